@@ -1,0 +1,126 @@
+package io.tidemark.benchmarks;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.trino.tpch.LineItem;
+import io.trino.tpch.LineItemGenerator;
+import io.zonky.test.db.postgres.embedded.EmbeddedPostgres;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.SplittableRandom;
+import org.postgresql.PGConnection;
+import org.postgresql.copy.PGCopyOutputStream;
+
+/** A PostgreSQL with TPC-H's lineitem and a last-updated column, loaded afresh. */
+final class Lineitem implements AutoCloseable {
+  /** Yields the same text in PostgreSQL and DuckDB if they hold the same rows. */
+  static final String CHECKSUM =
+      "count(*) || ' ' || sum(l_orderkey) || ' ' || sum(l_extendedprice) || ' ' ||"
+          + " sum(length(l_comment)) || ' ' || sum(l_shipdate - DATE '1990-01-01')";
+
+  private static final String CREATE =
+      """
+      CREATE TABLE lineitem (
+        l_orderkey bigint NOT NULL, l_partkey int NOT NULL, l_suppkey int NOT NULL, l_linenumber int NOT NULL,
+        l_quantity numeric(15,2) NOT NULL, l_extendedprice numeric(15,2) NOT NULL,
+        l_discount numeric(15,2) NOT NULL, l_tax numeric(15,2) NOT NULL,
+        l_returnflag char(1) NOT NULL, l_linestatus char(1) NOT NULL,
+        l_shipdate date NOT NULL, l_commitdate date NOT NULL, l_receiptdate date NOT NULL,
+        l_shipinstruct varchar(25) NOT NULL, l_shipmode varchar(10) NOT NULL, l_comment varchar(44) NOT NULL,
+        updated_at timestamptz NOT NULL)\
+      """;
+
+  private final EmbeddedPostgres server;
+  private final Connection connection;
+
+  Lineitem(Path folder, double scale) throws IOException, SQLException {
+    Timer.delete(folder);
+    Files.createDirectories(folder);
+    server =
+        EmbeddedPostgres.builder()
+            .setOverrideWorkingDirectory(folder.resolveSibling("binaries").toFile())
+            .setDataDirectory(folder)
+            .setLocaleConfig("locale", "C")
+            .setServerConfig("shared_buffers", "2GB")
+            .setServerConfig("maintenance_work_mem", "1GB")
+            .setServerConfig("max_wal_size", "8GB")
+            .setServerConfig("autovacuum", "off")
+            .setServerConfig("unix_socket_directories", "")
+            .start();
+    connection = server.getPostgresDatabase().getConnection();
+    load(scale);
+  }
+
+  private void load(double scale) throws IOException, SQLException {
+    connection.setAutoCommit(false);
+    execute(CREATE);
+    Instant start = Instant.parse("2024-01-01T00:00:00Z");
+    SplittableRandom random = new SplittableRandom(1);
+    try (OutputStream copy =
+        new PGCopyOutputStream(
+            connection.unwrap(PGConnection.class),
+            "COPY lineitem FROM STDIN (DELIMITER '|', FREEZE)")) {
+      for (LineItem item : new LineItemGenerator(scale, 1, 1)) {
+        // Stamps rise with the key and no two are alike, as in a table that an application fills.
+        Instant stamp =
+            start.plus(
+                item.getOrderKey() * 1_000_000 + random.nextInt(1_000_000), ChronoUnit.MICROS);
+        copy.write((item.toLine() + stamp + "\n").getBytes(UTF_8));
+      }
+    }
+    execute(
+        "ALTER TABLE lineitem ADD PRIMARY KEY (l_orderkey, l_linenumber); CREATE ROLE reader LOGIN;"
+            + " GRANT SELECT ON lineitem TO reader");
+    connection.setAutoCommit(true);
+    execute("VACUUM ANALYZE lineitem");
+    execute("CHECKPOINT");
+  }
+
+  void execute(String sql) throws SQLException {
+    try (Statement statement = connection.createStatement()) {
+      statement.execute(sql);
+    }
+  }
+
+  String ask(String expression) throws SQLException {
+    try (Statement statement = connection.createStatement();
+        ResultSet result = statement.executeQuery("SELECT " + expression)) {
+      result.next();
+      return result.getString(1);
+    }
+  }
+
+  long rows() throws SQLException {
+    return Long.parseLong(ask("count(*) FROM lineitem"));
+  }
+
+  long lastKey() throws SQLException {
+    return Long.parseLong(ask("max(l_orderkey) FROM lineitem"));
+  }
+
+  String version() throws SQLException {
+    return "PostgreSQL " + ask("current_setting('server_version')");
+  }
+
+  int port() {
+    return server.getPort();
+  }
+
+  String url() {
+    return "jdbc:postgresql://localhost:" + port() + "/postgres";
+  }
+
+  @Override
+  public void close() throws IOException, SQLException {
+    connection.close();
+    server.close();
+  }
+}

@@ -1,0 +1,160 @@
+package io.tidemark.benchmarks;
+
+import static java.util.stream.Collectors.joining;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** The command lines that are timed. */
+final class Programs {
+  private static final List<String> OPENED_PACKAGES =
+      List.of(
+          "java.lang",
+          "java.lang.invoke",
+          "java.io",
+          "java.net",
+          "java.nio",
+          "java.util",
+          "java.util.concurrent",
+          "sun.nio.ch",
+          "sun.util.calendar",
+          "sun.security.action");
+  private static final int CORES = Runtime.getRuntime().availableProcessors();
+
+  /** A way to tune Spark's JDBC source. */
+  record SparkSettings(int partitions, int fetchSize, boolean binary) {
+    static final List<SparkSettings> CANDIDATES =
+        List.of(
+            new SparkSettings(CORES, 10_000, false),
+            new SparkSettings(CORES, 10_000, true),
+            new SparkSettings(CORES, 2000, true),
+            new SparkSettings(4 * CORES, 10_000, false),
+            new SparkSettings(4 * CORES, 10_000, true),
+            new SparkSettings(CORES, 50_000, true));
+
+    @Override
+    public String toString() {
+      return "%d partitions, fetchsize %d, %s transfer"
+          .formatted(partitions, fetchSize, binary ? "binary" : "text");
+    }
+  }
+
+  private final Lineitem table;
+  final Path output;
+
+  Programs(Lineitem table, Path work) {
+    this.table = table;
+    this.output = work.resolve("output");
+  }
+
+  ProcessBuilder tidemark(String... words) {
+    return new ProcessBuilder(
+        Stream.concat(Stream.of("pipelines/target/tidemark/bin/tidemark"), Stream.of(words))
+            .toList());
+  }
+
+  /** Returns the words of a command that reads the table into the output. */
+  String[] reading(String command, String... more) {
+    return Stream.concat(
+            Stream.of(
+                command,
+                "--jdbcUrl=" + table.url(),
+                "--username=reader",
+                "--tables=lineitem",
+                "--output=" + output),
+            Stream.of(more))
+        .toArray(String[]::new);
+  }
+
+  ProcessBuilder maven(String... words) {
+    return new ProcessBuilder(
+        "mvn", "-q", "-o", "compile", "exec:java", "-Dexec.args=" + String.join(" ", words));
+  }
+
+  ProcessBuilder sparkJdbc(SparkSettings settings, String condition) throws SQLException {
+    return spark(
+        SparkJob.class,
+        output.resolve("lineitem").toString(),
+        condition,
+        "url=" + table.url() + (settings.binary() ? "?prepareThreshold=-1" : ""),
+        "user=reader",
+        "dbtable=lineitem",
+        "partitionColumn=l_orderkey",
+        "lowerBound=1",
+        "upperBound=" + table.lastKey(),
+        "numPartitions=" + settings.partitions(),
+        "fetchsize=" + settings.fetchSize());
+  }
+
+  ProcessBuilder spark(Class<?> main, String... arguments) {
+    List<String> command =
+        new ArrayList<>(
+            List.of(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-Xmx4g",
+                "-XX:+UseParallelGC",
+                "-cp",
+                System.getProperty("java.class.path")));
+    OPENED_PACKAGES.forEach(name -> command.add("--add-opens=java.base/" + name + "=ALL-UNNAMED"));
+    command.add(main.getName());
+    command.addAll(List.of(arguments));
+    ProcessBuilder process = new ProcessBuilder(command);
+    process.environment().put("SPARK_LOCAL_IP", "127.0.0.1");
+    return process;
+  }
+
+  /** The least that any extractor must do: one binary COPY per core, of a share of the pages. */
+  ProcessBuilder floor() throws SQLException {
+    long pages = Long.parseLong(table.ask("pg_relation_size('lineitem') / 8192 + 1"));
+    String copies =
+        IntStream.range(0, CORES)
+            .mapToObj(
+                i ->
+                    "psql -X -h localhost -p %d -U reader -c 'SET enable_seqscan = off' -c \"COPY (SELECT * FROM lineitem WHERE ctid >= '(%d,0)' AND ctid < '(%d,0)') TO STDOUT (FORMAT binary)\" postgres >/dev/null & p%d=$!; "
+                        .formatted(table.port(), pages * i / CORES, pages * (i + 1) / CORES, i))
+            .collect(joining());
+    return new ProcessBuilder(
+        "sh",
+        "-c",
+        copies + IntStream.range(0, CORES).mapToObj(i -> "wait $p" + i).collect(joining(" && ")));
+  }
+
+  static boolean hasPsql() throws IOException, InterruptedException {
+    return new ProcessBuilder("sh", "-c", "command -v psql >/dev/null").start().waitFor() == 0;
+  }
+
+  /**
+   * Fails unless the Parquet files in a folder hold the rows of the table that meet a condition.
+   */
+  void requireRows(Path folder, String filesCondition, String tableCondition) throws SQLException {
+    String expected =
+        table.ask(
+            "coalesce(" + Lineitem.CHECKSUM + ", 'none') FROM lineitem WHERE " + tableCondition);
+    String actual = askFiles(folder, "coalesce(" + Lineitem.CHECKSUM + ", 'none')", filesCondition);
+    if (!expected.equals(actual)) {
+      throw new IllegalStateException(
+          "Wrong rows in " + folder + ": " + actual + " instead of " + expected);
+    }
+  }
+
+  static String askFiles(Path folder, String expression, String condition) throws SQLException {
+    try (Connection duck = DriverManager.getConnection("jdbc:duckdb:");
+        Statement statement = duck.createStatement();
+        ResultSet result =
+            statement.executeQuery(
+                "SELECT %s FROM read_parquet('%s/**/*.parquet') WHERE %s"
+                    .formatted(expression, folder.toString().replace("'", "''"), condition))) {
+      result.next();
+      return result.getString(1);
+    }
+  }
+}

@@ -1,0 +1,32 @@
+package io.tidemark.benchmarks;
+
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.apache.spark.sql.Dataset;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+
+/** The peer: Spark's JDBC source, written to Parquet. */
+public final class SparkJob {
+  private SparkJob() {}
+
+  /** Takes the output folder, a row condition, and the JDBC source's options as name=value. */
+  public static void main(String[] args) {
+    try (SparkSession spark =
+        SparkSession.builder()
+            .master("local[*]")
+            .config("spark.ui.enabled", false)
+            .config("spark.sql.parquet.outputTimestampType", "TIMESTAMP_MICROS")
+            .config("spark.sql.session.timeZone", "UTC")
+            .getOrCreate()) {
+      Map<String, String> options = new HashMap<>();
+      for (String option : List.of(args).subList(2, args.length)) {
+        options.put(
+            option.substring(0, option.indexOf('=')), option.substring(option.indexOf('=') + 1));
+      }
+      Dataset<Row> rows = spark.read().format("jdbc").options(options).load().where(args[1]);
+      rows.write().parquet(args[0]);
+    }
+  }
+}

@@ -1,0 +1,34 @@
+package io.tidemark.options;
+
+import com.fasterxml.jackson.annotation.JsonIgnore;
+import org.apache.beam.sdk.options.Description;
+import org.apache.beam.sdk.options.Hidden;
+import org.apache.beam.sdk.options.PipelineOptions;
+import org.jspecify.annotations.Nullable;
+
+/** How to reach the source. Values that may hold a password stay out of the job's description. */
+public interface ConnectionOptions extends PipelineOptions {
+  @Description("The source, such as jdbc:postgresql://db:5432/shop.")
+  @Hidden
+  @JsonIgnore
+  @Nullable String getJdbcUrl();
+
+  void setJdbcUrl(String value);
+
+  @Description("The role to connect as. SELECT is the only privilege it needs.")
+  @Nullable String getUsername();
+
+  void setUsername(String value);
+
+  @Description("A file that holds the password. Otherwise TIDEMARK_PASSWORD or .pgpass is used.")
+  @Nullable String getPasswordFile();
+
+  void setPasswordFile(String value);
+
+  @Description("Driver properties, such as 'sslmode=verify-full;connectTimeout=30'.")
+  @Hidden
+  @JsonIgnore
+  @Nullable String getConnectionProperties();
+
+  void setConnectionProperties(String value);
+}

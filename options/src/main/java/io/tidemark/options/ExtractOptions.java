@@ -1,0 +1,5 @@
+package io.tidemark.options;
+
+/** Options of {@code extract} and {@code plan}. */
+public interface ExtractOptions
+    extends ConnectionOptions, TableOptions, ChangeOptions, LoadOptions, OutputOptions {}

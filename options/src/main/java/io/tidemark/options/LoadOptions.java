@@ -1,0 +1,38 @@
+package io.tidemark.options;
+
+import org.apache.beam.sdk.options.Description;
+import org.apache.beam.sdk.options.PipelineOptions;
+import org.jspecify.annotations.Nullable;
+
+/** How hard a run leans on the source, and what it does about faults. */
+public interface LoadOptions extends PipelineOptions {
+  @Description("The most connections to the source at one time. Default: 8.")
+  @Nullable Integer getMaxConnections();
+
+  void setMaxConnections(Integer value);
+
+  @Description("The most rows in one range. By default ranges are sized by bytes, from a sample.")
+  @Nullable Long getMaxRowsPerPartition();
+
+  void setMaxRowsPerPartition(Long value);
+
+  @Description("run (default) reads everything from one snapshot; range holds no snapshot.")
+  @Nullable String getConsistency();
+
+  void setConsistency(String value);
+
+  @Description("How often a passing fault is retried. Default: 3.")
+  @Nullable Integer getRetryCount();
+
+  void setRetryCount(Integer value);
+
+  @Description("The pause between retries; the first follows at once. Default: 10s.")
+  @Nullable String getRetryInterval();
+
+  void setRetryInterval(String value);
+
+  @Description("When a table fails: continue (default) with the others, or stop.")
+  @Nullable String getOnFailure();
+
+  void setOnFailure(String value);
+}

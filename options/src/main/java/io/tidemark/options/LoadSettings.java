@@ -1,0 +1,67 @@
+package io.tidemark.options;
+
+import static java.util.Objects.requireNonNullElse;
+
+import java.io.Serializable;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How hard a run leans on the source, and what it does about faults. See {@link LoadOptions}.
+ *
+ * @param retriesFirstConnection only on request, because a mistyped host should be reported at once
+ */
+public record LoadSettings(
+    int maxConnections,
+    int readers,
+    @Nullable Long maxRowsPerRange,
+    Consistency consistency,
+    int retryCount,
+    Duration retryInterval,
+    boolean retriesFirstConnection,
+    OnFailure onFailure)
+    implements Serializable {
+  private static final int DEFAULT_MAX_CONNECTIONS = 8;
+
+  /** What is read from one instant. */
+  public enum Consistency {
+    RUN,
+    RANGE
+  }
+
+  /** What a failed table means for the others. */
+  public enum OnFailure {
+    CONTINUE,
+    STOP
+  }
+
+  static LoadSettings from(LoadOptions options) {
+    Integer given = OptionText.within("maxConnections", options.getMaxConnections(), 1, 1000);
+    int maxConnections = requireNonNullElse(given, DEFAULT_MAX_CONNECTIONS);
+    Consistency consistency =
+        requireNonNullElse(
+            OptionText.choice("consistency", options.getConsistency(), Consistency.class),
+            Consistency.RUN);
+    if (maxConnections == 1 && consistency == Consistency.RUN) {
+      throw new BadOptionException(
+          "--maxConnections=1 leaves no connection to hold the run's snapshot. Allow 2, or add"
+              + " --consistency=range.");
+    }
+    // One connection holds the snapshot and watches for sessions that wait on ours.
+    int readers = Math.max(1, maxConnections - 1);
+    return new LoadSettings(
+        maxConnections,
+        given == null ? Math.min(readers, Runtime.getRuntime().availableProcessors()) : readers,
+        OptionText.within(
+            "maxRowsPerPartition", options.getMaxRowsPerPartition(), 1, Long.MAX_VALUE),
+        consistency,
+        requireNonNullElse(OptionText.within("retryCount", options.getRetryCount(), 0, 10_000), 3),
+        OptionText.duration(
+            "retryInterval",
+            requireNonNullElse(OptionText.optional(options.getRetryInterval()), "10s")),
+        options.getRetryCount() != null,
+        requireNonNullElse(
+            OptionText.choice("onFailure", options.getOnFailure(), OnFailure.class),
+            OnFailure.CONTINUE));
+  }
+}

@@ -1,0 +1,18 @@
+package io.tidemark.options;
+
+import org.apache.beam.sdk.options.Description;
+import org.apache.beam.sdk.options.PipelineOptions;
+import org.jspecify.annotations.Nullable;
+
+/** Where tables are stored. */
+public interface OutputOptions extends PipelineOptions {
+  @Description("The directory that holds one folder per table.")
+  @Nullable String getOutput();
+
+  void setOutput(String value);
+
+  @Description("A file for the command's JSON report.")
+  @Nullable String getReport();
+
+  void setReport(String value);
+}

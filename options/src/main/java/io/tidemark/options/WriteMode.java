@@ -1,0 +1,18 @@
+package io.tidemark.options;
+
+import com.fasterxml.jackson.annotation.JsonValue;
+import java.util.Locale;
+
+/** How a run's rows join those already stored. */
+public enum WriteMode {
+  /** Keeps every version seen. */
+  APPEND,
+  /** Reads everything and replaces. */
+  OVERWRITE;
+
+  @JsonValue
+  @Override
+  public String toString() {
+    return name().toLowerCase(Locale.ROOT);
+  }
+}

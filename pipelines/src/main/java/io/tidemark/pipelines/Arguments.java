@@ -1,0 +1,100 @@
+package io.tidemark.pipelines;
+
+import io.tidemark.options.BadOptionException;
+import io.tidemark.options.OutputOptions;
+import io.tidemark.options.Suggestions;
+import java.lang.reflect.Method;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.beam.sdk.options.PipelineOptionsFactory;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Checks a command's arguments before Beam parses them. Beam's own messages quote the arguments,
+ * which may hold a password; none of these quotes a value of unknown meaning.
+ */
+final class Arguments {
+  private static final Pattern OPTION = Pattern.compile("(?s)--([\\w-]+)(?:=(.*))?");
+
+  private Arguments() {}
+
+  /** Returns the options of an interface and of those it extends, Beam's aside, by name. */
+  static Map<String, Method> declaredBy(Class<?> options) {
+    Map<String, Method> getters = new TreeMap<>();
+    for (Method method : options.getMethods()) {
+      if (method.getName().startsWith("get")
+          && method.getDeclaringClass().getPackage().equals(OutputOptions.class.getPackage())) {
+        getters.put(
+            Character.toLowerCase(method.getName().charAt(3)) + method.getName().substring(4),
+            method);
+      }
+    }
+    return getters;
+  }
+
+  static OutputOptions parse(Command command, List<String> words) {
+    Map<String, Method> ours = declaredBy(command.options);
+    Map<String, String> values = new LinkedHashMap<>();
+    for (int i = 0; i < words.size(); i++) {
+      Matcher option = OPTION.matcher(words.get(i));
+      if (!option.matches()) {
+        throw new BadOptionException(
+            "Argument %d after the command is not an option. Write --name=value, in quotes if it has spaces or a *."
+                .formatted(i + 1));
+      }
+      String name = option.group(1);
+      if (!ours.containsKey(name) && !BeamOptions.isKnown(name)) {
+        throw unknown(command, name, ours.keySet());
+      }
+      Class<?> type = ours.containsKey(name) ? ours.get(name).getReturnType() : Object.class;
+      String value = option.group(2);
+      if (value == null && i + 1 < words.size() && !words.get(i + 1).startsWith("--")) {
+        value = words.get(++i);
+      }
+      if (values.put(name, checked(name, value, type)) != null) {
+        throw new BadOptionException(
+            "--%s is given twice. Give it once; lists are separated by commas.".formatted(name));
+      }
+    }
+    try {
+      return PipelineOptionsFactory.fromArgs(
+              values.entrySet().stream()
+                  .map(entry -> "--" + entry.getKey() + "=" + entry.getValue())
+                  .toArray(String[]::new))
+          .as(command.options);
+    } catch (IllegalArgumentException e) {
+      throw new BadOptionException("One of Beam's options is wrong: " + e.getMessage());
+    }
+  }
+
+  private static String checked(String name, @Nullable String value, Class<?> type) {
+    if (value == null && (type == Boolean.class || type == Object.class)) {
+      return "true";
+    } else if (value == null) {
+      throw new BadOptionException("--%s needs a value: --%s=...".formatted(name, name));
+    } else if (type == Boolean.class && !value.matches("(?i)true|false")) {
+      throw new BadOptionException("--%s must be true or false.".formatted(name));
+    } else if (Number.class.isAssignableFrom(type)
+        && !value.matches(type == Long.class ? "-?(0|[1-9]\\d{0,17})" : "-?(0|[1-9]\\d{0,8})")) {
+      throw new BadOptionException("--%s must be a whole number, in digits alone.".formatted(name));
+    }
+    return type == Boolean.class ? value.toLowerCase(Locale.ROOT) : value;
+  }
+
+  private static BadOptionException unknown(Command command, String name, Set<String> known) {
+    if (name.equalsIgnoreCase("password")) {
+      return new BadOptionException(
+          "There is no --password, because other users can see a command line. Set"
+              + " TIDEMARK_PASSWORD, or use --passwordFile.");
+    }
+    return new BadOptionException(
+        "%s has no option --%s.%s See tidemark --help."
+            .formatted(command, name, Suggestions.didYouMean(name, known, near -> "--" + near)));
+  }
+}

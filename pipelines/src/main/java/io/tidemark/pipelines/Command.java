@@ -1,0 +1,38 @@
+package io.tidemark.pipelines;
+
+import io.tidemark.options.ExtractOptions;
+import io.tidemark.options.OutputOptions;
+import io.tidemark.options.StatusOptions;
+import java.util.Locale;
+
+/** The words that the program answers to. */
+enum Command {
+  EXTRACT("Copy tables to Parquet; after the first run, only what changed", ExtractOptions.class),
+  PLAN("Show what extract would do, with the same options; write nothing", ExtractOptions.class),
+  STATUS("Show the watermark, last message and run history of each table", StatusOptions.class),
+  DEMO("Run extract twice on an embedded PostgreSQL", OutputOptions.class);
+
+  final String summary;
+
+  @SuppressWarnings("ImmutableEnumChecker") // A class is immutable.
+  final Class<? extends OutputOptions> options;
+
+  Command(String summary, Class<? extends OutputOptions> options) {
+    this.summary = summary;
+    this.options = options;
+  }
+
+  ExitCode run(OutputOptions given, Terminal terminal) {
+    return switch (this) {
+      case EXTRACT -> ExtractCommand.run((ExtractOptions) given, terminal);
+      case PLAN -> PlanCommand.run((ExtractOptions) given, terminal);
+      case STATUS -> StatusCommand.run((StatusOptions) given, terminal);
+      case DEMO -> DemoCommand.run(given, terminal);
+    };
+  }
+
+  @Override
+  public String toString() {
+    return name().toLowerCase(Locale.ROOT);
+  }
+}

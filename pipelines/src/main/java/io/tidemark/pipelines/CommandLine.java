@@ -1,0 +1,55 @@
+package io.tidemark.pipelines;
+
+import io.tidemark.options.BadOptionException;
+import io.tidemark.options.Suggestions;
+import io.tidemark.transforms.fault.Failure;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.Stream;
+
+/** Runs a command, and is the one place where a failure becomes a line and an exit code. */
+public final class CommandLine {
+  private CommandLine() {}
+
+  /** Returns the exit code. */
+  public static int run(List<String> words, Terminal terminal) {
+    try {
+      return dispatch(words, terminal).number;
+    } catch (RuntimeException e) {
+      if (Logging.isDebugging()) {
+        e.printStackTrace(terminal.err());
+      }
+      boolean badOption = e instanceof BadOptionException;
+      terminal.error(badOption ? String.valueOf(e.getMessage()) : Failure.of(e).message());
+      return (badOption ? ExitCode.BAD_OPTIONS : ExitCode.FAILED).number;
+    }
+  }
+
+  private static ExitCode dispatch(List<String> words, Terminal terminal) {
+    if (words.isEmpty()
+        || words.get(0).equals("help")
+        || words.contains("--help")
+        || words.contains("-h")) {
+      terminal.print(Help.text());
+      return words.isEmpty() ? ExitCode.BAD_OPTIONS : ExitCode.DONE;
+    }
+    // A template launch passes options alone.
+    boolean hasCommand = !words.get(0).startsWith("-");
+    Command command = hasCommand ? command(words.get(0)) : Command.EXTRACT;
+    return command.run(
+        Arguments.parse(command, words.subList(hasCommand ? 1 : 0, words.size())), terminal);
+  }
+
+  private static Command command(String word) {
+    List<String> known = Stream.of(Command.values()).map(Command::toString).toList();
+    if (!known.contains(word)) {
+      throw new BadOptionException(
+          "%s is not a command.%s The commands are %s."
+              .formatted(
+                  word.matches("\\w+") ? word : "The first word",
+                  Suggestions.didYouMean(word, known),
+                  String.join(", ", known)));
+    }
+    return Command.valueOf(word.toUpperCase(Locale.ROOT));
+  }
+}

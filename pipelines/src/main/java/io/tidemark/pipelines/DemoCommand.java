@@ -1,0 +1,165 @@
+package io.tidemark.pipelines;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.tidemark.options.BadOptionException;
+import io.tidemark.options.OptionText;
+import io.tidemark.options.OutputOptions;
+import io.tidemark.transforms.engine.DuckDb;
+import io.tidemark.transforms.engine.SqlEngine;
+import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.schema.Column;
+import io.tidemark.transforms.store.Store;
+import io.zonky.test.db.postgres.embedded.EmbeddedPostgres;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** {@code tidemark demo}: the main job on an embedded PostgreSQL, checked against the database. */
+final class DemoCommand {
+  private static final List<String> TABLES = List.of("customers", "orders", "products");
+
+  private final Terminal terminal;
+  private final EmbeddedPostgres server;
+  private final String output;
+  private final @Nullable String report;
+
+  private DemoCommand(
+      Terminal terminal, EmbeddedPostgres server, String output, @Nullable String report) {
+    this.terminal = terminal;
+    this.server = server;
+    this.output = output;
+    this.report = report;
+  }
+
+  static ExitCode run(OutputOptions options, Terminal terminal) {
+    String given = OptionText.optional(options.getOutput());
+    if (given != null && !Store.at(given).list("").isEmpty()) {
+      throw new BadOptionException(
+          "The demo needs an empty --output, but %s holds files. Leave the option out to use a temporary folder."
+              .formatted(given));
+    }
+    terminal.print("1. Starting PostgreSQL and loading a small shop.");
+    try (EmbeddedPostgres server = EmbeddedServer.builder().start()) {
+      String output =
+          given != null
+              ? Store.at(given).locate("")
+              : Files.createTempDirectory("tidemark-demo-").toString();
+      return new DemoCommand(terminal, server, output, options.getReport()).show();
+    } catch (IOException | SQLException | IllegalStateException e) {
+      throw new TidemarkException(
+          Failure.Kind.PERMANENT,
+          "The demo's PostgreSQL failed: %s. As root it needs user namespaces, so try another user."
+              .formatted(String.valueOf(e.getMessage()).strip()),
+          e);
+    }
+  }
+
+  private ExitCode show() throws SQLException, IOException {
+    try (Connection shop = server.getPostgresDatabase().getConnection();
+        Connection slow = server.getPostgresDatabase().getConnection();
+        Statement quick = shop.createStatement();
+        Statement late = slow.createStatement();
+        InputStream script = requireNonNull(DemoCommand.class.getResourceAsStream("shop.sql"))) {
+      quick.execute(new String(script.readAllBytes(), UTF_8));
+      terminal.print(
+          "\n2. A slow transaction stamps order 100001 and stays open. Order 100002 commits.");
+      slow.setAutoCommit(false);
+      late.execute(
+          "INSERT INTO orders (id, customer_id, status, total) VALUES (100001, 7, 'new', 99.90)");
+      quick.execute(
+          "INSERT INTO orders (id, customer_id, status, total) VALUES (100002, 8, 'new', 15.00)");
+      terminal.print(
+          "   The first extract reads everything, and its watermark passes the open order's"
+              + " stamp.\n");
+      extract();
+
+      terminal.print(
+          "\n"
+              + "3. The slow transaction commits. Three orders ship, a customer moves without a"
+              + " new\n"
+              + "   stamp, and an update rewrites 50 products without changing them.");
+      slow.commit();
+      quick.execute(
+          "UPDATE orders SET status = 'shipped', updated_at = now() WHERE id IN (10, 20, 30)");
+      quick.execute("UPDATE customers SET city = 'Lisbon' WHERE id = 42");
+      quick.execute("UPDATE products SET price = price WHERE id <= 50");
+      terminal.print("   The second extract:\n");
+      extract();
+    }
+    return check();
+  }
+
+  private void extract() {
+    List<String> words =
+        new ArrayList<>(
+            List.of(
+                "--jdbcUrl=jdbc:postgresql://localhost:" + server.getPort() + "/postgres",
+                "--username=reader",
+                "--tables=public.*",
+                "--lastUpdatedColumn=updated_at",
+                "--output=" + output));
+    if (report != null) {
+      words.add("--report=" + report);
+    }
+    if (Command.EXTRACT.run(Arguments.parse(Command.EXTRACT, words), terminal) != ExitCode.DONE) {
+      throw new TidemarkException("The demo's extract failed.");
+    }
+  }
+
+  private ExitCode check() {
+    terminal.print("\n4. What the second run stored, as DuckDB reads it from the files:\n");
+    TextTable arrived = new TextTable("TABLE", ">ID", "CHANGE");
+    Map<String, String> expected =
+        new TreeMap<>(
+            Map.of(
+                "customers 42",
+                "moved, stamp forgotten",
+                "orders 10",
+                "shipped",
+                "orders 20",
+                "shipped",
+                "orders 30",
+                "shipped",
+                "orders 100001",
+                "committed late"));
+    boolean exact = true;
+    try (SqlEngine engine = new DuckDb()) {
+      for (String table : TABLES) {
+        for (List<@Nullable String> row :
+            engine.query(
+                "SELECT id FROM read_parquet('%s') WHERE %s = 2 ORDER BY id"
+                    .formatted(files(table).replace("'", "''"), Column.RUN))) {
+          String change = expected.remove(table + " " + row.get(0));
+          exact &= change != null;
+          arrived.add(
+              table, String.valueOf(row.get(0)), requireNonNullElse(change, "NOT EXPECTED"));
+        }
+      }
+    }
+    terminal.print(arrived.toString());
+    if (!exact || !expected.isEmpty()) {
+      throw new TidemarkException(
+          "The files do not hold exactly the changes. Missing: " + expected.keySet());
+    }
+    terminal.print(
+        "\nExactly the five changes arrived, and no unchanged row.\nThe files are in %s. Read them with\n  duckdb -c \"FROM read_parquet('%s')\""
+            .formatted(output, files("orders")));
+    return ExitCode.DONE;
+  }
+
+  private String files(String table) {
+    return output + "/" + table + "/**/*.parquet";
+  }
+}

@@ -1,0 +1,15 @@
+package io.tidemark.pipelines;
+
+/** How a command ended. */
+enum ExitCode {
+  DONE(0),
+  FAILED(1),
+  BAD_OPTIONS(2),
+  CHECK_FAILED(3);
+
+  final int number;
+
+  ExitCode(int number) {
+    this.number = number;
+  }
+}

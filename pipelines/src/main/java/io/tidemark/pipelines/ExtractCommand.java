@@ -1,0 +1,116 @@
+package io.tidemark.pipelines;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.tidemark.options.ExtractOptions;
+import io.tidemark.transforms.change.Selection;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.plan.TableReport;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** {@code tidemark extract}. */
+final class ExtractCommand {
+  /** The JSON report. */
+  record Report(
+      @Nullable String runId,
+      boolean succeeded,
+      @Nullable String error,
+      boolean oneSnapshot,
+      String startedAt,
+      double seconds,
+      List<TableReport> tables) {}
+
+  private ExtractCommand() {}
+
+  static ExitCode run(ExtractOptions options, Terminal terminal) {
+    ReportFile reportFile = new ReportFile(options);
+    Instant started = Instant.now();
+    RunRecord record;
+    try (Progress progress = new Progress(terminal)) {
+      record = new ExtractJob(options, progress).run();
+    } catch (TidemarkException e) {
+      // An earlier run's report must not pass for this one's.
+      reportFile.write(
+          new Report(
+              null,
+              false,
+              e.failure().message(),
+              false,
+              started.toString(),
+              secondsSince(started),
+              List.of()));
+      throw e;
+    }
+    List<TableReport> tables =
+        record.tables().stream().sorted(Comparator.comparing(TableReport::source)).toList();
+    print(tables, terminal);
+    reportFile.write(
+        new Report(
+            record.runId(),
+            record.succeeded(),
+            null,
+            record.oneSnapshot(),
+            started.toString(),
+            secondsSince(started),
+            tables));
+    return record.succeeded() ? ExitCode.DONE : ExitCode.FAILED;
+  }
+
+  private static double secondsSince(Instant started) {
+    return Duration.between(started, Instant.now()).toMillis() / 1000.0;
+  }
+
+  private static void print(List<TableReport> tables, Terminal terminal) {
+    TextTable summary =
+        new TextTable("TABLE", "RESULT", ">READ", ">STORED", ">SIZE", ">TIME", "WATERMARK");
+    for (TableReport table : tables) {
+      if (table.status() == TableReport.Status.COMMITTED) {
+        summary.add(
+            table.source(),
+            table.status().toString(),
+            Formats.count(table.rowsRead()),
+            Formats.count(table.rowsStored()),
+            Formats.bytes(table.bytes()),
+            Formats.seconds(table.seconds()),
+            requireNonNullElse(table.watermark(), "-"));
+      } else {
+        summary.add(table.source(), table.status().toString(), "-", "-", "-", "-", "-");
+      }
+    }
+    terminal.print(summary.toString());
+    for (TableReport table : tables) {
+      remarks(table).forEach(remark -> terminal.print(table.source() + ": " + remark));
+      if (table.status() == TableReport.Status.FAILED) {
+        terminal.error(table.source() + ": " + table.message());
+      }
+    }
+  }
+
+  private static List<String> remarks(TableReport table) {
+    List<String> remarks = new ArrayList<>(table.schemaChanges());
+    if (table.rowsStored() < table.rowsRead() && table.message().startsWith(Selection.EVERY_ROW)) {
+      remarks.add("read " + table.message());
+    }
+    if (table.guardOnlyRows() > 0) {
+      remarks.add(
+          "the guard caught "
+              + Formats.count(table.guardOnlyRows(), "row")
+              + " that a filter on stamps would have missed");
+    }
+    if (table.infinities() > 0) {
+      remarks.add(
+          Formats.count(table.infinities(), "infinite value")
+              + " stored as the start of year 1 or the end of year 9999");
+    }
+    if (table.invalidValues() > 0) {
+      remarks.add(Formats.count(table.invalidValues(), "invalid value") + " stored as NULL");
+    }
+    return remarks;
+  }
+}

@@ -1,0 +1,73 @@
+package io.tidemark.pipelines;
+
+import io.tidemark.options.ChangeOptions;
+import io.tidemark.options.ConnectionOptions;
+import io.tidemark.options.LoadOptions;
+import io.tidemark.options.OutputOptions;
+import io.tidemark.options.StatusOptions;
+import io.tidemark.options.TableOptions;
+import java.util.HashSet;
+import java.util.Set;
+import org.apache.beam.sdk.options.Description;
+import org.apache.commons.text.WordUtils;
+
+/** The text of {@code --help}, made from the option interfaces. */
+final class Help {
+  private static final int WIDTH = 100;
+  private static final int INDENT = 26;
+
+  private static final String EXAMPLES =
+      """
+      Examples:
+        Copy a schema; later runs add only what changed:
+          tidemark extract --jdbcUrl=jdbc:postgresql://db/shop --username=reader \\
+              --tables='public.*' --lastUpdatedColumn=updated_at --output=/data/shop
+
+        See the keys, types, ranges and SQL first:
+          tidemark plan --jdbcUrl=jdbc:postgresql://db/shop --username=reader \\
+              --tables=orders --excludeColumns=card_number --output=/data/shop
+
+        Alert when a table has had no good run for a day:
+          tidemark status --output=/data/shop --maxAge=26h
+
+      Exit codes: 0 done, 1 a table or step failed, 2 bad options, 3 a check did not pass.\
+      """;
+
+  private Help() {}
+
+  static String text() {
+    StringBuilder text =
+        new StringBuilder("Usage: tidemark COMMAND --option=value ...\n\nCommands:\n");
+    for (Command command : Command.values()) {
+      line(text, command.toString(), command.summary);
+    }
+    Set<String> listed = new HashSet<>();
+    section(text, listed, "Output (every command)", OutputOptions.class);
+    section(text, listed, "Source", ConnectionOptions.class);
+    section(text, listed, "Tables and columns", TableOptions.class);
+    section(text, listed, "Changes", ChangeOptions.class);
+    section(text, listed, "Load and faults", LoadOptions.class);
+    section(text, listed, "status", StatusOptions.class);
+    return text + "\n" + EXAMPLES;
+  }
+
+  private static void section(
+      StringBuilder text, Set<String> listed, String title, Class<?> options) {
+    text.append('\n').append(title).append(":\n");
+    Arguments.declaredBy(options)
+        .forEach(
+            (name, getter) -> {
+              if (listed.add(name)) {
+                line(text, "--" + name, getter.getAnnotation(Description.class).value());
+              }
+            });
+  }
+
+  private static void line(StringBuilder text, String term, String meaning) {
+    text.append("  ")
+        .append(term)
+        .append(" ".repeat(INDENT - 2 - term.length()))
+        .append(WordUtils.wrap(meaning, WIDTH - INDENT, "\n" + " ".repeat(INDENT), false))
+        .append('\n');
+  }
+}

@@ -1,0 +1,170 @@
+package io.tidemark.pipelines;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.tidemark.options.ExtractOptions;
+import io.tidemark.options.ExtractSettings;
+import io.tidemark.options.WriteMode;
+import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.plan.Range;
+import io.tidemark.transforms.plan.RunPlan;
+import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.plan.TableReport;
+import io.tidemark.transforms.plan.TargetPlan;
+import io.tidemark.transforms.run.RangePlanner;
+import io.tidemark.transforms.run.ResolvedRun;
+import io.tidemark.transforms.run.Run;
+import io.tidemark.transforms.run.RunListener;
+import io.tidemark.transforms.schema.ColumnType;
+import io.tidemark.transforms.schema.TableSpec;
+import io.tidemark.transforms.target.Output;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** {@code tidemark plan}: resolves and cuts as a run would, and writes nothing to the output. */
+final class PlanCommand {
+  private static final int SHOWN_RANGES = 12;
+
+  /** The JSON report. */
+  record Report(List<PlannedTable> tables, List<TableReport> refused) {}
+
+  record PlannedTable(
+      String source,
+      String location,
+      WriteMode writeMode,
+      List<String> key,
+      @Nullable String lastUpdatedColumn,
+      String reads,
+      List<String> schemaChanges,
+      List<PlannedColumn> columns,
+      long estimatedRows,
+      List<PlannedRange> ranges) {}
+
+  record PlannedColumn(String source, String sourceType, String name, ColumnType type) {}
+
+  record PlannedRange(Range.Cut cut, @Nullable String bounds, long estimatedRows, String sql) {}
+
+  private PlanCommand() {}
+
+  static ExitCode run(ExtractOptions options, Terminal terminal) {
+    ReportFile reportFile = new ReportFile(options);
+    Run run = Run.create(ExtractSettings.from(options));
+    RangePlanner planner = new RangePlanner(run);
+    List<PlannedTable> tables = new ArrayList<>();
+    List<TableReport> refused = new ArrayList<>();
+    try (ResolvedRun resolved = ResolvedRun.resolve(run, false, RunListener.NONE, () -> {})) {
+      RunPlan plan = planner.cut(resolved.plan());
+      refused.addAll(plan.refused());
+      plan.ranges().stream()
+          .collect(Collectors.groupingBy(Range::table, TreeMap::new, Collectors.toList()))
+          .forEach(
+              (index, ranges) -> {
+                TablePlan table = plan.tables().get(index);
+                Failure failure = ranges.get(0).failure();
+                if (failure != null) {
+                  refused.add(TableReport.failed(table.label(), table.spec().target(), failure));
+                } else {
+                  tables.add(
+                      describe(
+                          table,
+                          plan.targetOf(table),
+                          run.output(),
+                          ranges.stream()
+                              .map(
+                                  range ->
+                                      new PlannedRange(
+                                          range.cut(),
+                                          range.bounds(),
+                                          range.rows(),
+                                          planner.describe(plan, range)))
+                              .toList()));
+                }
+              });
+    }
+    tables.forEach(table -> terminal.print(text(table)));
+    refused.forEach(table -> terminal.error(table.source() + ": " + table.message()));
+    reportFile.write(new Report(tables, refused));
+    return refused.isEmpty() ? ExitCode.DONE : ExitCode.FAILED;
+  }
+
+  private static PlannedTable describe(
+      TablePlan table, TargetPlan target, Output output, List<PlannedRange> ranges) {
+    TableSpec spec = table.spec();
+    List<PlannedColumn> columns =
+        target.drift().schema().columns().stream()
+            .map(
+                column ->
+                    (column.source() != null && spec.columns().containsKey(column.source()))
+                        ? new PlannedColumn(
+                            column.source(),
+                            spec.table().column(column.source()).typeNames().get(0),
+                            column.name(),
+                            column.type())
+                        : new PlannedColumn("", "", column.name(), column.type()))
+            .toList();
+    return new PlannedTable(
+        table.label(),
+        output.target(target.name()).location(),
+        spec.mode(),
+        spec.key(),
+        spec.stamp() == null ? null : spec.stamp().column(),
+        table.selection().reason(),
+        target.drift().changes(),
+        columns,
+        ranges.stream().mapToLong(PlannedRange::estimatedRows).sum(),
+        ranges);
+  }
+
+  private static String text(PlannedTable table) {
+    List<String> lines = new ArrayList<>();
+    lines.add("write mode    " + table.writeMode());
+    lines.add("key           " + (table.key().isEmpty() ? "none" : String.join(", ", table.key())));
+    lines.add("last updated  " + requireNonNullElse(table.lastUpdatedColumn(), "none"));
+    lines.add("reads         " + table.reads());
+    table.schemaChanges().forEach(change -> lines.add("schema        " + change));
+    lines.add(
+        "estimate      "
+            + Formats.count(table.estimatedRows(), "row")
+            + " in "
+            + Formats.count(table.ranges().size(), "range")
+            + cutBy(table.ranges()));
+    TextTable columns = new TextTable("COLUMN", "TYPE", "STORED AS", "TYPE");
+    table
+        .columns()
+        .forEach(
+            column ->
+                columns.add(
+                    column.source(), column.sourceType(), column.name(), column.type().toString()));
+    lines.add("\n" + columns);
+    if (table.ranges().size() > 1) {
+      TextTable ranges = new TextTable(">ROWS", "RANGE");
+      table.ranges().stream()
+          .limit(SHOWN_RANGES)
+          .forEach(
+              range ->
+                  ranges.add(
+                      Formats.count(range.estimatedRows()),
+                      requireNonNullElse(range.bounds(), "a whole partition")));
+      lines.add(
+          "\n"
+              + ranges
+              + (table.ranges().size() > SHOWN_RANGES ? "\n... --report lists all of them" : ""));
+    }
+    lines.add("\n" + table.ranges().get(0).sql());
+    return table.source()
+        + " -> "
+        + table.location()
+        + "\n"
+        + String.join("\n", lines).indent(2).replaceAll("(?m) +$", "");
+  }
+
+  private static String cutBy(List<PlannedRange> ranges) {
+    if (ranges.stream().anyMatch(range -> range.cut() == Range.Cut.PAGES)) {
+      return " of pages (ctid), because no indexed key follows the order of the rows";
+    }
+    return ranges.stream().anyMatch(range -> range.cut() == Range.Cut.KEYS) ? " of keys" : "";
+  }
+}

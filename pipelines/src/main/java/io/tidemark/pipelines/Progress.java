@@ -1,0 +1,108 @@
+package io.tidemark.pipelines;
+
+import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.plan.Outcome;
+import io.tidemark.transforms.plan.Range;
+import io.tidemark.transforms.plan.RunPlan;
+import io.tidemark.transforms.run.RunListener;
+import java.time.Duration;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** Shows a run's progress: one line that is redrawn on a terminal, and plain lines elsewhere. */
+final class Progress implements RunListener, AutoCloseable {
+  private static final Duration REDRAW_EVERY = Duration.ofMillis(200);
+  private static final Duration PRINT_EVERY = Duration.ofSeconds(10);
+  private static final String CLEAR_LINE = "\r\u001b[K";
+
+  private final Terminal terminal;
+  private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor();
+  private final AtomicLong rows = new AtomicLong();
+  private long expectedRows;
+  private int ranges;
+  private int finishedRanges;
+  private long started;
+  private boolean closed;
+
+  @SuppressWarnings("FutureReturnValueIgnored") // Progress that cannot be shown harms nothing.
+  Progress(Terminal terminal) {
+    this.terminal = terminal;
+    long period = (terminal.interactive() ? REDRAW_EVERY : PRINT_EVERY).toMillis();
+    timer.scheduleAtFixedRate(this::show, period, period, TimeUnit.MILLISECONDS);
+  }
+
+  @Override
+  public synchronized void planned(RunPlan plan) {
+    rows.set(0);
+    expectedRows = plan.ranges().stream().mapToLong(Range::rows).sum();
+    ranges = plan.ranges().size();
+    finishedRanges = 0;
+    started = System.nanoTime();
+    say(
+        "Reading "
+            + Formats.count(plan.tables().size(), "table")
+            + " in "
+            + Formats.count(ranges, "range")
+            + ".");
+  }
+
+  @Override
+  public void read(int table, long count) {
+    rows.addAndGet(count);
+  }
+
+  @Override
+  public synchronized void finished(Outcome outcome) {
+    finishedRanges++;
+  }
+
+  @Override
+  public synchronized void retrying(Failure failure) {
+    say(failure.message() + " Trying again.");
+  }
+
+  private synchronized void show() {
+    if (closed || ranges == 0) {
+      return;
+    }
+    long done = rows.get();
+    double rate = done / Math.max(1e-3, (System.nanoTime() - started) / 1e9);
+    String line =
+        finishedRanges == ranges
+            ? Formats.count(done, "row") + " read, committing"
+            : "%s, %s rows/s, %d of %d ranges%s"
+                .formatted(
+                    Formats.count(done, "row"),
+                    Formats.count(Math.round(rate)),
+                    finishedRanges,
+                    ranges,
+                    (done > 0 && done < expectedRows)
+                        ? ", " + Formats.seconds((expectedRows - done) / rate) + " left"
+                        : "");
+    terminal
+        .err()
+        .print(terminal.interactive() ? CLEAR_LINE + line : line + System.lineSeparator());
+    terminal.err().flush();
+  }
+
+  private void say(String line) {
+    clear();
+    terminal.note(line);
+  }
+
+  private void clear() {
+    if (terminal.interactive()) {
+      terminal.err().print(CLEAR_LINE);
+      terminal.err().flush();
+    }
+  }
+
+  @Override
+  public synchronized void close() {
+    closed = true;
+    timer.shutdownNow();
+    clear();
+  }
+}

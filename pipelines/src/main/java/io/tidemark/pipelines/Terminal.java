@@ -1,0 +1,34 @@
+package io.tidemark.pipelines;
+
+import java.io.PrintStream;
+
+/**
+ * Where a command writes: results to {@code out}, progress and errors to {@code err}.
+ *
+ * @param interactive whether a person is watching, so that a line can be redrawn
+ */
+public record Terminal(PrintStream out, PrintStream err, boolean interactive) {
+
+  @SuppressWarnings("SystemConsoleNull") // Null off a terminal, except on Java 22 to 24.
+  static Terminal ofProcess() {
+    return new Terminal(
+        System.out, System.err, System.console() != null && !"dumb".equals(System.getenv("TERM")));
+  }
+
+  /** Returns text from a database or a file with nothing in it that a terminal would obey. */
+  static String printable(String text) {
+    return text.replaceAll("[\\p{Cc}&&[^\\n]]", "?");
+  }
+
+  void print(String text) {
+    out.println(printable(text));
+  }
+
+  void note(String text) {
+    err.println(printable(text));
+  }
+
+  void error(String message) {
+    note("tidemark: " + message);
+  }
+}

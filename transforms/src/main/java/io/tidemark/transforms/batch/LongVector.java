@@ -1,0 +1,39 @@
+package io.tidemark.transforms.batch;
+
+import io.tidemark.transforms.schema.ColumnType;
+import io.tidemark.transforms.schema.EpochTime;
+import java.math.BigDecimal;
+import java.util.Arrays;
+
+/**
+ * Values that fit a long: 0 or 1, integers, the bits of floats, unscaled decimals, and days or
+ * microseconds since 1970.
+ */
+public final class LongVector extends ColumnVector {
+  public long[] values = new long[0];
+
+  /** Returns a full batch of one value. */
+  public static LongVector constant(long value) {
+    LongVector vector = new LongVector();
+    vector.resize(ColumnBatch.MAX_ROWS);
+    Arrays.fill(vector.values, value);
+    return vector;
+  }
+
+  @Override
+  void grow(int capacity) {
+    values = Arrays.copyOf(values, capacity);
+  }
+
+  @Override
+  String describeValue(int position, ColumnType type) {
+    long value = values[position];
+    return switch (type.kind()) {
+      case BOOLEAN -> Boolean.toString(value != 0);
+      case FLOAT32 -> Float.toString(Float.intBitsToFloat((int) value));
+      case FLOAT64 -> Double.toString(Double.longBitsToDouble(value));
+      case DECIMAL -> BigDecimal.valueOf(value, type.scale()).toPlainString();
+      default -> EpochTime.format(type, value);
+    };
+  }
+}

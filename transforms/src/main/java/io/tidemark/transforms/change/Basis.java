@@ -1,0 +1,78 @@
+package io.tidemark.transforms.change;
+
+import static java.util.Objects.requireNonNull;
+
+import io.tidemark.transforms.schema.SourceTable;
+import io.tidemark.transforms.schema.Stamp;
+import io.tidemark.transforms.schema.TableSchema;
+import io.tidemark.transforms.schema.TableSpec;
+import java.io.Serializable;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Everything that can change a table's rows, or the meaning of its state, without a write to them.
+ *
+ * @param columns the identity, name and types of each copied column
+ * @param facts see {@link SourceTable#facts}. New ones are harmless
+ */
+public record Basis(
+    String history,
+    String table,
+    List<String> key,
+    @Nullable Stamp stamp,
+    @Nullable String where,
+    List<String> columns,
+    List<String> facts,
+    List<String> members)
+    implements Serializable {
+
+  /** Describes a table as it is about to be read. */
+  public static Basis of(
+      TableSpec spec, TableSchema schema, @Nullable String where, Snapshot snapshot) {
+    SourceTable table = spec.table();
+    List<String> columns =
+        table.columns().stream()
+            .filter(column -> spec.columns().containsKey(column.name()))
+            .map(
+                column ->
+                    "%d %s %s as %s"
+                        .formatted(
+                            column.id(),
+                            column.name(),
+                            column.baseType(),
+                            requireNonNull(schema.forSource(column.name())).type()))
+            .toList();
+    return new Basis(
+        snapshot.history(),
+        table.identity(),
+        spec.key(),
+        spec.stamp(),
+        where,
+        columns,
+        table.facts(),
+        table.members());
+  }
+
+  /** Returns why state built on the earlier basis no longer holds, or null if it does. */
+  @Nullable String breakFrom(Basis earlier) {
+    if (!history.equals(earlier.history)) {
+      return "the server's history changed (a failover, a restore or another database)";
+    } else if (!table.equals(earlier.table)) {
+      return "the table was replaced or redefined";
+    } else if (!Objects.equals(stamp, earlier.stamp)) {
+      return "the last-updated column changed";
+    } else if (!columns.equals(earlier.columns)) {
+      return "the columns changed";
+    } else if (!key.equals(earlier.key)) {
+      return "the key changed";
+    } else if (!Objects.equals(where, earlier.where)) {
+      return "--where changed";
+    } else if (!Set.copyOf(facts).containsAll(earlier.facts)) {
+      return "an enum label, a type or a generated column was redefined";
+    }
+    return null;
+  }
+}

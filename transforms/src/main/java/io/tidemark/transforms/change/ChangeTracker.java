@@ -1,0 +1,265 @@
+package io.tidemark.transforms.change;
+
+import static java.util.Objects.requireNonNull;
+
+import io.tidemark.options.ChangeSettings;
+import io.tidemark.transforms.schema.SourceTable;
+import io.tidemark.transforms.schema.Stamp;
+import io.tidemark.transforms.schema.TableSpec;
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Chooses the filter for one table's run. A filter may select rows again, but never too few.
+ *
+ * <p>With the guard, a row is selected if its transaction ended after the last guarded snapshot,
+ * whatever its stamp. Without it, stamps are trusted, but only below a value that no open
+ * transaction can undercut.
+ */
+public final class ChangeTracker {
+  /** Row headers keep 32 bits of a transaction id, so they compare safely only well within 2^31. */
+  private static final long MAX_TRANSACTION_DISTANCE = 1L << 30;
+
+  /**
+   * What was seen just before the snapshot, for a table without the guard.
+   *
+   * @param newest the largest stamp that was not in the future
+   * @param waitingFor what is left of the transactions that were open when it was read
+   * @param open all that were open at the end
+   */
+  public record Probe(@Nullable Long newest, OpenTransactions waitingFor, OpenTransactions open) {}
+
+  private final TableSpec spec;
+  private final ChangeSettings settings;
+  private final Basis basis;
+  private final Snapshot snapshot;
+
+  public ChangeTracker(TableSpec spec, ChangeSettings settings, Basis basis, Snapshot snapshot) {
+    this.spec = spec;
+    this.settings = settings;
+    this.basis = basis;
+    this.snapshot = snapshot;
+  }
+
+  /** Whether a table's changes are found by stamps alone, so that it needs a {@link Probe}. */
+  public static boolean trustsStamps(TableSpec spec, ChangeSettings settings) {
+    return spec.storesChanges() && spec.stamp() != null && !isGuarded(spec, settings);
+  }
+
+  private static boolean isGuarded(TableSpec spec, ChangeSettings settings) {
+    return settings.usesGuard() && spec.table().writes() == SourceTable.Writes.PER_ROW;
+  }
+
+  /**
+   * Decides what to read.
+   *
+   * @param changesUnseen why rows may change with no write to the table, or null
+   */
+  public Selection select(
+      @Nullable ChangeState stored, @Nullable Probe probe, @Nullable String changesUnseen) {
+    Long asked = settings.lastUpdated() == null ? null : parse(settings.lastUpdated());
+    if (!spec.storesChanges()) {
+      return everything(
+          "--writeMode="
+              + spec.mode()
+              + (spec.stamp() == null ? " with no last-updated column" : ""),
+          asked,
+          null,
+          probe);
+    }
+    if (stored == null || settings.forceFullLoad()) {
+      return everything(stored == null ? "first run" : "--forceFullLoad", asked, null, probe);
+    }
+    boolean sameStamp = Objects.equals(basis.stamp(), stored.basis().stamp());
+    Long leftOut = sameStamp ? parse(stored.notBefore()) : null;
+    Long notBefore = leftOut == null ? null : least(leftOut, asked);
+    String cause = basis.breakFrom(stored.basis());
+    if (cause == null) {
+      cause =
+          changesUnseen != null
+              ? changesUnseen
+              : isGuarded(spec, settings) ? guardBreak(stored) : stampBreak(stored, probe);
+    }
+    if (cause != null) {
+      boolean guardHolds =
+          isGuarded(spec, settings)
+              && basis.history().equals(stored.basis().history())
+              && basis.table().equals(stored.basis().table())
+              && guardBreak(stored) == null;
+      return everything(cause, notBefore, guardHolds ? stored.guard() : null, probe);
+    }
+    return isGuarded(spec, settings)
+        ? guarded(stored, asked, notBefore)
+        : byStamps(stored, asked, notBefore, requireNonNull(probe));
+  }
+
+  private Selection everything(
+      String cause,
+      @Nullable Long notBefore,
+      ChangeState.@Nullable Guard guard,
+      @Nullable Probe probe) {
+    ChangeState next = new ChangeState(basis, null, null, null, currentGuard(), format(notBefore));
+    return new Selection(
+        notBefore == null ? null : filter(notBefore, true, guard, Set.of()),
+        Selection.EVERY_ROW
+            + (notBefore == null ? "" : " from " + format(notBefore))
+            + ": "
+            + cause,
+        probe == null ? next : settle(next, probe),
+        null);
+  }
+
+  private @Nullable String guardBreak(ChangeState stored) {
+    ChangeState.Guard guard = stored.guard();
+    if (guard == null) {
+      return "no earlier run used the guard";
+    } else if (snapshot.next() < guard.next()) {
+      return "transaction ids went backwards (a restore, or a standby that lags)";
+    }
+    return snapshot.next() - guard.oldestOpen() > MAX_TRANSACTION_DISTANCE
+        ? "too many transactions have passed since the last guarded run"
+        : null;
+  }
+
+  private @Nullable String stampBreak(ChangeState stored, @Nullable Probe probe) {
+    Long settled = parse(stored.settled());
+    if (settled == null || probe == null) {
+      return spec.stamp() == null
+          ? "no last-updated column and no guard"
+          : "no stamp is settled yet";
+    }
+    return (probe.newest() == null || probe.newest() < settled)
+        ? "the newest stamp went backwards"
+        : null;
+  }
+
+  private Selection guarded(ChangeState stored, @Nullable Long asked, @Nullable Long notBefore) {
+    ChangeState.Guard last = requireNonNull(stored.guard());
+    Long from = least(lookBack(parse(stored.watermark())), asked);
+    Duration sinceScan = Duration.of(snapshot.clock() - last.clock(), ChronoUnit.MICROS);
+    boolean scans =
+        stored.watermark() == null
+            || sinceScan.isNegative()
+            || sinceScan.compareTo(settings.guardEvery()) >= 0;
+    ChangeState next =
+        new ChangeState(
+            basis,
+            stored.watermark(),
+            null,
+            null,
+            scans ? currentGuard() : last,
+            format(notBefore));
+    return scans
+        ? new Selection(
+            filter(from, asked != null, last, newMembers(stored)),
+            "changes, with the guard",
+            next,
+            from)
+        : new Selection(
+            filter(from, true, null, newMembers(stored)),
+            "changes by stamp, until the next guard scan",
+            next,
+            null);
+  }
+
+  private Selection byStamps(
+      ChangeState stored, @Nullable Long asked, @Nullable Long notBefore, Probe probe) {
+    ChangeState next =
+        new ChangeState(
+            basis,
+            stored.watermark(),
+            stored.settled(),
+            stored.candidate(),
+            stored.guard(),
+            format(notBefore));
+    Long from = least(lookBack(parse(stored.settled())), asked);
+    return new Selection(
+        filter(from, true, null, newMembers(stored)),
+        "changes by stamp",
+        settle(next, probe),
+        null);
+  }
+
+  /** Settles each candidate whose transactions had all ended before this run's snapshot. */
+  private ChangeState settle(ChangeState state, Probe probe) {
+    String settled = state.settled();
+    ChangeState.Candidate candidate = state.candidate();
+    if (candidate != null) {
+      candidate =
+          new ChangeState.Candidate(
+              candidate.stamp(), candidate.waitingFor().remainingIn(probe.open()));
+      if (candidate.waitingFor().isEmpty()) {
+        settled = candidate.stamp();
+        candidate = null;
+      }
+    }
+    String newest =
+        (probe.newest() == null || !stamp().isBound(probe.newest()))
+            ? null
+            : format(probe.newest());
+    if (newest != null && probe.waitingFor().isEmpty()) {
+      settled = newest;
+      candidate = null;
+    } else if (newest != null && candidate == null) {
+      // An older candidate keeps its place, or a busy server would never settle one.
+      candidate = new ChangeState.Candidate(newest, probe.waitingFor());
+    }
+    return new ChangeState(
+        state.basis(), state.watermark(), settled, candidate, state.guard(), state.notBefore());
+  }
+
+  private @Nullable Filter filter(
+      @Nullable Long from,
+      boolean inclusive,
+      ChangeState.@Nullable Guard guard,
+      Set<String> wholeMembers) {
+    if (from != null && !stamp().isBound(from)) {
+      return null;
+    }
+    boolean splitsTwins = guard != null || !wholeMembers.isEmpty();
+    return new Filter(
+        from,
+        inclusive,
+        guard == null ? null : guard.oldestOpen(),
+        wholeMembers,
+        splitsTwins && spec.key().isEmpty());
+  }
+
+  /** Rows that came with an attached partition were written before the last run. */
+  private Set<String> newMembers(ChangeState stored) {
+    Set<String> members = new TreeSet<>(basis.members());
+    stored.basis().members().forEach(members::remove);
+    return members;
+  }
+
+  private ChangeState.@Nullable Guard currentGuard() {
+    return spec.table().writes() == SourceTable.Writes.PER_ROW
+        ? new ChangeState.Guard(snapshot.oldestOpen(), snapshot.next(), snapshot.clock())
+        : null;
+  }
+
+  private @Nullable Long lookBack(@Nullable Long value) {
+    String offset = settings.lastUpdatedOffset();
+    return (value == null || offset == null) ? value : Long.valueOf(stamp().minus(value, offset));
+  }
+
+  private static @Nullable Long least(@Nullable Long one, @Nullable Long other) {
+    return (one == null || (other != null && other < one)) ? other : one;
+  }
+
+  private @Nullable Long parse(@Nullable String text) {
+    return (text == null || spec.stamp() == null) ? null : stamp().parse(text);
+  }
+
+  private @Nullable String format(@Nullable Long value) {
+    return value == null ? null : stamp().format(value);
+  }
+
+  private Stamp stamp() {
+    return requireNonNull(spec.stamp());
+  }
+}

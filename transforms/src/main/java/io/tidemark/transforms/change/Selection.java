@@ -1,0 +1,18 @@
+package io.tidemark.transforms.change;
+
+import java.io.Serializable;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Which rows a run reads, and why.
+ *
+ * @param filter null for every row
+ * @param next the state to store, before the watermark is raised by what is read
+ * @param guardedBelow rows whose stamp is NULL or at most this are found by the guard alone
+ */
+public record Selection(
+    @Nullable Filter filter, String reason, ChangeState next, @Nullable Long guardedBelow)
+    implements Serializable {
+  /** Starts the reason of a full read. */
+  public static final String EVERY_ROW = "every row";
+}

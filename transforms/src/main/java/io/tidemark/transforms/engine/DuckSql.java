@@ -1,0 +1,74 @@
+package io.tidemark.transforms.engine;
+
+import static java.util.stream.Collectors.joining;
+
+import io.tidemark.transforms.schema.ColumnType;
+import java.util.List;
+
+/** DuckDB's spelling of names, text and types. */
+final class DuckSql {
+  private DuckSql() {}
+
+  static String quote(String name) {
+    return '"' + name.replace("\"", "\"\"") + '"';
+  }
+
+  static String literal(String text) {
+    return "'" + text.replace("'", "''") + "'";
+  }
+
+  static String list(List<String> texts) {
+    return texts.stream().map(DuckSql::literal).collect(joining(", ", "[", "]"));
+  }
+
+  /** Returns a call that reads exactly these files, whatever characters their paths have. */
+  static String readParquet(List<String> locations) {
+    return "read_parquet("
+        + list(locations.stream().map(path -> path.replaceAll("[*?\\[]", "[$0]")).toList())
+        + ", hive_partitioning = false)";
+  }
+
+  static String type(ColumnType type) {
+    String name =
+        switch (type.kind()) {
+          case BOOLEAN -> "BOOLEAN";
+          case INT16 -> "SMALLINT";
+          case INT32 -> "INTEGER";
+          case INT64 -> "BIGINT";
+          case FLOAT32 -> "FLOAT";
+          case FLOAT64 -> "DOUBLE";
+          case DECIMAL -> type.element().toString();
+          case TEXT -> "VARCHAR";
+          case BYTES -> "BLOB";
+          case DATE -> "DATE";
+          case TIMESTAMP -> "TIMESTAMP";
+          case TIMESTAMPTZ -> "TIMESTAMPTZ";
+        };
+    return type.list() ? name + "[]" : name;
+  }
+
+  static String cast(String value, ColumnType from, ColumnType to) {
+    if (from.equals(to)) {
+      return value;
+    }
+    String cast = "CAST(" + value + " AS " + type(to) + ")";
+    // DuckDB writes 0.5 as .5 where the type has no room for the zero.
+    return to.kind() == ColumnType.Kind.TEXT
+        ? "regexp_replace(" + cast + ", '^(-?)[.]', '\\10.')"
+        : cast;
+  }
+
+  /** Returns a number, date or time as the long that vectors hold for it. */
+  static String asLong(String value, ColumnType type) {
+    return switch (type.kind()) {
+      case DATE -> "(" + value + " - DATE '1970-01-01')";
+      case TIMESTAMP, TIMESTAMPTZ -> "epoch_us(" + value + ")";
+      default -> value + "::BIGINT";
+    };
+  }
+
+  /** Returns a form in which values are equal only if they are the same: -0 differs from 0. */
+  static String exact(String value, ColumnType type) {
+    return type.isFloat() ? value + "::VARCHAR" : value;
+  }
+}

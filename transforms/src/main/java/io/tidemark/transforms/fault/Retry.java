@@ -1,0 +1,36 @@
+package io.tidemark.transforms.fault;
+
+import java.time.Duration;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+
+/** The one retry loop. The first retry follows at once, later ones after the interval. */
+public record Retry(int count, Duration interval) {
+
+  /** Repeats the action while it fails with one of the given kinds and retries are left. */
+  public <T> T on(Set<Failure.Kind> kinds, Supplier<T> action, Consumer<Failure> beforeRetry) {
+    for (int retries = 0; ; retries++) {
+      try {
+        return action.get();
+      } catch (TidemarkException e) {
+        if (retries >= count || !kinds.contains(e.failure().kind())) {
+          throw e;
+        }
+        beforeRetry.accept(e.failure());
+        pause(retries == 0 ? Duration.ZERO : interval);
+      }
+    }
+  }
+
+  /** Sleeps, and turns an interrupt into a failure that is not retried. */
+  public static void pause(Duration duration) {
+    try {
+      TimeUnit.NANOSECONDS.sleep(duration.toNanos());
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new TidemarkException(Failure.Kind.PERMANENT, "The run was interrupted.", e);
+    }
+  }
+}

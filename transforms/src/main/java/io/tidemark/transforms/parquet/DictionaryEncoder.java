@@ -1,0 +1,151 @@
+package io.tidemark.transforms.parquet;
+
+import io.tidemark.transforms.batch.ColumnVector;
+import java.util.Arrays;
+import org.apache.parquet.bytes.BytesInput;
+import org.apache.parquet.column.Encoding;
+import org.apache.parquet.column.page.DictionaryPage;
+import org.apache.parquet.column.statistics.Statistics;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Encodes through a dictionary for as long as that pays, and plainly for the rest of the row group.
+ */
+abstract class DictionaryEncoder implements ValueEncoder {
+  private static final int PAGE_BYTES = 1 << 20;
+  private static final int MAX_DICTIONARY_BYTES = 1 << 20;
+
+  /** Beyond this a look-up misses the cache, and costs more than compressing the value. */
+  private static final int MAX_ENTRIES = 1 << 15;
+
+  private static final int INITIAL_SLOTS = 64;
+  private static final long GOLDEN_RATIO = 0x9E3779B97F4A7C15L;
+
+  /** The page so far, once the dictionary is given up. */
+  final PageBuffer plain = new PageBuffer();
+
+  /** The page so far, until then. */
+  final SmallInts ids = new SmallInts();
+
+  /** The distinct values, plainly encoded. */
+  final PageBuffer dictionary = new PageBuffer();
+
+  /** Where each entry starts in the dictionary, and where the last one ends. */
+  int[] entryStarts = new int[INITIAL_SLOTS];
+
+  /** Each entry's hash. For a number that is the number itself. */
+  long[] hashes = new long[INITIAL_SLOTS];
+
+  /** An open-addressed table of entry + 1, at most half full. */
+  int[] slots = new int[INITIAL_SLOTS];
+
+  private int entries;
+  private boolean usesDictionary = true;
+  private boolean dictionaryIsNeeded;
+
+  abstract void appendIds(ColumnVector vector, int count);
+
+  abstract void appendPlain(ColumnVector vector, int count);
+
+  /** Notes the extremes of the page, and forgets them. */
+  abstract void drainExtremes(Statistics<?> statistics);
+
+  final int slotOf(long hash) {
+    return (int) ((hash * GOLDEN_RATIO) >>> 40) & (slots.length - 1);
+  }
+
+  /** Registers the value that was just written to the dictionary, and returns its id. */
+  final int addEntry(int slot, long hash) {
+    hashes[entries] = hash;
+    slots[slot] = ++entries;
+    entryStarts[entries] = dictionary.size;
+    if (entries * 2 > slots.length) {
+      growTable();
+    }
+    return entries - 1;
+  }
+
+  private void growTable() {
+    slots = new int[slots.length * 4];
+    hashes = Arrays.copyOf(hashes, slots.length / 2 + 2);
+    entryStarts = Arrays.copyOf(entryStarts, hashes.length);
+    for (int entry = 0; entry < entries; entry++) {
+      int slot = slotOf(hashes[entry]);
+      while (slots[slot] != 0) {
+        slot = (slot + 1) & (slots.length - 1);
+      }
+      slots[slot] = entry + 1;
+    }
+  }
+
+  @Override
+  public final void append(ColumnVector vector, int count) {
+    if (usesDictionary) {
+      ids.reserve(count);
+      appendIds(vector, count);
+    } else {
+      appendPlain(vector, count);
+    }
+  }
+
+  @Override
+  public final int bufferedBytes() {
+    return plain.size + dictionary.size;
+  }
+
+  @Override
+  public final boolean isPageFull() {
+    return usesDictionary ? isDictionaryFull() : plain.size >= PAGE_BYTES;
+  }
+
+  private boolean isDictionaryFull() {
+    return entries >= MAX_ENTRIES || dictionary.size >= MAX_DICTIONARY_BYTES;
+  }
+
+  @Override
+  @SuppressWarnings("deprecation") // Version 1 pages name their dictionary encoding so.
+  public final Encoding finishPage(PageBuffer page, Statistics<?> statistics) {
+    drainExtremes(statistics);
+    if (usesDictionary && !dictionaryIsNeeded && entries > ids.size * 0.8) {
+      // The first page shows that values hardly repeat.
+      for (int i = 0; i < ids.size; i++) {
+        int start = entryStarts[ids.values[i]];
+        plain.append(dictionary.bytes, start, entryStarts[ids.values[i] + 1] - start);
+      }
+      usesDictionary = false;
+    }
+    Encoding encoding = Encoding.PLAIN;
+    if (usesDictionary && entries > 0) {
+      int bitWidth = SmallInts.bitWidth(entries - 1);
+      page.reserve(1);
+      page.putByte(bitWidth);
+      ids.writeHybrid(bitWidth, page);
+      dictionaryIsNeeded = true;
+      usesDictionary = !isDictionaryFull();
+      encoding = Encoding.PLAIN_DICTIONARY;
+    } else {
+      page.append(plain.bytes, 0, plain.size);
+    }
+    ids.size = 0;
+    plain.size = 0;
+    return encoding;
+  }
+
+  @Override
+  @SuppressWarnings("deprecation") // As above.
+  public final @Nullable DictionaryPage finishRowGroup() {
+    DictionaryPage page =
+        dictionaryIsNeeded
+            ? new DictionaryPage(
+                BytesInput.from(Arrays.copyOf(dictionary.bytes, dictionary.size)),
+                entries,
+                Encoding.PLAIN_DICTIONARY)
+            : null;
+    slots = new int[INITIAL_SLOTS];
+    entries = 0;
+    dictionary.size = 0;
+    usesDictionary = true;
+    dictionaryIsNeeded = false;
+    return page;
+  }
+}

@@ -1,0 +1,40 @@
+package io.tidemark.transforms.plan;
+
+import io.tidemark.transforms.fault.Failure;
+import java.io.Serializable;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Rows that one connection reads into one file.
+ *
+ * @param table a position in {@link RunPlan#tables}
+ * @param index its position among the table's ranges
+ * @param part a position in the table's parts
+ * @param bounds the source's condition for which rows are this range's, or null for all
+ * @param filter its condition for which of those are read, or null for all
+ * @param rows an estimate, like bytes
+ * @param failure set on the one range of a table that could not be cut, to carry the cause onward
+ */
+public record Range(
+    int table,
+    int index,
+    int part,
+    Cut cut,
+    @Nullable String bounds,
+    @Nullable String filter,
+    long rows,
+    long bytes,
+    @Nullable Failure failure)
+    implements Serializable {
+
+  /** What the bounds are made of. */
+  public enum Cut {
+    WHOLE,
+    KEYS,
+    PAGES
+  }
+
+  public static Range failed(int table, Failure failure) {
+    return new Range(table, 0, 0, Cut.WHOLE, null, null, 0, 0, failure);
+  }
+}

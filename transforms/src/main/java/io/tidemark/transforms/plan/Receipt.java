@@ -1,0 +1,27 @@
+package io.tidemark.transforms.plan;
+
+import java.io.Serializable;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Proof that a range was read to its end.
+ *
+ * @param file null if the range had no rows
+ * @param newestStamp the largest stamp that is not in the future
+ * @param guardOnly rows that the filter on stamps would not have selected
+ * @param startedMillis by the worker's clock, like {@code finishedMillis}
+ */
+public record Receipt(
+    @Nullable DataFile file,
+    @Nullable Long newestStamp,
+    long guardOnly,
+    long infinities,
+    long invalidValues,
+    long startedMillis,
+    long finishedMillis)
+    implements Serializable {
+
+  public long rows() {
+    return file == null ? 0 : file.rows();
+  }
+}

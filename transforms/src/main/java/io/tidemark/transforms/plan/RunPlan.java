@@ -1,0 +1,32 @@
+package io.tidemark.transforms.plan;
+
+import static java.util.Objects.requireNonNull;
+
+import io.tidemark.transforms.change.Snapshot;
+import java.io.Serializable;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Everything that a run decided before reading.
+ *
+ * @param refused the tables that cannot be read at all
+ * @param ranges empty until the bounds queries have run
+ */
+public record RunPlan(
+    String runId,
+    Snapshot snapshot,
+    Map<String, TargetPlan> targets,
+    List<TablePlan> tables,
+    List<TableReport> refused,
+    List<Range> ranges)
+    implements Serializable {
+
+  public RunPlan withRanges(List<Range> newRanges) {
+    return new RunPlan(runId, snapshot, targets, tables, refused, newRanges);
+  }
+
+  public TargetPlan targetOf(TablePlan table) {
+    return requireNonNull(targets.get(table.spec().target()));
+  }
+}

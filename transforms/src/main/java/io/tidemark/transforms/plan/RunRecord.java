@@ -1,0 +1,21 @@
+package io.tidemark.transforms.plan;
+
+import io.tidemark.transforms.fault.Failure;
+import java.io.Serializable;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a run did.
+ *
+ * @param oneSnapshot whether all ranges of all tables were read from one instant of the source
+ * @param snapshotLost set if that instant was lost, so that nothing was committed
+ */
+public record RunRecord(
+    String runId, boolean oneSnapshot, List<TableReport> tables, @Nullable Failure snapshotLost)
+    implements Serializable {
+
+  public boolean succeeded() {
+    return tables.stream().allMatch(table -> table.status() == TableReport.Status.COMMITTED);
+  }
+}

@@ -1,0 +1,58 @@
+package io.tidemark.transforms.plan;
+
+import static java.util.Objects.requireNonNull;
+
+import io.tidemark.transforms.change.Selection;
+import io.tidemark.transforms.schema.Column;
+import io.tidemark.transforms.schema.ColumnType;
+import io.tidemark.transforms.schema.TableSchema;
+import io.tidemark.transforms.schema.TableSpec;
+import java.io.Serializable;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.IntStream;
+
+/**
+ * How one table is read in one run.
+ *
+ * @param fields what a batch holds: the copied columns, then any others that the run needs
+ * @param extractedAt the source's clock for this run's rows, in microseconds
+ */
+public record TablePlan(TableSpec spec, Selection selection, List<Field> fields, long extractedAt)
+    implements Serializable {
+
+  /** A source column and the type it is read as. */
+  public record Field(String column, ColumnType type) implements Serializable {}
+
+  /** Plans to read a table into the given schema. */
+  public static TablePlan of(
+      TableSpec spec, Selection selection, TableSchema schema, long extractedAt) {
+    Set<Field> fields = new LinkedHashSet<>();
+    for (Column column : schema.forSources(List.copyOf(spec.columns().keySet()))) {
+      fields.add(new Field(requireNonNull(column.source()), column.type()));
+    }
+    // The key names a row in messages, and the stamp raises the watermark.
+    for (String name : spec.key()) {
+      if (!spec.columns().containsKey(name) && spec.table().column(name).readable()) {
+        fields.add(new Field(name, ColumnType.of(ColumnType.Kind.TEXT)));
+      }
+    }
+    if (spec.stamp() != null) {
+      fields.add(new Field(spec.stamp().column(), spec.stamp().type()));
+    }
+    return new TablePlan(spec, selection, List.copyOf(fields), extractedAt);
+  }
+
+  public String label() {
+    return spec.table().label();
+  }
+
+  /** Returns the position of the first field that is read from a column, or -1. */
+  public int fieldOf(String column) {
+    return IntStream.range(0, fields.size())
+        .filter(i -> fields.get(i).column().equals(column))
+        .findFirst()
+        .orElse(-1);
+  }
+}

@@ -1,0 +1,68 @@
+package io.tidemark.transforms.run;
+
+import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.plan.RunPlan;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the steps of a run share within one process. It saves work and shows progress; no result
+ * depends on it, since a cluster's workers each have their own.
+ */
+final class LiveRun {
+  private static final Map<String, LiveRun> RUNS = new ConcurrentHashMap<>();
+
+  private final Set<Integer> failedTables = ConcurrentHashMap.newKeySet();
+  private final AtomicReference<Failure> snapshotLost = new AtomicReference<>();
+  private @Nullable RunPlan plan;
+
+  volatile RunListener listener = RunListener.NONE;
+
+  /** Lets go of the source early, when the last step that needs it has ended. */
+  volatile Runnable release = () -> {};
+
+  static LiveRun of(String runId) {
+    return RUNS.computeIfAbsent(runId, id -> new LiveRun());
+  }
+
+  static void remove(String runId) {
+    RUNS.remove(runId);
+  }
+
+  synchronized RunPlan plan(Supplier<RunPlan> load) {
+    if (plan == null) {
+      plan = load.get();
+    }
+    return plan;
+  }
+
+  void loseSnapshot(Failure cause) {
+    snapshotLost.compareAndSet(null, cause);
+  }
+
+  @Nullable Failure snapshotLost() {
+    return snapshotLost.get();
+  }
+
+  /** Returns the loss of the snapshot in place of whatever fault it caused. */
+  Failure rootCause(Failure failure) {
+    Failure lost = snapshotLost.get();
+    return (lost != null && failure.kind() != Failure.Kind.PERMANENT) ? lost : failure;
+  }
+
+  void fail(int table) {
+    failedTables.add(table);
+  }
+
+  boolean hasFailed(int table) {
+    return failedTables.contains(table);
+  }
+
+  boolean anyHasFailed() {
+    return !failedTables.isEmpty();
+  }
+}

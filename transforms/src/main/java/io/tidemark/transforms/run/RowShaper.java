@@ -1,0 +1,94 @@
+package io.tidemark.transforms.run;
+
+import io.tidemark.transforms.batch.BytesVector;
+import io.tidemark.transforms.batch.ColumnBatch;
+import io.tidemark.transforms.batch.ColumnVector;
+import io.tidemark.transforms.batch.LongVector;
+import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.schema.Column;
+import io.tidemark.transforms.schema.Stamp;
+import io.tidemark.transforms.schema.TableSchema;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Gives a source's batches the columns of the target, and keeps track of their stamps. */
+final class RowShaper {
+
+  private final @Nullable Stamp stamp;
+  private final int stampField;
+  private final long extractedAt;
+  private final long present;
+  private final @Nullable Long guardedBelow;
+
+  /** For each column of the target its field in a batch, or -1. */
+  private final int[] fields;
+
+  private final List<ColumnVector> columns = new ArrayList<>();
+  private final LongVector lastUpdated;
+  private long newest = Long.MIN_VALUE;
+  private long guardOnlyRows;
+
+  RowShaper(TablePlan table, TableSchema schema, long clock) {
+
+    this.stamp = table.spec().stamp();
+    this.stampField =
+        stamp == null
+            ? -1
+            : table.fields().indexOf(new TablePlan.Field(stamp.column(), stamp.type()));
+    this.extractedAt = table.extractedAt();
+    this.present = stamp == null ? 0 : stamp.present(clock);
+    this.guardedBelow = table.selection().guardedBelow();
+    this.lastUpdated = LongVector.constant(extractedAt);
+    List<String> copied = List.copyOf(table.spec().columns().keySet());
+    this.fields =
+        schema.columns().stream()
+            .mapToInt(column -> column.source() == null ? -1 : copied.indexOf(column.source()))
+            .toArray();
+    for (Column column : schema.columns()) {
+      columns.add(
+          column.equals(Column.EXTRACTED_AT)
+              ? LongVector.constant(extractedAt)
+              : column.equals(Column.SOURCE_TABLE)
+                  ? BytesVector.constant(table.label())
+                  : (column.equals(Column.LAST_UPDATED) || fields[columns.size()] >= 0)
+                      ? lastUpdated
+                      : ColumnVector.allNull(column.type()));
+    }
+  }
+
+  ColumnBatch shape(ColumnBatch read) {
+    for (int i = 0; i < fields.length; i++) {
+      if (fields[i] >= 0) {
+        columns.set(i, read.columns().get(fields[i]));
+      }
+    }
+    if (stamp != null) {
+      observe(stamp, (LongVector) read.columns().get(stampField), read.rows());
+    }
+    return new ColumnBatch(columns, read.rows());
+  }
+
+  private void observe(Stamp column, LongVector stamps, int rows) {
+    boolean temporal = column.type().isTemporal();
+    long below = guardedBelow == null ? Long.MIN_VALUE : guardedBelow;
+    for (int i = 0; i < rows; i++) {
+      boolean isNull = stamps.nulls[i];
+      long value = stamps.values[i];
+      if (!isNull && value > newest && value <= present) {
+        newest = value;
+      }
+      guardOnlyRows += (isNull || value <= below) ? 1 : 0;
+      lastUpdated.values[i] = (isNull || !temporal) ? extractedAt : column.toMicros(value);
+    }
+  }
+
+  /** Returns the largest stamp that is not in the future. */
+  @Nullable Long newestStamp() {
+    return newest == Long.MIN_VALUE ? null : newest;
+  }
+
+  long guardOnlyRows() {
+    return guardedBelow == null ? 0 : guardOnlyRows;
+  }
+}

@@ -1,0 +1,20 @@
+package io.tidemark.transforms.run;
+
+import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.plan.Outcome;
+import io.tidemark.transforms.plan.RunPlan;
+
+/** Hears of a run's progress, from any thread of the process that the work happens in. */
+public interface RunListener {
+  RunListener NONE = new RunListener() {};
+
+  default void planned(RunPlan plan) {}
+
+  /** Rows were read; a negative count takes back those of a range that failed. */
+  default void read(int table, long rows) {}
+
+  default void finished(Outcome outcome) {}
+
+  /** A passing fault is about to be retried. */
+  default void retrying(Failure failure) {}
+}

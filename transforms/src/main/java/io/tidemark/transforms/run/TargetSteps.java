@@ -1,0 +1,138 @@
+package io.tidemark.transforms.run;
+
+import static java.util.Objects.requireNonNull;
+
+import io.tidemark.transforms.engine.DuckDb;
+import io.tidemark.transforms.engine.SqlEngine;
+import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.plan.Outcome;
+import io.tidemark.transforms.plan.Range;
+import io.tidemark.transforms.plan.RunPlan;
+import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.plan.TargetPlan;
+import io.tidemark.transforms.target.Draft;
+import io.tidemark.transforms.target.Load;
+import io.tidemark.transforms.target.Output;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+
+/** The steps between reading and committing. Like the readers, they return failures as values. */
+public final class TargetSteps {
+  private final Run run;
+  private final RunPlan plan;
+
+  public TargetSteps(Run run) {
+    this.run = run;
+    this.plan = run.plan();
+  }
+
+  /** Returns the lane in which the target of a table is drafted. */
+  public int laneOf(int table) {
+    return Math.floorMod(
+        plan.tables().get(table).spec().target().hashCode(), run.settings().load().readers());
+  }
+
+  /** Drafts each target that the outcomes belong to, and returns the drafts and their rewrites. */
+  public List<TargetWork> draft(Iterable<Outcome> outcomes) {
+    run.live().release.run();
+    Map<String, Map<Integer, Map<Integer, Outcome>>> byTarget = new TreeMap<>();
+    for (Outcome outcome : outcomes) {
+      // Should a runner deliver a range twice, either file holds the same rows.
+      byTarget
+          .computeIfAbsent(
+              plan.tables().get(outcome.table()).spec().target(), name -> new TreeMap<>())
+          .computeIfAbsent(outcome.table(), table -> new TreeMap<>())
+          .putIfAbsent(outcome.range(), outcome);
+    }
+    Map<Integer, Long> planned =
+        plan.ranges().stream().collect(Collectors.groupingBy(Range::table, Collectors.counting()));
+    List<TargetWork> work = new ArrayList<>();
+    byTarget.forEach(
+        (name, tables) -> {
+          TargetWork.Drafted drafted = draft(name, tables, planned);
+          work.add(drafted);
+          if (drafted.draft() != null) {
+            drafted
+                .draft()
+                .rewrites()
+                .forEach(rewrite -> work.add(new TargetWork.Pending(name, rewrite)));
+          }
+        });
+    return work;
+  }
+
+  private TargetWork.Drafted draft(
+      String name, Map<Integer, Map<Integer, Outcome>> tables, Map<Integer, Long> planned) {
+    List<Load> loads = new ArrayList<>();
+    Map<String, Failure> failures = new HashMap<>();
+    tables.forEach(
+        (index, outcomes) -> {
+          TablePlan table = plan.tables().get(index);
+          Optional<Failure> failure =
+              outcomes.values().stream()
+                  .map(Outcome::failure)
+                  .filter(Objects::nonNull)
+                  .min(Comparator.comparing(Failure::kind));
+          if (failure.isPresent()) {
+            failures.put(table.label(), failure.get());
+          } else if (outcomes.size() != planned.getOrDefault(index, 0L)) {
+            failures.put(
+                table.label(),
+                new Failure(
+                    Failure.Kind.PERMANENT,
+                    "The runner returned only %d of its %d ranges."
+                        .formatted(outcomes.size(), planned.get(index))));
+          } else {
+            loads.add(
+                new Load(
+                    table,
+                    outcomes.values().stream()
+                        .map(outcome -> requireNonNull(outcome.receipt()))
+                        .toList()));
+          }
+        });
+    try {
+      Draft draft =
+          loads.isEmpty() ? null : run.output().target(name).draft(run.id(), target(name), loads);
+      failures.putAll(draft == null ? Map.of() : draft.failures());
+      return new TargetWork.Drafted(
+          name, (draft == null || draft.change().sources().isEmpty()) ? null : draft, failures);
+    } catch (RuntimeException e) {
+      loads.forEach(load -> failures.put(load.table().label(), Failure.of(e)));
+      return new TargetWork.Drafted(name, null, failures);
+    }
+  }
+
+  /** Carries out a pending rewrite, and passes other work on. */
+  public TargetWork rewrite(TargetWork work) {
+    if (!(work instanceof TargetWork.Pending pending)) {
+      return work;
+    }
+    Output output = run.output();
+    try (SqlEngine engine = new DuckDb()) {
+      return new TargetWork.Rewritten(
+          work.target(),
+          pending
+              .rewrite()
+              .run(
+                  engine,
+                  output.store(),
+                  output
+                      .target(work.target())
+                      .staging(target(work.target()).expected(), run.id())));
+    } catch (RuntimeException e) {
+      return new TargetWork.Broken(work.target(), Failure.of(e));
+    }
+  }
+
+  private TargetPlan target(String name) {
+    return requireNonNull(plan.targets().get(name));
+  }
+}

@@ -1,0 +1,28 @@
+package io.tidemark.transforms.schema;
+
+import java.io.Serializable;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A column of a target. Every one may hold NULL.
+ *
+ * @param source its name in the source, or null if Tidemark adds it
+ */
+public record Column(String name, ColumnType type, @Nullable String source)
+    implements Serializable {
+  /** The source's clock when the row was read. It rises with every run, so it orders versions. */
+  public static final Column EXTRACTED_AT =
+      new Column(
+          "system_timestamp_of_extraction", ColumnType.of(ColumnType.Kind.TIMESTAMPTZ), null);
+
+  /** The row's last-updated timestamp, or else {@link #EXTRACTED_AT}. */
+  public static final Column LAST_UPDATED =
+      new Column("rdbm_record_last_updated", ColumnType.of(ColumnType.Kind.TIMESTAMPTZ), null);
+
+  /** Which table the row came from, where several feed one target. */
+  public static final Column SOURCE_TABLE =
+      new Column("source_table", ColumnType.of(ColumnType.Kind.TEXT), null);
+
+  /** What readers make of the run folders' names. No file holds it. */
+  public static final String RUN = "_tidemark_run";
+}

@@ -1,0 +1,156 @@
+package io.tidemark.transforms.schema;
+
+import static java.util.Objects.requireNonNull;
+
+import io.tidemark.transforms.fault.TidemarkException;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The schema that a target needs for a run, and how its stored files get there.
+ *
+ * @param storedAs for each column that stored files have, its name in them
+ * @param changes what differs from the stored schema, for the report
+ */
+public record Drift(TableSchema schema, Map<String, String> storedAs, List<String> changes)
+    implements Serializable {
+
+  /** Returns the drift of files that have the schema already. */
+  public static Drift none(TableSchema schema) {
+    return new Drift(
+        schema,
+        schema.columns().stream().collect(Collectors.toMap(Column::name, Column::name)),
+        List.of());
+  }
+
+  /**
+   * Fits the tables of a run into a target.
+   *
+   * @param stored the target's schema, or null if it is new
+   * @param renames source columns that were renamed, old name to new
+   * @param keepsStoredRows whether stored rows outlive the run, so that types can only widen
+   * @param keepsDropped whether a column that no table has any more stays
+   * @param namesSources whether several tables feed the target
+   */
+  public static Drift of(
+      @Nullable TableSchema stored,
+      List<TableSpec> specs,
+      Map<String, String> renames,
+      boolean keepsStoredRows,
+      boolean keepsDropped,
+      boolean namesSources) {
+    Map<String, ColumnType> wanted = wantedTypes(specs);
+    List<Column> before = stored == null ? List.of() : stored.columns();
+    Set<String> taken = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
+    taken.addAll(List.of(Column.EXTRACTED_AT.name(), Column.LAST_UPDATED.name(), Column.RUN));
+    if (namesSources) {
+      taken.add(Column.SOURCE_TABLE.name());
+    }
+
+    // Stored names are claimed first, so that a renaming never changes.
+    List<Column> carried = before.stream().filter(column -> column.source() != null).toList();
+    Map<String, String> names = new HashMap<>();
+    for (Column column : carried) {
+      if (!renames.containsKey(column.source())
+          && (keepsDropped || wanted.containsKey(column.source()))
+          && taken.add(column.name())) {
+        names.put(column.source(), column.name());
+      }
+    }
+    // Then every name that is free as it is, so that a made-up one cannot take it.
+    wanted.keySet().stream()
+        .filter(source -> !names.containsKey(source) && taken.add(source))
+        .forEachOrdered(source -> names.put(source, source));
+
+    List<Column> columns = new ArrayList<>();
+    Map<String, String> storedAs = new HashMap<>();
+    List<String> changes = new ArrayList<>();
+    for (Column old : carried) {
+      String source = renames.getOrDefault(old.source(), requireNonNull(old.source()));
+      ColumnType type = wanted.remove(source);
+      if (type == null && !keepsDropped) {
+        changes.add("dropped " + old.name());
+        continue;
+      }
+      Column column =
+          new Column(
+              names.computeIfAbsent(source, name -> freeName(name, taken)),
+              type == null
+                  ? old.type()
+                  : keepsStoredRows ? widen(old, type, specs.get(0).target()) : type,
+              source);
+      if (!column.name().equals(old.name())) {
+        changes.add("renamed " + old.name() + " to " + column.name());
+      }
+      if (!column.type().equals(old.type())) {
+        changes.add("changed " + column.name() + " from " + old.type() + " to " + column.type());
+      }
+      columns.add(column);
+      storedAs.put(column.name(), old.name());
+    }
+    wanted.forEach(
+        (source, type) ->
+            columns.add(
+                new Column(
+                    names.computeIfAbsent(source, name -> freeName(name, taken)), type, source)));
+    if (namesSources) {
+      columns.add(Column.SOURCE_TABLE);
+    }
+    columns.addAll(List.of(Column.EXTRACTED_AT, Column.LAST_UPDATED));
+    for (Column column : columns) {
+      if (column.source() == null && before.contains(column)) {
+        storedAs.put(column.name(), column.name());
+      } else if (stored != null && !storedAs.containsKey(column.name())) {
+        changes.add("added " + column.name());
+      }
+    }
+    return new Drift(new TableSchema(List.copyOf(columns)), storedAs, changes);
+  }
+
+  private static Map<String, ColumnType> wantedTypes(List<TableSpec> specs) {
+    Map<String, ColumnType> wanted = new LinkedHashMap<>();
+    for (TableSpec spec : specs) {
+      spec.columns()
+          .forEach(
+              (name, type) -> {
+                ColumnType earlier = wanted.getOrDefault(name, type);
+                ColumnType common = earlier.widerWith(type);
+                if (common == null) {
+                  throw new TidemarkException(
+                      "Column %s is %s in %s but %s in another table that feeds %s. Give them one type, such as --columnTypes=%s:text."
+                          .formatted(
+                              name, type, spec.table().label(), earlier, spec.target(), name));
+                }
+                wanted.put(name, common);
+              });
+    }
+    return wanted;
+  }
+
+  private static ColumnType widen(Column stored, ColumnType wanted, String target) {
+    ColumnType common = stored.type().widerWith(wanted);
+    if (common == null) {
+      throw new TidemarkException(
+          "Column %s is stored as %s and is now %s, which cannot hold the stored values. Keep its type with --columnTypes='%s:%s', leave it out with --excludeColumns, write to a new folder with --targetNames, or replace %s with --writeMode=overwrite."
+              .formatted(
+                  stored.name(), stored.type(), wanted, stored.source(), stored.type(), target));
+    }
+    return common;
+  }
+
+  private static String freeName(String name, Set<String> taken) {
+    String candidate = name;
+    for (int suffix = 2; !taken.add(candidate); suffix++) {
+      candidate = name + "_" + suffix;
+    }
+    return candidate;
+  }
+}

@@ -1,0 +1,92 @@
+package io.tidemark.transforms.schema;
+
+import java.io.Serializable;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A table or view as the source's catalogue describes it.
+ *
+ * @param label its name in reports and stored state
+ * @param named whether the user named it, rather than a pattern
+ * @param identity changes when the table is replaced by another of the same name
+ * @param key the catalogue's best key, in index order; empty if there is none
+ * @param uniqueKeys every set of columns that the catalogue declares unique
+ * @param facts what stored values depend on besides their rows, such as enum labels
+ * @param parts what is read: the table itself, or its partitions and children
+ * @param changesUnseen why rows may change with no write to this table, or null
+ */
+public record SourceTable(
+    String schema,
+    String name,
+    String label,
+    String defaultTarget,
+    boolean named,
+    String identity,
+    Writes writes,
+    List<SourceColumn> columns,
+    List<String> key,
+    List<List<String>> uniqueKeys,
+    List<String> facts,
+    List<Part> parts,
+    @Nullable String changesUnseen)
+    implements Serializable {
+
+  /** What the source can tell about writes to a table. */
+  public enum Writes {
+    /** Each row says which transaction wrote it. */
+    PER_ROW,
+    /** Rows would say so, but this role or this table's storage does not allow it. */
+    PER_ROW_DENIED,
+    /** Only which transactions are open. */
+    OPEN_TRANSACTIONS,
+    /** Nothing: they happen on another server, or before a refresh. */
+    HIDDEN
+  }
+
+  /**
+   * A piece that is cut into ranges on its own.
+   *
+   * @param members the ids of the partitions or tables in it
+   * @param from a FROM clause that names it
+   * @param condition narrows that clause to this part, or null
+   * @param storage changes when its rows move to other pages; null if it has no pages
+   * @param rows an estimate, like bytes and pages
+   */
+  public record Part(
+      List<String> members,
+      String from,
+      @Nullable String condition,
+      @Nullable String storage,
+      long bytes,
+      long pages,
+      long rows)
+      implements Serializable {}
+
+  /** Returns the schema and the name, for matching against what users type. */
+  public List<String> path() {
+    return List.of(schema, name);
+  }
+
+  /** Returns the ids of every partition or table that is read. */
+  public List<String> members() {
+    return parts.stream().flatMap(part -> part.members().stream()).toList();
+  }
+
+  public SourceColumn column(String columnName) {
+    return columns.stream()
+        .filter(column -> column.name().equals(columnName))
+        .findFirst()
+        .orElseThrow();
+  }
+
+  /** Whether nothing but sizes differs. */
+  public boolean hasSameShape(SourceTable other) {
+    return label.equals(other.label)
+        && identity.equals(other.identity)
+        && columns.equals(other.columns)
+        && key.equals(other.key)
+        && facts.equals(other.facts)
+        && members().equals(other.members());
+  }
+}

@@ -1,0 +1,275 @@
+package io.tidemark.transforms.schema;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
+
+import io.tidemark.options.BadOptionException;
+import io.tidemark.options.ChangeSettings;
+import io.tidemark.options.NamePattern;
+import io.tidemark.options.Suggestions;
+import io.tidemark.options.TableSettings;
+import io.tidemark.options.WriteMode;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** Applies the options that name columns to the tables that a source found. */
+public final class TableSpecs {
+  private final List<SourceTable> tables;
+  private final TableSettings settings;
+  private final ChangeSettings changes;
+
+  private TableSpecs(List<SourceTable> tables, TableSettings settings, ChangeSettings changes) {
+    this.tables = tables;
+    this.settings = settings;
+    this.changes = changes;
+  }
+
+  /** Returns one spec per table, or throws {@link BadOptionException}. */
+  public static List<TableSpec> of(
+      List<SourceTable> tables, TableSettings settings, ChangeSettings changes) {
+    TableSpecs specs = new TableSpecs(tables, settings, changes);
+    specs.requireMatches("columns", settings.columns());
+    specs.requireMatches("excludeColumns", settings.excludeColumns());
+    specs.requireMatches("primaryKeys", settings.primaryKeys());
+    Map<String, String> targets = TargetNames.of(tables, settings.targetNames());
+    Map<NamePattern, Boolean> byColumn = specs.overridesByColumn();
+    List<TableSpec> result =
+        tables.stream()
+            .map(
+                table -> specs.specify(table, requireNonNull(targets.get(table.label())), byColumn))
+            .toList();
+    if (!changes.lastUpdatedColumns().isEmpty()
+        && result.stream().allMatch(spec -> spec.stamp() == null)) {
+      throw unknownColumn("lastUpdatedColumn", changes.lastUpdatedColumns().get(0), tables);
+    }
+    return result;
+  }
+
+  private TableSpec specify(SourceTable table, String target, Map<NamePattern, Boolean> byColumn) {
+    Map<String, ColumnType> columns = new LinkedHashMap<>();
+    for (SourceColumn column : projection(table)) {
+      columns.put(column.name(), typeOf(table, column, byColumn));
+    }
+    List<String> key = key(table);
+    Stamp stamp = stamp(table);
+    WriteMode mode =
+        requireNonNullElse(
+            changes.writeMode(), stamp == null ? WriteMode.OVERWRITE : WriteMode.APPEND);
+    boolean enforced =
+        table.uniqueKeys().contains(key)
+            && key.stream().allMatch(name -> table.column(name).notNull());
+    TableSpec spec = new TableSpec(table, target, columns, key, enforced, stamp, mode);
+    if (spec.storesChanges()) {
+      requireComparable(spec);
+    }
+    return spec;
+  }
+
+  private static void requireComparable(TableSpec spec) {
+    String label = spec.table().label();
+    if (!spec.storedKey().equals(spec.key())) {
+      throw new BadOptionException(
+          "%s is copied incrementally, so its key (%s) must be among the copied columns. Change --columns or --excludeColumns, or use --writeMode=overwrite."
+              .formatted(label, String.join(", ", spec.key())));
+    }
+    Stamp stamp = spec.stamp();
+    // Equal rows are told apart by counting those with the same stamp, and no added column carries
+    // a counter.
+    if (stamp != null
+        && (spec.key().isEmpty() || !stamp.type().isTemporal())
+        && !stamp.type().equals(spec.columns().get(stamp.column()))) {
+      throw new BadOptionException(
+          "%s needs its last-updated column %s copied as it is. Change --columns, --excludeColumns or --columnTypes."
+              .formatted(label, stamp.column()));
+    }
+  }
+
+  private List<SourceColumn> projection(SourceTable table) {
+    List<NamePattern> wanted = applicable(settings.columns(), table);
+    List<SourceColumn> kept = new ArrayList<>(table.columns());
+    if (!wanted.isEmpty()) {
+      kept.retainAll(matches(wanted, table));
+    }
+    kept.removeAll(matches(settings.excludeColumns(), table));
+    if (kept.isEmpty() && !table.columns().isEmpty()) {
+      throw new BadOptionException(
+          "--columns and --excludeColumns leave nothing of %s. Write table.column to narrow one table, or leave it out with --excludeTables."
+              .formatted(table.label()));
+    }
+    return kept;
+  }
+
+  private List<String> key(SourceTable table) {
+    List<String> given =
+        matches(settings.primaryKeys(), table).stream().map(SourceColumn::name).toList();
+    if (given.isEmpty()) {
+      return table.key();
+    }
+    for (List<String> unique : table.uniqueKeys()) {
+      if (Set.copyOf(unique).equals(Set.copyOf(given))) {
+        return unique;
+      }
+    }
+    if (!table.key().isEmpty()) {
+      throw new BadOptionException(
+          "--primaryKeys gives %s the key (%s), but its catalogue says (%s). Leave the option out, or write table.column for the tables that need it."
+              .formatted(table.label(), String.join(", ", given), String.join(", ", table.key())));
+    }
+    return given;
+  }
+
+  private @Nullable Stamp stamp(SourceTable table) {
+    List<NamePattern> candidates = applicable(changes.lastUpdatedColumns(), table);
+    // A candidate that names this table outranks one for all tables.
+    List<SourceColumn> found =
+        matches(
+            candidates.stream().sorted(Comparator.comparing(name -> !name.isQualified())).toList(),
+            table);
+    if (found.isEmpty()) {
+      if (table.named() && !candidates.isEmpty()) {
+        throw unknownColumn("lastUpdatedColumn", candidates.get(0), List.of(table));
+      }
+      return null;
+    }
+    SourceColumn column = found.get(0);
+    if (!Stamp.supports(column.type())) {
+      throw new BadOptionException(
+          "--lastUpdatedColumn: %s.%s has type %s. Choose a timestamp, date or integer column."
+              .formatted(table.label(), column.name(), column.typeNames().get(0)));
+    }
+    Stamp stamp = new Stamp(column.name(), column.type());
+    // Parsed here so that a bad value is refused before anything is read.
+    if (changes.lastUpdated() != null) {
+      stamp.parse(changes.lastUpdated());
+    }
+    if (changes.lastUpdatedOffset() != null) {
+      stamp.minus(0, changes.lastUpdatedOffset());
+    }
+    return stamp;
+  }
+
+  /** Decides for each override whether it names columns (true) or a source type (false). */
+  private Map<NamePattern, Boolean> overridesByColumn() {
+    Map<NamePattern, Boolean> byColumn = new HashMap<>();
+    for (NamePattern.Assignment override : settings.columnTypes()) {
+      NamePattern name = override.name();
+      boolean isColumn = isColumn(name);
+      boolean isType =
+          tables.stream()
+              .flatMap(table -> table.columns().stream())
+              .anyMatch(column -> hasType(column, name));
+      if (isColumn && isType) {
+        throw new BadOptionException(
+            "--columnTypes: %s is both a column and a type. Write TABLE.%s for the column, or the type with its schema, such as pg_catalog.date."
+                .formatted(name, name));
+      }
+      if (!isColumn && !isType) {
+        throw unknownColumn("columnTypes", name, tables);
+      }
+      byColumn.put(name, isColumn);
+    }
+    return byColumn;
+  }
+
+  private ColumnType typeOf(
+      SourceTable table, SourceColumn column, Map<NamePattern, Boolean> byColumn) {
+    ColumnType type = column.type();
+    int bestRank = 0;
+    for (NamePattern.Assignment override : settings.columnTypes()) {
+      NamePattern name = override.name();
+      boolean namesColumn = Boolean.TRUE.equals(byColumn.get(name));
+      int rank = namesColumn ? 1 + name.parts().size() : 1;
+      if (rank >= bestRank
+          && (namesColumn
+              ? matches(List.of(name), table).contains(column)
+              : hasType(column, name))) {
+        bestRank = rank;
+        type = ColumnType.parse(override.value());
+      }
+    }
+    if (!column.type().canBeReadAs(type) && !isUnboundedNumber(column, type)) {
+      throw new BadOptionException(
+          "--columnTypes: %s.%s has type %s and cannot be read as %s. Any column can be read as text."
+              .formatted(table.label(), column.name(), column.typeNames().get(0), type));
+    }
+    return type;
+  }
+
+  /** A number too wide for DECIMAL is text by default, but may be read as any number. */
+  private static boolean isUnboundedNumber(SourceColumn column, ColumnType wanted) {
+    return column.baseType().equals("numeric")
+        && ColumnType.decimal(ColumnType.MAX_PRECISION, 0)
+            .asList(column.type().list())
+            .canBeReadAs(wanted);
+  }
+
+  private static boolean hasType(SourceColumn column, NamePattern name) {
+    return column.typeNames().stream().anyMatch(name.text()::equalsIgnoreCase);
+  }
+
+  private void requireMatches(String option, List<NamePattern> names) {
+    for (NamePattern name : names) {
+      if (!isColumn(name)) {
+        throw unknownColumn(option, name, tables);
+      }
+    }
+  }
+
+  private boolean isColumn(NamePattern name) {
+    return tables.stream().anyMatch(table -> !matches(List.of(name), table).isEmpty());
+  }
+
+  private static List<NamePattern> applicable(List<NamePattern> names, SourceTable table) {
+    return names.stream()
+        .filter(name -> name.appliesUnder(table.path()) || !matches(List.of(name), table).isEmpty())
+        .toList();
+  }
+
+  /** Returns the columns that the names match, in the order of the names. */
+  private static List<SourceColumn> matches(List<NamePattern> names, SourceTable table) {
+    return names.stream()
+        .flatMap(
+            name ->
+                name
+                    .select(
+                        table.columns(),
+                        column -> List.of(table.schema(), table.name(), column.name()))
+                    .stream())
+        .distinct()
+        .toList();
+  }
+
+  private static BadOptionException unknownColumn(
+      String option, NamePattern name, List<SourceTable> searched) {
+    List<String> known =
+        searched.stream()
+            .flatMap(table -> table.columns().stream())
+            .map(SourceColumn::name)
+            .distinct()
+            .toList();
+    String suggestion =
+        Suggestions.didYouMean(
+            name.simpleName(),
+            known.stream().filter(each -> !each.equals(name.simpleName())).toList());
+    return new BadOptionException(
+        "--%s: %s no column %s.%s"
+            .formatted(
+                option,
+                searched.size() == 1
+                    ? searched.get(0).label() + " has"
+                    : "the selected tables have",
+                name,
+                suggestion.isEmpty()
+                    ? " Known columns: "
+                        + known.stream().limit(20).collect(joining(", "))
+                        + (known.size() > 20 ? ", ..." : ".")
+                    : suggestion));
+  }
+}

@@ -1,0 +1,18 @@
+package io.tidemark.transforms.source;
+
+import io.tidemark.transforms.change.Snapshot;
+import io.tidemark.transforms.fault.Failure;
+import java.util.function.Consumer;
+
+/** Somewhere rows come from. Every fault is a {@link TidemarkException} or a bad option. */
+public interface Source {
+  /**
+   * Opens the connection that finds a run's tables and holds its snapshot.
+   *
+   * @param onLost told if the snapshot ends before the session is closed
+   */
+  SourceSession connect(String runId, Consumer<Failure> onLost);
+
+  /** Returns a reader, which connects when it is first used and again after a fault. */
+  RangeReader reader(String runId, Snapshot snapshot);
+}

@@ -1,0 +1,43 @@
+package io.tidemark.transforms.source;
+
+import io.tidemark.transforms.change.OpenTransactions;
+import io.tidemark.transforms.change.Snapshot;
+import io.tidemark.transforms.schema.SourceTable;
+import io.tidemark.transforms.schema.TableSpec;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** A run's hold on its source. Its methods are called in the order given here. */
+public interface SourceSession extends AutoCloseable {
+  /**
+   * The selected tables.
+   *
+   * @param problems why some of them cannot be read, by label
+   */
+  record Discovery(List<SourceTable> tables, Map<String, String> problems) {}
+
+  /** Finds the tables and keeps their definitions from changing. */
+  Discovery discover();
+
+  /** Fails unless the table can be read as specified. */
+  void check(TableSpec spec);
+
+  /** Returns why the user's row condition can select other rows with no write, or null. */
+  @Nullable String conditionChangesUnseen();
+
+  /** Whether {@link #openTransactions} lists every transaction that can write here. */
+  boolean seesOpenTransactions();
+
+  /** Returns each table's largest stamp that is surely not in the future, by label. */
+  Map<String, Long> newestStamps(List<TableSpec> specs);
+
+  OpenTransactions openTransactions();
+
+  /** Fixes the instant that the run reads, or fails if the tables changed since they were found. */
+  Snapshot takeSnapshot();
+
+  /** Lets go of the snapshot and the locks. It may be called again. */
+  @Override
+  void close();
+}

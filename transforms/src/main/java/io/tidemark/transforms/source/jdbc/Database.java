@@ -1,0 +1,84 @@
+package io.tidemark.transforms.source.jdbc;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.TidemarkException;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
+
+/** A connection whose faults are explained by its dialect. Threads take turns on it. */
+public final class Database implements AutoCloseable {
+  /** A function that may use JDBC. */
+  public interface Call<A, T> {
+    T apply(A argument) throws SQLException;
+  }
+
+  private final Connection connection;
+  private final Dialect dialect;
+
+  public Database(Connection connection, Dialect dialect) {
+    this.connection = connection;
+    this.dialect = dialect;
+  }
+
+  /** Runs one or more statements. The text is sent as it is. */
+  public void execute(String sql) {
+    withStatement(statement -> statement.execute(sql));
+  }
+
+  public <T> List<T> query(String sql, Call<ResultSet, T> reader) {
+    return withStatement(
+        statement -> {
+          List<T> values = new ArrayList<>();
+          ResultSet rows = statement.executeQuery(sql);
+          while (rows.next()) {
+            values.add(reader.apply(rows));
+          }
+          return values;
+        });
+  }
+
+  private <T> T withStatement(Call<Statement, T> work) {
+    return with(
+        open -> {
+          try (Statement statement = open.createStatement()) {
+            statement.setEscapeProcessing(false);
+            return work.apply(statement);
+          }
+        });
+  }
+
+  public <T> T queryOne(String sql, Call<ResultSet, T> reader) {
+    return query(sql, reader).get(0);
+  }
+
+  public synchronized <T> T with(Call<Connection, T> work) {
+    try {
+      return work.apply(connection);
+    } catch (SQLException e) {
+      Failure failure = dialect.explain(e);
+      throw new TidemarkException(failure.kind(), failure.message(), e);
+    }
+  }
+
+  /** Returns the SQLSTATE behind a fault, or an empty text. */
+  public static String stateOf(TidemarkException fault) {
+    return fault.getCause() instanceof SQLException error
+        ? requireNonNullElse(error.getSQLState(), "")
+        : "";
+  }
+
+  @Override
+  public void close() {
+    try {
+      connection.close();
+    } catch (SQLException alreadyBroken) {
+      // The server ends a read-only transaction whose connection is gone, which is all we want.
+    }
+  }
+}

@@ -1,0 +1,72 @@
+package io.tidemark.transforms.source.postgres;
+
+import io.tidemark.transforms.batch.ColumnVector;
+import io.tidemark.transforms.batch.ListVector;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Turns one-dimensional arrays into lists. On the wire an array is its dimension count, a flag and
+ * its element type, then a length and lower bound per dimension, then its elements as fields.
+ */
+final class ArrayDecoder implements Decoder {
+  private static final int HEADER_BYTES = 12;
+
+  private final Decoder elementDecoder;
+  private final Fields elements = new Fields();
+
+  ArrayDecoder(Decoder elementDecoder) {
+    this.elementDecoder = elementDecoder;
+  }
+
+  @Override
+  public void fill(Fields fields, ColumnVector vector, Surprises surprises) {
+    ListVector lists = (ListVector) vector;
+    elements.data = fields.data;
+    elements.size = 0;
+    for (int row = 0; row < fields.size; row++) {
+      String problem = lists.nulls[row] ? null : addElements(fields.data, fields.starts[row]);
+      if (problem != null) {
+        lists.nulls[row] = true;
+        surprises.invalid(row, problem);
+      }
+      lists.ends[row] = elements.size;
+    }
+    elementDecoder.decode(
+        elements,
+        lists.elements,
+        new Surprises() {
+          private int row;
+
+          @Override
+          public void infinity() {
+            surprises.infinity();
+          }
+
+          @Override
+          public void invalid(int element, String reason) {
+            while (lists.ends[row] <= element) {
+              row++;
+            }
+            surprises.invalid(row, reason);
+          }
+        });
+  }
+
+  /** Returns what keeps the array from being a list, or null once its elements are added. */
+  private @Nullable String addElements(byte[] data, int start) {
+    int dimensions = Fields.readInt(data, start);
+    if (dimensions != 1) {
+      return dimensions == 0 ? null : "an array of " + dimensions + " dimensions";
+    }
+    if (Fields.readInt(data, start + HEADER_BYTES + Integer.BYTES) != 1) {
+      return "an array whose subscripts do not start at 1";
+    }
+    int count = Fields.readInt(data, start + HEADER_BYTES);
+    int position = start + HEADER_BYTES + 2 * Integer.BYTES;
+    elements.reserve(count);
+    for (int i = 0; i < count; i++) {
+      position = elements.note(elements.size++, data, position);
+    }
+    return null;
+  }
+}

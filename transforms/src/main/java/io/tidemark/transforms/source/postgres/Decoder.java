@@ -1,0 +1,47 @@
+package io.tidemark.transforms.source.postgres;
+
+import io.tidemark.transforms.batch.ColumnVector;
+import io.tidemark.transforms.schema.ColumnType;
+
+/** Turns a column's binary values into a vector, a batch at a time and without creating objects. */
+interface Decoder {
+  /** Hears of values that cannot be taken as they are. */
+  interface Surprises {
+    void infinity();
+
+    /** The decoder has left NULL at the position. */
+    void invalid(int position, String reason);
+  }
+
+  /** Fills in the values. The vector's size and NULLs are already set. */
+  void fill(Fields fields, ColumnVector vector, Surprises surprises);
+
+  default void decode(Fields fields, ColumnVector vector, Surprises surprises) {
+    vector.resize(fields.size);
+    boolean[] nulls = vector.nulls;
+    int[] lengths = fields.lengths;
+    for (int i = 0; i < fields.size; i++) {
+      nulls[i] = lengths[i] < 0;
+    }
+    fill(fields, vector, surprises);
+  }
+
+  /** Returns the decoder from a {@link Wire#type} to a type. */
+  static Decoder of(String wireType, ColumnType type) {
+    if (type.list()) {
+      return new ArrayDecoder(of(wireType, type.element()));
+    }
+    return switch (wireType) {
+      case "bool" -> ScalarDecoders::oneByte;
+      case "int2" -> ScalarDecoders::twoBytes;
+      case "int4", "float4" -> ScalarDecoders::fourBytes;
+      case "int8", "float8" -> ScalarDecoders::eightBytes;
+      case "date" -> ScalarDecoders::dates;
+      case "timestamp", "timestamptz" -> ScalarDecoders::timestamps;
+      case "uuid" -> ScalarDecoders::uuids;
+      case "jsonb" -> (fields, vector, surprises) -> ScalarDecoders.slices(fields, vector, 1);
+      case "numeric" -> new NumericDecoder(type);
+      default -> (fields, vector, surprises) -> ScalarDecoders.slices(fields, vector, 0);
+    };
+  }
+}

@@ -1,0 +1,181 @@
+package io.tidemark.transforms.source.postgres;
+
+import static io.tidemark.transforms.source.postgres.PostgresDialect.POSTGRES;
+import static java.util.stream.Collectors.joining;
+
+import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.schema.SourceColumn;
+import io.tidemark.transforms.schema.SourceTable;
+import io.tidemark.transforms.source.jdbc.Conditions;
+import io.tidemark.transforms.source.jdbc.Database;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** Finds out, cheaply, how much of a part a run will read and how its rows lie. */
+final class Estimates {
+  /** Enough pages for a few percent of error on the size of a range. */
+  private static final long MIN_SAMPLE_PAGES = 1500;
+
+  private static final long MAX_SAMPLE_PAGES = 20_000;
+  private static final long SAMPLED_ROWS_PER_PAGE = 4;
+  private static final int FIELD_BYTES = 4;
+  private static final Pattern PLAN_LINE =
+      Pattern.compile("\\.\\.([\\d.]+) rows=(\\d+) width=(\\d+)\\)");
+
+  /** A sampled row: its key as text, where it lies, and its size. */
+  record Row(List<String> key, long page, long bytes) {}
+
+  /** An estimate, with the rows behind it in key order, if any were sampled. */
+  record Estimate(long rows, long bytes, List<Row> sample) {
+    /** Whether neighbours in key order share pages, so that a key range reads few of them. */
+    boolean followsPages() {
+      long pages = sample.stream().mapToLong(Row::page).distinct().count();
+      long stays =
+          IntStream.range(1, sample.size())
+              .filter(i -> sample.get(i).page() == sample.get(i - 1).page())
+              .count();
+      return stays * 2 >= sample.size() - pages;
+    }
+  }
+
+  private record Cost(double total, long rows, long width) {}
+
+  private final Database database;
+  private final TablePlan table;
+  private final TableSql sql;
+
+  Estimates(Database database, TablePlan table, TableSql sql) {
+    this.database = database;
+    this.table = table;
+    this.sql = sql;
+  }
+
+  /** Samples the pages of a part, in the order of the given columns. */
+  Estimate sample(SourceTable.Part part, @Nullable String filter, List<String> order) {
+    long pages = Math.min(MAX_SAMPLE_PAGES, Math.max(MIN_SAMPLE_PAGES, part.pages() / 500));
+    double pageShare = Math.min(1, (double) pages / Math.max(1, part.pages()));
+    long oneIn = Math.max(1, Math.round(part.rows() * pageShare / (pages * SAMPLED_ROWS_PER_PAGE)));
+    String query =
+        "SELECT ctid, %s, %s%s ORDER BY %s"
+            .formatted(
+                rowBytes(),
+                texts(order),
+                sql.from(
+                    part,
+                    String.format(
+                        Locale.ROOT, " TABLESAMPLE SYSTEM (%.9f) REPEATABLE (0)", pageShare * 100),
+                    filter,
+                    notNull(order),
+                    "hashtext(ctid::text) % " + oneIn + " = 0"),
+                qualified(order));
+    List<Row> rows =
+        database.query(
+            query,
+            row -> {
+              String ctid = row.getString(1);
+              return new Row(
+                  key(row, 3, order.size()),
+                  Long.parseLong(ctid, 1, ctid.indexOf(','), 10),
+                  row.getLong(2));
+            });
+    double scale = oneIn / pageShare;
+    return new Estimate(
+        Math.round(rows.size() * scale),
+        Math.round(rows.stream().mapToLong(Row::bytes).sum() * scale),
+        rows);
+  }
+
+  /** Asks the planner, for what has no pages to sample. */
+  Estimate explain(SourceTable.Part part, @Nullable String filter) {
+    Cost cost = cost(part, filter);
+    return new Estimate(
+        cost.rows(),
+        cost.rows() * (cost.width() + (long) FIELD_BYTES * table.fields().size()),
+        List.of());
+  }
+
+  /** Whether a condition on the key reaches an index. If not, every range would cost all rows. */
+  boolean isIndexed(SourceTable.Part part, List<String> key) {
+    String oneKey =
+        key.stream()
+            .map(
+                column ->
+                    "%s = (SELECT %s%s LIMIT 1)"
+                        .formatted(
+                            column,
+                            column,
+                            " FROM " + part.from() + Conditions.where(part.condition())))
+            .collect(joining(" AND "));
+    return cost(part, oneKey).total() * 10 < cost(part, null).total();
+  }
+
+  private Cost cost(SourceTable.Part part, @Nullable String condition) {
+    String columns =
+        table.fields().stream().map(field -> POSTGRES.quote(field.column())).collect(joining(", "));
+    Matcher line =
+        PLAN_LINE.matcher(
+            database.queryOne(
+                "EXPLAIN SELECT " + columns + sql.from(part, "", condition),
+                row -> row.getString(1)));
+    return line.find()
+        ? new Cost(
+            Double.parseDouble(line.group(1)),
+            (long) Double.parseDouble(line.group(2)),
+            Long.parseLong(line.group(3)))
+        : new Cost(0, 0, 0);
+  }
+
+  /** Measures without fetching a value that is stored out of line. */
+  private String rowBytes() {
+    long fixed = 0;
+    List<String> sizes = new ArrayList<>();
+    for (TablePlan.Field field : table.fields()) {
+      SourceColumn column = table.spec().table().column(field.column());
+      boolean list = column.type().list();
+      fixed += FIELD_BYTES;
+      if (list || column.type().isHeldAsBytes()) {
+        boolean knowsRawSize =
+            !list && Set.of("text", "varchar", "bytea").contains(column.baseType());
+        sizes.add(
+            "coalesce(%s(%s), 0)"
+                .formatted(
+                    knowsRawSize ? "octet_length" : "pg_column_size",
+                    POSTGRES.quote(column.name())));
+      } else {
+        fixed += Long.BYTES;
+      }
+    }
+    return fixed + "::int8" + sizes.stream().map(size -> " + " + size).collect(joining());
+  }
+
+  /** An output column of the same name would otherwise take a sort column's place. */
+  String qualified(List<String> columns) {
+    return columns.stream()
+        .map(column -> POSTGRES.quote(table.spec().table().name()) + "." + column)
+        .collect(joining(", "));
+  }
+
+  static String texts(List<String> columns) {
+    return columns.stream().map(column -> "concat(" + column + ")").collect(joining(", "));
+  }
+
+  static String notNull(List<String> columns) {
+    return columns.stream().map(column -> column + " IS NOT NULL").collect(joining(" AND "));
+  }
+
+  static List<String> key(ResultSet row, int first, int count) throws SQLException {
+    List<String> key = new ArrayList<>();
+    for (int i = 0; i < count; i++) {
+      key.add(row.getString(first + i));
+    }
+    return key;
+  }
+}

@@ -1,0 +1,55 @@
+package io.tidemark.transforms.source.postgres;
+
+import io.tidemark.transforms.batch.ColumnBatch;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.nio.ByteOrder;
+import java.util.Arrays;
+
+/**
+ * One column of a batch as it came from the server: slices of a buffer, with length -1 for NULL.
+ */
+final class Fields {
+  private static final VarHandle SHORT =
+      MethodHandles.byteArrayViewVarHandle(short[].class, ByteOrder.BIG_ENDIAN);
+  private static final VarHandle INT =
+      MethodHandles.byteArrayViewVarHandle(int[].class, ByteOrder.BIG_ENDIAN);
+  private static final VarHandle LONG =
+      MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.BIG_ENDIAN);
+
+  byte[] data = new byte[0];
+  int[] starts = new int[ColumnBatch.MAX_ROWS];
+  int[] lengths = new int[ColumnBatch.MAX_ROWS];
+  int size;
+
+  void reserve(int more) {
+    if (size + more > starts.length) {
+      starts = Arrays.copyOf(starts, Math.max(size + more, starts.length * 2));
+      lengths = Arrays.copyOf(lengths, starts.length);
+    }
+  }
+
+  /** Notes the field whose length stands at a position, and returns where the next one's does. */
+  int note(int index, byte[] buffer, int position) {
+    int length = readInt(buffer, position);
+    starts[index] = position + Integer.BYTES;
+    lengths[index] = length;
+    return position + Integer.BYTES + (length & ~(length >> 31));
+  }
+
+  static short readShort(byte[] data, int position) {
+    return (short) SHORT.get(data, position);
+  }
+
+  static int readInt(byte[] data, int position) {
+    return (int) INT.get(data, position);
+  }
+
+  static long readLong(byte[] data, int position) {
+    return (long) LONG.get(data, position);
+  }
+
+  static void writeLong(byte[] data, int position, long value) {
+    LONG.set(data, position, value);
+  }
+}

@@ -1,0 +1,288 @@
+package io.tidemark.transforms.source.postgres;
+
+import static io.tidemark.transforms.source.postgres.PostgresDialect.POSTGRES;
+import static java.util.Objects.requireNonNull;
+
+import io.tidemark.options.BadOptionException;
+import io.tidemark.options.ExtractSettings;
+import io.tidemark.options.LoadSettings;
+import io.tidemark.options.WriteMode;
+import io.tidemark.transforms.change.OpenTransactions;
+import io.tidemark.transforms.change.Snapshot;
+import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.schema.SourceTable;
+import io.tidemark.transforms.schema.Stamp;
+import io.tidemark.transforms.schema.TableSpec;
+import io.tidemark.transforms.source.SourceSession;
+import io.tidemark.transforms.source.jdbc.Conditions;
+import io.tidemark.transforms.source.jdbc.Database;
+import io.tidemark.transforms.source.postgres.Relations.Selected;
+import java.sql.ResultSet;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The connection that locks a run's tables and exports its snapshot. Its transaction is READ
+ * COMMITTED, so the snapshot can be taken after the locks, whichever statement took them.
+ */
+final class PostgresSession implements SourceSession {
+  private static final String CLOCK =
+      "(extract(epoch FROM date_trunc('second', statement_timestamp()))::int8 * 1000000 +"
+          + " extract(microseconds FROM statement_timestamp())::int8 % 1000000)";
+
+  // On a primary the checkpoint's timeline lags behind a promotion; the WAL's does not.
+  private static final String HISTORY =
+      """
+      (SELECT system_identifier FROM pg_control_system()) || '/' ||
+      CASE WHEN pg_is_in_recovery()
+        THEN (SELECT greatest(timeline_id, min_recovery_end_timeline) FROM pg_control_checkpoint(), pg_control_recovery())
+        ELSE ('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8))::bit(32)::int END || '/' ||
+      (SELECT oid FROM pg_database WHERE datname = current_database())\
+      """;
+
+  private static final String RUNNING =
+      """
+      SELECT virtualxid FROM pg_locks JOIN pg_stat_activity USING (pid)
+      WHERE locktype = 'virtualxid' AND mode = 'ExclusiveLock' AND datname = current_database()
+        AND usesysid IS NOT NULL AND NOT starts_with(application_name, '%s')\
+      """
+          .formatted(PostgresSource.APPLICATION);
+
+  private final PostgresSource source;
+  private final ExtractSettings settings;
+  private final String runId;
+  private final Consumer<Failure> onLost;
+  private final @Nullable UserCondition condition;
+  private final Database holder;
+  private final Set<Selected> locked = new HashSet<>();
+  private List<SourceTable> described = List.of();
+  private @Nullable LockWatch watch;
+  private boolean conditionReadsClock;
+  private volatile boolean holdsLocks = true;
+
+  PostgresSession(
+      PostgresSource source, ExtractSettings settings, String runId, Consumer<Failure> onLost) {
+    this.source = source;
+    this.settings = settings;
+    this.runId = runId;
+    this.onLost = onLost;
+    this.condition = UserCondition.of(settings.tables());
+    this.holder = source.open(runId);
+  }
+
+  static TidemarkException tablesChanged() {
+    return new TidemarkException(
+        new Failure(
+            Failure.Kind.SNAPSHOT_LOST,
+            "The definition of a table changed while the run was starting."));
+  }
+
+  @Override
+  public Discovery discover() {
+    holder.execute(source.begin(holder, null));
+    List<Selected> selected = new Relations(holder).select(settings.tables());
+    Duration patience = settings.load().retryInterval().multipliedBy(settings.load().retryCount());
+    Map<Selected, String> problems = new TableLocks(holder, patience).lock(selected);
+    selected.stream().filter(table -> !problems.containsKey(table)).forEach(locked::add);
+    watch = new LockWatch(holder, runId, () -> holdsLocks, onLost);
+    described = describe(selected);
+    return new Discovery(
+        described,
+        problems.entrySet().stream()
+            .collect(
+                Collectors.toMap(problem -> problem.getKey().root().label(), Map.Entry::getValue)));
+  }
+
+  private List<SourceTable> describe(List<Selected> selected) {
+    return selected.stream().map(new TableCatalog(holder, selected, locked)::describe).toList();
+  }
+
+  @Override
+  public void check(TableSpec spec) {
+    SourceTable table = spec.table();
+    List<String> denied =
+        Stream.concat(
+                spec.columns().keySet().stream(),
+                Stream.ofNullable(spec.stamp()).map(Stamp::column))
+            .distinct()
+            .filter(name -> !table.column(name).readable())
+            .toList();
+    if (!denied.isEmpty()) {
+      throw new TidemarkException(
+          "permission denied for %s. GRANT SELECT on the table to this role, or add --excludeColumns."
+              .formatted(String.join(", ", denied)));
+    }
+    if (condition == null && table.changesUnseen() == null) {
+      return;
+    }
+    SourceTable.Part part = table.parts().get(0);
+    String plan;
+    try {
+      plan =
+          String.join(
+              "\n",
+              isolated(
+                  "EXPLAIN SELECT FROM "
+                      + part.from()
+                      + Conditions.where(part.condition(), UserCondition.sql(settings.tables())),
+                  row -> row.getString(1)));
+    } catch (TidemarkException e) {
+      String state = Database.stateOf(e);
+      if (!state.equals("42501") && (state.startsWith("42") || state.startsWith("22"))) {
+        throw new BadOptionException(
+            "--where does not work on %s: %s".formatted(table.label(), e.failure().message()));
+      }
+      throw e;
+    }
+    if (condition != null && condition.readsClock(plan)) {
+      conditionReadsClock = true;
+      if (spec.mode() == WriteMode.APPEND) {
+        throw new BadOptionException(
+            "--where depends on the clock, so rows would come to match it without being updated,"
+                + " and an appended table would miss them. Use a fixed date, --lastUpdated, or"
+                + " another --writeMode.");
+      }
+    }
+  }
+
+  /** Runs a query whose failure must not end the transaction, nor be seen by the watch. */
+  private <T> List<T> isolated(String sql, Database.Call<ResultSet, T> reader) {
+    return holder.with(
+        connection -> {
+          holder.execute("SAVEPOINT isolated");
+          try {
+            return holder.query(sql, reader);
+          } finally {
+            holder.execute("ROLLBACK TO isolated; RELEASE isolated");
+          }
+        });
+  }
+
+  @Override
+  public @Nullable String conditionChangesUnseen() {
+    return (condition != null && (conditionReadsClock || condition.readsOtherData(holder)))
+        ? "--where depends on more than the row itself"
+        : null;
+  }
+
+  @Override
+  public boolean seesOpenTransactions() {
+    return holder.queryOne("SELECT NOT pg_is_in_recovery()", row -> row.getBoolean(1));
+  }
+
+  @Override
+  public Map<String, Long> newestStamps(List<TableSpec> specs) {
+    if (settings.load().maxConnections() == 1) {
+      return newestStamps(specs, holder);
+    }
+    // It may scan a whole view, and the holder must stay free to watch.
+    try (Database second = source.open(runId)) {
+      second.execute(source.begin(second, null));
+      return newestStamps(specs, second);
+    }
+  }
+
+  private Map<String, Long> newestStamps(List<TableSpec> specs, Database database) {
+    long clock = database.queryOne("SELECT " + CLOCK, row -> row.getLong(1));
+    Map<String, Long> newest = new HashMap<>();
+    for (TableSpec spec : specs) {
+      Stamp stamp = requireNonNull(spec.stamp());
+      String column = POSTGRES.quote(stamp.column());
+      String present =
+          column
+              + " <= "
+              + TableSql.literal(stamp, stamp.surelyPresent(clock))
+              + (stamp.type().isTemporal() ? " AND " + column + " > '0001-01-01'" : "");
+      try {
+        database.execute("SAVEPOINT probe");
+        for (SourceTable.Part part : spec.table().parts()) {
+          database
+              .queryOne(
+                  "SELECT max("
+                      + column
+                      + ")::text FROM "
+                      + part.from()
+                      + Conditions.where(
+                          part.condition(), UserCondition.sql(settings.tables()), present),
+                  row -> Optional.ofNullable(row.getString(1)))
+              .ifPresent(text -> newest.merge(spec.table().label(), stamp.parse(text), Math::max));
+        }
+      } catch (TidemarkException e) {
+        // With no stamp the table is read in full, and that read reports what is wrong with it.
+        newest.remove(spec.table().label());
+      }
+      database.execute("ROLLBACK TO probe; RELEASE probe");
+    }
+    return newest;
+  }
+
+  @Override
+  public OpenTransactions openTransactions() {
+    holder.execute(LockWatch.REFRESH_ACTIVITY);
+    // In this order, a transaction that is being prepared shows in one list or both.
+    Set<String> running = Set.copyOf(holder.query(RUNNING, row -> row.getString(1)));
+    return new OpenTransactions(
+        running,
+        Set.copyOf(
+            holder.query(
+                "SELECT transaction FROM pg_prepared_xacts WHERE database = current_database()",
+                row -> row.getString(1))));
+  }
+
+  @Override
+  public Snapshot takeSnapshot() {
+    boolean shared = settings.load().consistency() == LoadSettings.Consistency.RUN;
+    // A snapshot cannot be exported from under a savepoint. Releasing it keeps the locks.
+    holder.execute("RELEASE " + TableLocks.SAVEPOINT);
+    Snapshot snapshot =
+        holder.queryOne(
+            "SELECT %s, %s, %s, txid_snapshot_xmin(txid_current_snapshot()), txid_snapshot_xmax(txid_current_snapshot())"
+                .formatted(shared ? "pg_export_snapshot()" : "NULL", CLOCK, HISTORY),
+            row ->
+                new Snapshot(
+                    row.getString(1),
+                    row.getLong(2),
+                    row.getString(3),
+                    row.getLong(4),
+                    row.getLong(5)));
+    // Attaching a partition or renaming an enum label does not wait for our locks. If the catalogue
+    // reads the same before and after the snapshot, that is what the snapshot sees.
+    Map<String, SourceTable> now =
+        describe(new Relations(holder).select(settings.tables())).stream()
+            .collect(Collectors.toMap(SourceTable::label, table -> table));
+    Set<String> held =
+        locked.stream().map(table -> table.root().label()).collect(Collectors.toSet());
+    for (SourceTable table : described) {
+      SourceTable again = now.get(table.label());
+      if (held.contains(table.label()) && (again == null || !again.hasSameShape(table))) {
+        throw tablesChanged();
+      }
+    }
+    if (!shared) {
+      holdsLocks = false;
+      holder.execute("ROLLBACK");
+      if (settings.load().maxConnections() == 1) {
+        close();
+      }
+    }
+    return snapshot;
+  }
+
+  @Override
+  public void close() {
+    if (watch != null) {
+      watch.close();
+    }
+    holder.close();
+  }
+}

@@ -1,0 +1,52 @@
+package io.tidemark.transforms.source.postgres;
+
+import static io.tidemark.transforms.source.postgres.PostgresDialect.POSTGRES;
+
+import io.tidemark.transforms.schema.ColumnType;
+import io.tidemark.transforms.schema.SourceColumn;
+import java.util.Set;
+
+/**
+ * How a column travels: the expression that selects it, and the built-in type of what arrives.
+ * Every expression ends in a cast, so the bytes are always of the type that is decoded.
+ */
+record Wire(String expression, String type) {
+  /** Their binary form is their text, or as good as. */
+  private static final Set<String> TEXT_ON_THE_WIRE =
+      Set.of("text", "varchar", "bpchar", "name", "json", "jsonb", "uuid");
+
+  static Wire of(SourceColumn column, ColumnType wanted) {
+    String name = POSTGRES.quote(column.name());
+    ColumnType natural = column.type();
+    String base = column.baseType();
+    String suffix = wanted.list() ? "[]" : "";
+    if (wanted.kind() == ColumnType.Kind.TEXT
+        && (natural.list() != wanted.list() || !TEXT_ON_THE_WIRE.contains(base))) {
+      // concat() calls the type's output function; a cast to text differs for boolean, inet and
+      // char.
+      String text =
+          (wanted.list() && base.equals(TypeCatalog.BOX))
+              ? name
+              : "CASE WHEN num_nulls(%s) = 0 THEN concat(%s) END".formatted(name, name);
+      return new Wire(text + "::text" + suffix, "text");
+    }
+    String type =
+        switch (wanted.kind()) {
+          // A narrower or fractional value is checked here, where its row can be named.
+          case INT16, INT32, INT64 ->
+              (natural.isInteger() && natural.precision() <= wanted.precision()) ? base : "numeric";
+          case DECIMAL -> "numeric";
+          case FLOAT32 -> "float4";
+          case FLOAT64 -> "float8";
+          case TIMESTAMP -> "timestamp";
+          case TIMESTAMPTZ -> "timestamptz";
+          case BOOLEAN, TEXT, BYTES, DATE -> base;
+        };
+    // Cast directly, a float keeps only 15 digits, and money does not become a float at all.
+    String by =
+        (natural.isFloat() && type.equals("numeric"))
+            ? "::text" + suffix
+            : (base.equals("money") && wanted.isFloat()) ? "::numeric" + suffix : "";
+    return new Wire(name + by + "::" + type + suffix, type);
+  }
+}

@@ -1,0 +1,59 @@
+package io.tidemark.transforms.store;
+
+import com.fasterxml.jackson.annotation.JsonAutoDetect;
+import com.fasterxml.jackson.annotation.PropertyAccessor;
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.SerializationFeature;
+import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.TidemarkException;
+import java.io.IOException;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** The JSON form of plans, manifests and reports. */
+public final class Json {
+  private static final ObjectMapper MAPPER =
+      new ObjectMapper()
+          .setVisibility(PropertyAccessor.IS_GETTER, JsonAutoDetect.Visibility.NONE)
+          .enable(SerializationFeature.INDENT_OUTPUT);
+
+  private Json() {}
+
+  public static byte[] write(Object value) {
+    try {
+      return MAPPER.writeValueAsBytes(value);
+    } catch (JsonProcessingException e) {
+      throw new IllegalStateException(e);
+    }
+  }
+
+  /** Returns the value in a file, or null if there is no such file. */
+  public static <T> @Nullable T read(Store store, String path, Class<T> type) {
+    return read(store, path, type, null);
+  }
+
+  /** The same, after the check has seen the file as a tree. */
+  public static <T> @Nullable T read(
+      Store store, String path, Class<T> type, @Nullable Consumer<JsonNode> check) {
+    byte[] content = store.read(path);
+    if (content == null) {
+      return null;
+    }
+    try {
+      JsonNode tree = MAPPER.readValue(content, JsonNode.class);
+      if (check != null) {
+        check.accept(tree);
+      }
+      return MAPPER.treeToValue(tree, type);
+    } catch (IOException e) {
+      String reason =
+          e instanceof JsonProcessingException json ? json.getOriginalMessage() : e.getMessage();
+      throw new TidemarkException(
+          Failure.Kind.PERMANENT,
+          "%s is damaged: %s. Restore it from a backup.".formatted(store.locate(path), reason),
+          e);
+    }
+  }
+}

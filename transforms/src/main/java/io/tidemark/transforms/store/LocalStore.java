@@ -1,0 +1,290 @@
+package io.tidemark.transforms.store;
+
+import static java.util.Objects.requireNonNull;
+
+import io.tidemark.options.BadOptionException;
+import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.TidemarkException;
+import java.io.BufferedOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.net.URI;
+import java.nio.channels.Channels;
+import java.nio.channels.FileChannel;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.DirectoryNotEmptyException;
+import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
+import java.nio.file.LinkOption;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.NotDirectoryException;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.UUID;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A directory on a POSIX file system. */
+final class LocalStore implements Store {
+  private static final Pattern SCHEME = Pattern.compile("([a-zA-Z][a-zA-Z0-9+.-]+):.*");
+  private static final int BUFFER_BYTES = 1 << 18;
+
+  private final Path root;
+
+  private LocalStore(Path root) {
+    this.root = root.toAbsolutePath().normalize();
+  }
+
+  static LocalStore at(String location) {
+    Matcher scheme = SCHEME.matcher(location);
+    if (scheme.matches() && !scheme.group(1).equalsIgnoreCase("file")) {
+      throw new BadOptionException(
+          "Cannot store files at a %s: location. Give a local directory."
+              .formatted(scheme.group(1)));
+    }
+    try {
+      return new LocalStore(
+          scheme.matches()
+              ? Path.of(URI.create(location))
+              : Path.of(
+                  location.replaceFirst(
+                      "^~(?=/|$)", Matcher.quoteReplacement(System.getProperty("user.home")))));
+    } catch (IllegalArgumentException e) {
+      throw new BadOptionException(
+          "%s is not a usable directory name: %s".formatted(location, e.getMessage()));
+    }
+  }
+
+  private Path resolve(String path) {
+    try {
+      Path resolved = root.resolve(path).normalize();
+      if (!resolved.startsWith(root)) {
+        throw new TidemarkException(
+            "%s lies outside %s, so it is left alone.".formatted(path, root));
+      }
+      return resolved;
+    } catch (InvalidPathException e) {
+      throw new TidemarkException(
+          "This locale cannot spell the file name %s. Run with LC_ALL=C.UTF-8, or choose another name with --targetNames."
+              .formatted(path));
+    }
+  }
+
+  @Override
+  public String locate(String path) {
+    return resolve(path).toString();
+  }
+
+  @Override
+  public void requireWritable(String folder) {
+    Path nearest = resolve(folder);
+    while (!Files.exists(nearest) && nearest.getParent() != null) {
+      nearest = nearest.getParent();
+    }
+    if (!Files.isDirectory(nearest) || !Files.isWritable(nearest)) {
+      throw new TidemarkException(
+          "Cannot write to %s: %s is %s. Choose another directory, or fix its permissions."
+              .formatted(
+                  root, nearest, Files.isDirectory(nearest) ? "not writable" : "not a directory"));
+    }
+  }
+
+  @Override
+  public OutputStream create(String path) {
+    return call(
+        path,
+        () -> {
+          Path file = resolve(path);
+          Files.createDirectories(file.getParent());
+          FileChannel channel =
+              FileChannel.open(file, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
+          return new BufferedOutputStream(Channels.newOutputStream(channel), BUFFER_BYTES) {
+            @Override
+            public void close() throws IOException {
+              if (channel.isOpen()) {
+                try (channel) {
+                  flush();
+                  channel.force(true);
+                }
+              }
+            }
+          };
+        });
+  }
+
+  @Override
+  public boolean createIfAbsent(String path, byte[] content) {
+    String temporary = path + "." + UUID.randomUUID() + ".tmp";
+    return call(
+        path,
+        () -> {
+          try {
+            try (OutputStream out = create(temporary)) {
+              out.write(content);
+            }
+            // Unlike a rename, a link fails if the name is taken.
+            Files.createLink(resolve(path), resolve(temporary));
+            force(requireNonNull(resolve(path).getParent()));
+            return true;
+          } catch (FileAlreadyExistsException e) {
+            return false;
+          } finally {
+            Files.deleteIfExists(resolve(temporary));
+          }
+        });
+  }
+
+  @Override
+  public byte @Nullable [] read(String path) {
+    try {
+      return Files.readAllBytes(resolve(path));
+    } catch (NoSuchFileException e) {
+      return null;
+    } catch (IOException e) {
+      throw failure(path, e);
+    }
+  }
+
+  @Override
+  public List<Item> list(String folder) {
+    List<Item> items = new ArrayList<>();
+    ifPresent(
+        folder,
+        () -> {
+          try (Stream<Path> children = Files.list(resolve(folder))) {
+            for (Path child : children.sorted().toList()) {
+              ifPresent(
+                  folder,
+                  () -> {
+                    BasicFileAttributes attributes =
+                        Files.readAttributes(
+                            child, BasicFileAttributes.class, LinkOption.NOFOLLOW_LINKS);
+                    items.add(
+                        new Item(
+                            child.getFileName().toString(),
+                            attributes.isDirectory(),
+                            attributes.size(),
+                            attributes.lastModifiedTime().toInstant()));
+                  });
+            }
+          }
+        });
+    return items;
+  }
+
+  @Override
+  public boolean exists(String path) {
+    return Files.exists(resolve(path));
+  }
+
+  @Override
+  public void createFolders(String path) {
+    call(path, () -> Files.createDirectories(resolve(path)));
+  }
+
+  @Override
+  public void createFolderInExisting(String path) {
+    ifPresent(path, () -> Files.createDirectory(resolve(path)));
+  }
+
+  @Override
+  public boolean move(String from, String to) {
+    // rename(2) would replace a file or an empty folder.
+    if (exists(to)) {
+      return false;
+    }
+    try {
+      return ifPresent(
+          to, () -> Files.move(resolve(from), resolve(to), StandardCopyOption.ATOMIC_MOVE));
+    } catch (TidemarkException e) {
+      if (exists(to)) {
+        return false;
+      }
+      throw e;
+    }
+  }
+
+  @Override
+  public void sync(String path) {
+    ifPresent(path, () -> force(resolve(path)));
+  }
+
+  private static void force(Path path) throws IOException {
+    try (FileChannel channel = FileChannel.open(path, StandardOpenOption.READ)) {
+      channel.force(true);
+    }
+  }
+
+  @Override
+  public void deleteIfEmpty(String folder) {
+    ifPresent(folder, () -> Files.delete(resolve(folder)));
+  }
+
+  @Override
+  public void delete(String path) {
+    if (Files.isDirectory(resolve(path), LinkOption.NOFOLLOW_LINKS)) {
+      list(path).forEach(item -> delete(path.isEmpty() ? item.name() : path + "/" + item.name()));
+    }
+    ifPresent(path, () -> Files.delete(resolve(path)));
+  }
+
+  @Override
+  public TidemarkException failure(String path, IOException cause) {
+    String reason =
+        cause instanceof AccessDeniedException
+            ? "permission denied"
+            : cause instanceof NoSuchFileException
+                ? "it or its folder is gone"
+                : cause instanceof NotDirectoryException
+                        || cause instanceof FileAlreadyExistsException
+                    ? "a file is in the way"
+                    : cause instanceof FileSystemException onFile
+                        ? onFile.getReason()
+                        : cause.getMessage();
+    return new TidemarkException(
+        Failure.Kind.PERMANENT,
+        "Cannot use %s: %s. Check the permissions and free space there."
+            .formatted(locate(path), reason),
+        cause);
+  }
+
+  private interface Call<T> {
+    T run() throws IOException;
+  }
+
+  private interface Action {
+    void run() throws IOException;
+  }
+
+  private <T> T call(String path, Call<T> call) {
+    try {
+      return call.run();
+    } catch (IOException e) {
+      throw failure(path, e);
+    }
+  }
+
+  /** Returns false if another process got there first. */
+  private boolean ifPresent(String path, Action action) {
+    return call(
+        path,
+        () -> {
+          try {
+            action.run();
+            return true;
+          } catch (NoSuchFileException
+              | FileAlreadyExistsException
+              | DirectoryNotEmptyException e) {
+            return false;
+          }
+        });
+  }
+}
