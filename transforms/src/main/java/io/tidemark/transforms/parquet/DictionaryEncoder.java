@@ -50,8 +50,9 @@ abstract class DictionaryEncoder implements ValueEncoder {
   /** Notes the extremes of the page, and forgets them. */
   abstract void drainExtremes(Statistics<?> statistics);
 
+  /** Takes the product's top bits, which spread consecutive numbers without collisions. */
   final int slotOf(long hash) {
-    return (int) ((hash * GOLDEN_RATIO) >>> 40) & (slots.length - 1);
+    return (int) ((hash * GOLDEN_RATIO) >>> (Long.numberOfLeadingZeros(slots.length) + 1));
   }
 
   /** Registers the value that was just written to the dictionary, and returns its id. */

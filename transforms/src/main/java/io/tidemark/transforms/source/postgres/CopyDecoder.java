@@ -67,9 +67,9 @@ final class CopyDecoder implements Decoder.Surprises {
       buffer = Arrays.copyOf(buffer, Math.max(used + message.length, 2 * used));
     }
     System.arraycopy(message, 0, buffer, used, message.length);
-    int position = used + start + Short.BYTES;
+    int position = start + Short.BYTES;
     for (Fields column : fields) {
-      position = column.note(rows, buffer, position);
+      position = column.note(rows, message, position, used);
     }
     used += message.length;
     if (++rows == ColumnBatch.MAX_ROWS || used >= BATCH_BYTES) {

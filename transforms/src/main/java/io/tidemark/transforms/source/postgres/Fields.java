@@ -29,12 +29,16 @@ final class Fields {
     }
   }
 
-  /** Notes the field whose length stands at a position, and returns where the next one's does. */
-  int note(int index, byte[] buffer, int position) {
-    int length = readInt(buffer, position);
-    starts[index] = position + Integer.BYTES;
+  /**
+   * Notes the field whose length stands at a position, and returns where the next one's does.
+   *
+   * @param offset where the bytes will lie in {@link #data}
+   */
+  int note(int index, byte[] bytes, int position, int offset) {
+    int length = readInt(bytes, position);
+    starts[index] = offset + position + Integer.BYTES;
     lengths[index] = length;
-    return position + Integer.BYTES + (length & ~(length >> 31));
+    return position + Integer.BYTES + (length < 0 ? 0 : length);
   }
 
   static short readShort(byte[] data, int position) {
