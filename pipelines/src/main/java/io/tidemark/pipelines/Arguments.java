@@ -45,7 +45,7 @@ final class Arguments {
       Matcher option = OPTION.matcher(words.get(i));
       if (!option.matches()) {
         throw new BadOptionException(
-            "Argument %d after the command is not an option. Write --name=value, in quotes if it has spaces or a *."
+            "Argument %s after the command is not an option. Write --name=value, in quotes if it has spaces or a *."
                 .formatted(i + 1));
       }
       String name = option.group(1);

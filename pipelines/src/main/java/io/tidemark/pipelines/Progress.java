@@ -72,7 +72,7 @@ final class Progress implements RunListener, AutoCloseable {
     String line =
         finishedRanges == ranges
             ? Formats.count(done, "row") + " read, committing"
-            : "%s, %s rows/s, %d of %d ranges%s"
+            : "%s, %s rows/s, %s of %s ranges%s"
                 .formatted(
                     Formats.count(done, "row"),
                     Formats.count(Math.round(rate)),

@@ -38,7 +38,7 @@ public record Basis(
             .filter(column -> spec.columns().containsKey(column.name()))
             .map(
                 column ->
-                    "%d %s %s as %s"
+                    "%s %s %s as %s"
                         .formatted(
                             column.id(),
                             column.name(),

@@ -124,9 +124,9 @@ public final class Comparison {
                 : requireNonNull(read.schema().forSource(stamp.column())));
     String test =
         stamp.type().isTemporal()
-            ? "epoch_us(%s) <= %d OR %s = %s"
+            ? "epoch_us(%s) <= %s OR %s = %s"
                 .formatted(column, stamp.toMicros(value), column, read.name(Column.EXTRACTED_AT))
-            : "%s::BIGINT <= %d OR %s IS NULL".formatted(column, value, column);
+            : "%s::BIGINT <= %s OR %s IS NULL".formatted(column, value, column);
     return engine.queryLong("SELECT count(*) FROM " + dropped.remaining(read) + " WHERE " + test);
   }
 

@@ -33,7 +33,7 @@ final class BooleanEncoder implements ValueEncoder {
   }
 
   @Override
-  public Encoding finishPage(PageBuffer page, Statistics<?> statistics) {
+  public boolean drainExtremes(Statistics<?> statistics) {
     int ones = 0;
     for (int i = 0; i < bits.size; i++) {
       ones += bits.values[i];
@@ -44,6 +44,11 @@ final class BooleanEncoder implements ValueEncoder {
     if (ones < bits.size) {
       statistics.updateStats(false);
     }
+    return true;
+  }
+
+  @Override
+  public Encoding finishPage(PageBuffer page) {
     bits.writePacked(0, bits.size, 1, page);
     bits.size = 0;
     return Encoding.PLAIN;

@@ -119,9 +119,10 @@ final class BytesEncoder extends DictionaryEncoder {
   }
 
   @Override
-  void drainExtremes(Statistics<?> statistics) {
+  public boolean drainExtremes(Statistics<?> statistics) {
     min.drain(statistics);
     max.drain(statistics);
+    return true;
   }
 
   /** The least or greatest value of a page. */

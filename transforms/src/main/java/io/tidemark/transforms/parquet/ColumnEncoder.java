@@ -103,7 +103,11 @@ final class ColumnEncoder {
     definitions.writeLevels(descriptor.getMaxDefinitionLevel(), page);
     Statistics<?> statistics = Statistics.createStats(descriptor.getPrimitiveType());
     statistics.incrementNumNulls(nulls);
-    Encoding encoding = values.finishPage(page, statistics);
+    if (!values.drainExtremes(statistics)) {
+      // One page with empty statistics makes the library drop those of its whole chunk.
+      statistics = Statistics.getBuilderForReading(descriptor.getPrimitiveType()).build();
+    }
+    Encoding encoding = values.finishPage(page);
     writer.writePage(
         BytesInput.from(page.bytes, 0, page.size),
         definitions.size,

@@ -5,7 +5,6 @@ import java.util.Arrays;
 import org.apache.parquet.bytes.BytesInput;
 import org.apache.parquet.column.Encoding;
 import org.apache.parquet.column.page.DictionaryPage;
-import org.apache.parquet.column.statistics.Statistics;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -46,9 +45,6 @@ abstract class DictionaryEncoder implements ValueEncoder {
   abstract void appendIds(ColumnVector vector, int count);
 
   abstract void appendPlain(ColumnVector vector, int count);
-
-  /** Notes the extremes of the page, and forgets them. */
-  abstract void drainExtremes(Statistics<?> statistics);
 
   /** Takes the product's top bits, which spread consecutive numbers without collisions. */
   final int slotOf(long hash) {
@@ -105,8 +101,7 @@ abstract class DictionaryEncoder implements ValueEncoder {
 
   @Override
   @SuppressWarnings("deprecation") // Version 1 pages name their dictionary encoding so.
-  public final Encoding finishPage(PageBuffer page, Statistics<?> statistics) {
-    drainExtremes(statistics);
+  public final Encoding finishPage(PageBuffer page) {
     if (usesDictionary && !dictionaryIsNeeded && entries > ids.size * 0.8) {
       // The first page shows that values hardly repeat.
       for (int i = 0; i < ids.size; i++) {

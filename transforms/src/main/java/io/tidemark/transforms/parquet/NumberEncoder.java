@@ -98,13 +98,23 @@ final class NumberEncoder extends DictionaryEncoder {
   }
 
   @Override
-  void drainExtremes(Statistics<?> statistics) {
-    if (min <= max) {
+  public boolean drainExtremes(Statistics<?> statistics) {
+    // Readers sort NaN last but statistics leave it out, so they would skip rows that hold one.
+    boolean bounded = min > max || !(isNan(sortable(min)) || isNan(sortable(max)));
+    if (bounded && min <= max) {
       update(statistics, sortable(min));
       update(statistics, sortable(max));
     }
     min = Long.MAX_VALUE;
     max = Long.MIN_VALUE;
+    return bounded;
+  }
+
+  private boolean isNan(long bits) {
+    return magnitudeMask != 0
+        && (wide
+            ? Double.isNaN(Double.longBitsToDouble(bits))
+            : Float.isNaN(Float.intBitsToFloat((int) bits)));
   }
 
   private void update(Statistics<?> statistics, long value) {

@@ -4,6 +4,7 @@ import io.tidemark.transforms.batch.BytesVector;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.TableSchema;
+import org.apache.parquet.schema.ColumnOrder;
 import org.apache.parquet.schema.LogicalTypeAnnotation;
 import org.apache.parquet.schema.MessageType;
 import org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
@@ -55,6 +56,11 @@ final class ParquetTypes {
           default -> null;
         };
     int length = physical == PrimitiveTypeName.FIXED_LEN_BYTE_ARRAY ? BytesVector.DECIMAL_BYTES : 0;
-    return Types.optional(physical).length(length).as(logical).named(name);
+    // Readers that predate the newer order for floats would ignore their statistics.
+    return Types.optional(physical)
+        .length(length)
+        .as(logical)
+        .columnOrder(ColumnOrder.typeDefined())
+        .named(name);
   }
 }

@@ -17,8 +17,11 @@ interface ValueEncoder {
   /** Whether the page should end here. */
   boolean isPageFull();
 
-  /** Writes the page's values, notes their extremes, and starts the next page. */
-  Encoding finishPage(PageBuffer page, Statistics<?> statistics);
+  /** Notes the page's least and greatest value. Returns false if its values have no such bounds. */
+  boolean drainExtremes(Statistics<?> statistics);
+
+  /** Writes the page's values, and starts the next page. */
+  Encoding finishPage(PageBuffer page);
 
   /** Returns the dictionary that the row group's pages used, if any, and starts the next group. */
   @Nullable DictionaryPage finishRowGroup();

@@ -3,6 +3,7 @@ package io.tidemark.transforms.plan;
 import io.tidemark.transforms.schema.Column;
 import java.io.Serializable;
 import java.util.HexFormat;
+import java.util.Locale;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
@@ -20,11 +21,12 @@ public record DataFile(String path, String source, long rows, long bytes, @Nulla
 
   /** Returns a path that no other attempt will choose. */
   public static String newPath(String folder, int number) {
-    return "%s/part-%05d-%s.parquet"
-        .formatted(
-            folder,
-            number,
-            HexFormat.of().toHexDigits(UUID.randomUUID().getLeastSignificantBits()));
+    return String.format(
+        Locale.ROOT,
+        "%s/part-%05d-%s.parquet",
+        folder,
+        number,
+        HexFormat.of().toHexDigits(UUID.randomUUID().getLeastSignificantBits()));
   }
 
   /** Returns the folder of the rows that a log entry adds. */

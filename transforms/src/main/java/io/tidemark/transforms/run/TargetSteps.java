@@ -87,7 +87,7 @@ public final class TargetSteps {
                 table.label(),
                 new Failure(
                     Failure.Kind.PERMANENT,
-                    "The runner returned only %d of its %d ranges."
+                    "The runner returned only %s of its %s ranges."
                         .formatted(outcomes.size(), planned.get(index))));
           } else {
             loads.add(

@@ -51,7 +51,7 @@ final class TargetNames {
           || !safe(target).equals(target)
           || target.getBytes(UTF_8).length > MAX_BYTES) {
         throw new BadOptionException(
-            "--targetNames: %s cannot be a folder's name. Use letters, digits and underscores, at most %d bytes."
+            "--targetNames: %s cannot be a folder's name. Use letters, digits and underscores, at most %s bytes."
                 .formatted(target, MAX_BYTES));
       }
       List<SourceTable> sources = pair.name().select(tables, SourceTable::path);

@@ -190,7 +190,7 @@ final class RangeCutter {
                 String.join(", ", order),
                 sql.from(part, "", filter, Estimates.notNull(order)));
     return database.query(
-        "SELECT %s FROM (%s) numbered(n, %s) WHERE n > 0 AND n %% %d = 0 ORDER BY n LIMIT %d"
+        "SELECT %s FROM (%s) numbered(n, %s) WHERE n > 0 AND n %% %s = 0 ORDER BY n LIMIT %s"
             .formatted(
                 Estimates.texts(aliases),
                 numbered,
@@ -267,7 +267,7 @@ final class RangeCutter {
       long bytes) {
     if (ranges.size() == MAX_RANGES) {
       throw new TidemarkException(
-          "It would be cut into more than %d ranges. Raise --maxRowsPerPartition, or leave it out."
+          "It would be cut into more than %s ranges. Raise --maxRowsPerPartition, or leave it out."
               .formatted(MAX_RANGES));
     }
     ranges.add(new Range(tableIndex, ranges.size(), part, cut, bounds, filter, rows, bytes, null));

@@ -63,7 +63,7 @@ final class TableSql {
       // Ages, unlike ids, keep their order across a wraparound. The lower bound leaves out frozen
       // rows whose old id now looks like a future one.
       tests.add(
-          "age(xmin) BETWEEN 0 AND age('%d'::xid)".formatted(filter.writtenSince() & 0xFFFFFFFFL));
+          "age(xmin) BETWEEN 0 AND age('%s'::xid)".formatted(filter.writtenSince() & 0xFFFFFFFFL));
     }
     if (!whole.isEmpty()) {
       tests.add("tableoid IN (" + String.join(",", whole) + ")");

@@ -66,8 +66,16 @@ final class UserCondition {
         || CLOCK_LITERAL
             .matcher(text)
             .results()
+            .map(literal -> literal.group(1))
             .anyMatch(
-                word -> !plan.contains(word.group()) || plan.contains(word.group() + "::text)::"));
+                word ->
+                    occurrences(word, plan) < occurrences(word, text)
+                        || plan.contains(word + "'::text)::")
+                        || plan.contains(word + "'::cstring"));
+  }
+
+  private static long occurrences(String word, String text) {
+    return Pattern.compile("\\b" + word + "\\b").matcher(text).results().count();
   }
 
   /**

@@ -1,0 +1,136 @@
+package io.tidemark.pipelines;
+
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.core.importer.ImportOption;
+import io.tidemark.transforms.run.Run;
+import java.io.File;
+import java.nio.file.Files;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class ArchitectureTest {
+  private static final String LIBRARY = "io.tidemark.transforms";
+  private static final JavaClasses CLASSES =
+      new ClassFileImporter()
+          .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
+          .importPackages("io.tidemark");
+
+  @Test
+  void dependenciesRunFromPipelinesToTransformsToOptions() {
+    layeredArchitecture()
+        .consideringOnlyDependenciesInLayers()
+        .layer("pipelines")
+        .definedBy("io.tidemark.pipelines..")
+        .layer("transforms")
+        .definedBy(LIBRARY + "..")
+        .layer("options")
+        .definedBy("io.tidemark.options..")
+        .whereLayer("pipelines")
+        .mayNotBeAccessedByAnyLayer()
+        .whereLayer("transforms")
+        .mayOnlyBeAccessedByLayers("pipelines")
+        .check(CLASSES);
+  }
+
+  @Test
+  void theLibrarysPackagesHaveNoCycles() {
+    slices().matching(LIBRARY + ".(**)").should().beFreeOfCycles().check(CLASSES);
+  }
+
+  @Test
+  void inTheLibraryOnlyTheRootImportsBeam() {
+    noClasses()
+        .that()
+        .resideInAPackage(LIBRARY + ".*..")
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage("org.apache.beam..")
+        .check(CLASSES);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "org.apache.parquet,parquet",
+    "org.xerial.snappy,parquet",
+    "org.duckdb,engine",
+    "org.postgresql,source.postgres"
+  })
+  void eachThirdPartyLibraryStaysInItsPackage(String library, String home) {
+    noClasses()
+        .that()
+        .resideOutsideOfPackage(LIBRARY + "." + home)
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage(library + "..")
+        .check(CLASSES);
+  }
+
+  @Test
+  void onlyTheStoreTouchesTheFileSystemAndOnlyRunChoosesImplementations() {
+    noClasses()
+        .that()
+        .resideInAPackage(LIBRARY + "..")
+        .and()
+        .resideOutsideOfPackage(LIBRARY + ".store")
+        .should()
+        .dependOnClassesThat()
+        .belongToAnyOf(Files.class, File.class)
+        .check(CLASSES);
+    for (String implementation :
+        List.of(LIBRARY + ".source.postgres", LIBRARY + ".target.directory")) {
+      noClasses()
+          .that()
+          .resideOutsideOfPackage(implementation)
+          .and()
+          .doNotBelongToAnyOf(Run.class)
+          .should()
+          .dependOnClassesThat()
+          .resideInAPackage(implementation)
+          .check(CLASSES);
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "TableSchema,schema",
+    "ColumnBatch,batch",
+    "Source,source",
+    "Dialect,source.jdbc",
+    "ChangeTracker,change",
+    "TablePlan,plan",
+    "Range,plan",
+    "Outcome,plan",
+    "BatchWriter,parquet",
+    "Store,store",
+    "Target,target",
+    "SqlEngine,engine",
+    "Rewrite,engine"
+  })
+  void eachAbstractionIsPublicInItsPackage(String name, String home) {
+    classes()
+        .that()
+        .haveSimpleName(name)
+        .should()
+        .resideInAPackage(LIBRARY + "." + home)
+        .andShould()
+        .bePublic()
+        .check(CLASSES);
+  }
+
+  @Test
+  void noValueCanPassThroughTheJvmsTimeZone() {
+    noClasses()
+        .should()
+        .dependOnClassesThat()
+        .haveNameMatching("java\\.(sql\\.(Timestamp|Date|Time)|util\\.(Date|Calendar|TimeZone))")
+        .check(CLASSES);
+  }
+}

@@ -1,0 +1,141 @@
+package io.tidemark.pipelines;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.tidemark.options.ExtractOptions;
+import io.tidemark.transforms.plan.Outcome;
+import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.run.RunListener;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Gives each test a database and an output folder, and runs the command line on them. */
+abstract class DatabaseTest {
+  static final String BY_CHANGED = "--lastUpdatedColumn=changed";
+
+  private static final AtomicInteger DATABASES = new AtomicInteger();
+
+  @TempDir Path temp;
+  TestServer server;
+  String database;
+  Path output;
+
+  /** Work that a test does in the middle of a run. */
+  interface Action {
+    void run() throws Exception;
+  }
+
+  TestServer startServer() throws Exception {
+    return TestServer.shared();
+  }
+
+  @BeforeEach
+  final void createDatabase() throws Exception {
+    Logging.configure();
+    server = startServer();
+    database = "db" + DATABASES.incrementAndGet();
+    server.execute("postgres", "CREATE DATABASE " + database);
+    output = temp.resolve("lake");
+  }
+
+  void sql(String... statements) throws SQLException {
+    for (String statement : statements) {
+      server.execute(database, statement);
+    }
+  }
+
+  List<String> source(String sql) throws SQLException {
+    return server.query(database, sql);
+  }
+
+  List<String> files(String sql) throws SQLException {
+    return Sql.files(output, sql);
+  }
+
+  /** Starts a transaction that stays open until the test commits or closes it. */
+  Connection begin(String sql) throws SQLException {
+    Connection connection = server.connect(database);
+    connection.setAutoCommit(false);
+    Sql.execute(connection, sql);
+    return connection;
+  }
+
+  /** Returns the options, with the source and the output unless they are among them. */
+  List<String> options(String... given) {
+    List<String> words = new ArrayList<>(List.of(given));
+    for (String usual :
+        List.of(
+            "--jdbcUrl=" + server.url(database),
+            "--username=reader",
+            "--output=" + output,
+            "--tables=t")) {
+      if (words.stream()
+          .noneMatch(word -> word.startsWith(usual.substring(0, usual.indexOf('=') + 1)))) {
+        words.add(usual);
+      }
+    }
+    return words;
+  }
+
+  Result run(String command, String... given) throws IOException {
+    return Result.of(
+        temp.resolve("report.json"),
+        Stream.concat(Stream.of(command), options(given).stream()).toList());
+  }
+
+  Result onOutput(String command, String... given) throws IOException {
+    return Result.of(
+        temp.resolve("report.json"),
+        Stream.concat(Stream.of(command, "--output=" + output), Stream.of(given)).toList());
+  }
+
+  Result extract(String... given) throws IOException {
+    return run("extract", given).succeeded();
+  }
+
+  RunRecord extractWith(RunListener listener, String... given) {
+    return new ExtractJob(
+            (ExtractOptions) Arguments.parse(Command.EXTRACT, options(given)), listener)
+        .run();
+  }
+
+  /** Extracts, and does something once, after the given number of ranges has been read. */
+  RunRecord extractAndAfterRanges(int ranges, Action action, String... given) {
+    AtomicInteger finished = new AtomicInteger();
+    AtomicReference<Throwable> fault = new AtomicReference<>();
+    RunRecord record =
+        extractWith(
+            new RunListener() {
+              @Override
+              public void finished(Outcome outcome) {
+                try {
+                  if (finished.incrementAndGet() == ranges) {
+                    action.run();
+                  }
+                } catch (Exception | AssertionError e) {
+                  fault.set(e);
+                }
+              }
+            },
+            given);
+    assertThat(fault.get()).isNull();
+    assertThat(finished.get()).isGreaterThanOrEqualTo(ranges);
+    return record;
+  }
+
+  /** Returns the number of rows in each file of a table. */
+  List<Long> fileSizes(String table) throws SQLException {
+    return files("SELECT count(*) FROM {" + table + "} GROUP BY filename").stream()
+        .map(Long::valueOf)
+        .toList();
+  }
+}

@@ -1,0 +1,131 @@
+package io.tidemark.pipelines;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** What only a process of its own can show. */
+class ProgramIT extends DatabaseTest {
+
+  private Program start(Map<String, String> environment, String... given) throws IOException {
+    return Program.tidemark(temp, environment, "extract", options(given));
+  }
+
+  @Test
+  void theDemoShowsExactlyTheChanges() throws Exception {
+    assertThat(Program.tidemark(temp, Map.of(), "demo", List.of("--output=" + output)).expect(0))
+        .contains("Exactly the five changes arrived")
+        .doesNotContain("SLF4J", "INFO", "WARN", "Trying again");
+    assertThat(files("SELECT id FROM {orders} WHERE _tidemark_run = 2 ORDER BY id"))
+        .containsExactly("10", "20", "30", "100001");
+  }
+
+  @Test
+  void thePasswordComesFromTheEnvironmentAndStaysOutOfDebugLogs() throws Exception {
+    sql("CREATE TABLE t AS SELECT 1 AS id");
+    assertThat(
+            start(Map.of("TIDEMARK_PASSWORD", TestServer.PASSWORD), "--username=guarded").expect(0))
+        .hasLineCount(3);
+    assertThat(start(Map.of("TIDEMARK_PASSWORD", "wrong"), "--username=guarded").expect(1))
+        .hasLineCount(1)
+        .contains("password authentication failed");
+    assertThat(
+            start(
+                    Map.of("TIDEMARK_DEBUG", "1"),
+                    "--username=guarded",
+                    "--jdbcUrl=" + server.url(database) + "?password=s3cr3t")
+                .expect(1))
+        .contains("\tat ")
+        .doesNotContain("s3cr3t");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"Pacific/Kiritimati", "America/St_Johns"})
+  void neitherTheZoneNorTheLocaleOfTheMachineChangesAValue(String zone) throws Exception {
+    sql(
+        "CREATE TABLE \"größe\" (id int PRIMARY KEY, changed timestamp, d date, r tstzrange)",
+        "INSERT INTO \"größe\" VALUES (1, '1969-12-31 00:10:00.5', '1969-12-31',"
+            + " '[2025-01-01Z,)')");
+    Map<String, String> environment =
+        Map.of(
+            "LC_ALL",
+            "C",
+            "JAVA_OPTS",
+            "-Duser.timezone=" + zone + " -Duser.language=ar -Duser.country=EG");
+    start(environment, "--tables=public.*", BY_CHANGED).expect(0);
+    sql(
+        "INSERT INTO \"größe\" VALUES (2, '2025-08-09 17:45:00.000123', '2025-08-09')",
+        "UPDATE \"größe\" SET id = id");
+    assertThat(start(environment, "--tables=public.*", BY_CHANGED).expect(0))
+        .contains("2025-08-09T17:45:00.000123");
+    assertThat(files("SELECT changed::VARCHAR, d::VARCHAR, r FROM {größe} ORDER BY id"))
+        .containsExactly(
+            "1969-12-31 00:10:00.5|1969-12-31|[\"2025-01-01 00:00:00+00\",)",
+            "2025-08-09 17:45:00.000123|2025-08-09|null");
+  }
+
+  @Test
+  void hugeRowsAfterTinyOnesFitASmallHeap() throws Exception {
+    sql(
+        "CREATE TABLE t (id int PRIMARY KEY, body text)",
+            "INSERT INTO t SELECT g, 's' FROM generate_series(1, 2000) g",
+        "CREATE TABLE one AS SELECT repeat('w', 1000000) AS body",
+            "INSERT INTO t SELECT g, body FROM generate_series(2001, 3000) g, one");
+    start(Map.of("JAVA_OPTS", "-Xmx256m")).expect(0);
+    assertThat(files("SELECT count(*), sum(strlen(body)) FROM {t}"))
+        .containsExactly("3000|1000002000");
+  }
+
+  @Test
+  void aKilledRunLeavesNothingThatAReaderOrTheNextRunTripsOver() throws Exception {
+    sql(
+        "CREATE TABLE t (id int PRIMARY KEY, changed int)",
+        "INSERT INTO t SELECT g, 1 FROM generate_series(1, 3000) g");
+    extract(BY_CHANGED);
+    sql("UPDATE t SET changed = 2");
+    Program doomed = start(Map.of(), BY_CHANGED, "--maxRowsPerPartition=1");
+    Await.until(() -> Folders.parquetFiles(output.resolve("_tidemark")).size() > 5);
+    doomed.kill();
+    assertThat(files("SELECT count(*) FROM {t}")).containsExactly("3000");
+    extract(BY_CHANGED);
+    assertThat(files("SELECT changed, count(*) FROM {t} GROUP BY ALL ORDER BY ALL"))
+        .containsExactly("1|3000", "2|3000");
+    assertThat(Folders.parquetFiles(output.resolve("_tidemark"))).isEmpty();
+  }
+
+  @Test
+  void theTemplatesWorkAsTheySay() throws Exception {
+    sql(
+        "CREATE TABLE t (id int PRIMARY KEY, updated_at timestamptz)",
+        "INSERT INTO t VALUES (1, now())",
+        template("postgres/reader-role.sql"),
+        "CREATE TABLE later AS SELECT 1 AS id");
+    Path script = Files.writeString(temp.resolve("nightly.sh"), template("cron/nightly.sh"));
+    Map<String, String> environment =
+        Map.of(
+            "TIDEMARK",
+            Program.LAUNCHER.toString(),
+            "JDBC_URL",
+            server.url(database),
+            "OUTPUT",
+            output.toString());
+    new Program(temp, environment, List.of("sh", script.toString())).expect(0);
+    assertThat(files("SELECT (SELECT id FROM {t}), (SELECT id FROM {later})"))
+        .containsExactly("1|1");
+  }
+
+  private static String template(String name) throws IOException {
+    try (InputStream in = ProgramIT.class.getResourceAsStream("/templates/" + name)) {
+      return new String(in.readAllBytes(), UTF_8);
+    }
+  }
+}

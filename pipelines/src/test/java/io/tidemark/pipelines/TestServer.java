@@ -1,0 +1,129 @@
+package io.tidemark.pipelines;
+
+import io.zonky.test.db.postgres.embedded.EmbeddedPostgres;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.SQLException;
+import java.util.List;
+
+/** A real PostgreSQL. The role reader has only SELECT, and the role guarded needs a password. */
+final class TestServer implements AutoCloseable {
+  static final String PASSWORD = "s3cr3t&Pa55";
+
+  private static TestServer shared;
+
+  final Path folder;
+  private EmbeddedPostgres postgres;
+
+  private TestServer(Path folder, String... settings) throws IOException {
+    this.folder = folder;
+    start(0, settings);
+  }
+
+  static synchronized TestServer shared() throws Exception {
+    if (shared == null) {
+      shared = create();
+      Runtime.getRuntime().addShutdownHook(new Thread(shared::close));
+    }
+    return shared;
+  }
+
+  static TestServer create() throws Exception {
+    TestServer server = new TestServer(Files.createTempDirectory("tidemark-test-"));
+    Path rules = server.folder.resolve("pg_hba.conf");
+    Files.writeString(rules, "host all guarded all scram-sha-256\n" + Files.readString(rules));
+    server.execute(
+        "template1",
+        "CREATE ROLE reader LOGIN; CREATE ROLE limited LOGIN; CREATE ROLE guarded LOGIN PASSWORD '"
+            + PASSWORD
+            + "' IN ROLE reader;ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO reader; ALTER"
+            + " DEFAULT PRIVILEGES GRANT USAGE ON SCHEMAS TO reader; SELECT pg_reload_conf()");
+    return server;
+  }
+
+  private void start(int port, String... settings) throws IOException {
+    EmbeddedPostgres.Builder builder =
+        EmbeddedServer.builder()
+            .setDataDirectory(folder)
+            .setPort(port)
+            .setCleanDataDirectory(false)
+            .setRegisterShutdownHook(false)
+            .setServerConfig("max_prepared_transactions", "5")
+            .setServerConfig("autovacuum", "off")
+            .setServerConfig("synchronous_commit", "on");
+    for (int i = 0; i < settings.length; i += 2) {
+      builder.setServerConfig(settings[i], settings[i + 1]);
+    }
+    postgres = builder.start();
+  }
+
+  void restart() throws IOException {
+    postgres.close();
+    start(port());
+  }
+
+  /** Starts a hot standby from a copy that is taken while this server is stopped. */
+  TestServer standby(String... settings) throws Exception {
+    Path copy = Files.createTempDirectory("tidemark-standby-");
+    postgres.close();
+    Folders.copy(folder, copy);
+    start(port());
+    Files.setPosixFilePermissions(copy, PosixFilePermissions.fromString("rwx------"));
+    Files.createFile(copy.resolve("standby.signal"));
+    Files.writeString(
+        copy.resolve("postgresql.auto.conf"),
+        "primary_conninfo = 'host=localhost port=" + port() + " user=postgres'\n",
+        StandardOpenOption.APPEND);
+    return new TestServer(copy, settings);
+  }
+
+  void awaitReplayOf(TestServer primary) throws Exception {
+    String position = primary.query("postgres", "SELECT pg_current_wal_lsn()").get(0);
+    Await.until(
+        () ->
+            query("postgres", "SELECT pg_last_wal_replay_lsn() >= '" + position + "'")
+                .contains("t"));
+  }
+
+  int port() {
+    return postgres.getPort();
+  }
+
+  String url(String database) {
+    return "jdbc:postgresql://localhost:" + port() + "/" + database;
+  }
+
+  Connection connect(String database) throws SQLException {
+    return DriverManager.getConnection(url(database) + "?user=postgres&options=-c%20TimeZone=UTC");
+  }
+
+  void execute(String database, String sql) throws SQLException {
+    try (Connection connection = connect(database)) {
+      Sql.execute(connection, "SET TimeZone = UTC");
+      Sql.execute(connection, sql);
+    }
+  }
+
+  List<String> query(String database, String sql) throws SQLException {
+    try (Connection connection = connect(database)) {
+      Sql.execute(connection, "SET TimeZone = UTC; SET IntervalStyle = iso_8601");
+      return Sql.query(connection, sql);
+    }
+  }
+
+  @Override
+  public void close() {
+    try {
+      postgres.close();
+      Folders.delete(folder);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+}
