@@ -4,7 +4,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
 
-/** The benchmark's command line: {@code [SUITE] [--scale=N] [--runs=N]}. */
+/** The benchmark's command line: {@code [load|upkeep] [--scale=N] [--runs=N]}. */
 public final class Benchmark {
   private Benchmark() {}
 
@@ -12,7 +12,8 @@ public final class Benchmark {
     List<String> words = List.of(args);
     int runs = Integer.parseInt(option(words, "runs", "3"));
     Path work = Path.of("benchmarks/target/work").toAbsolutePath();
-    String scale = option(words, "scale", "1");
+    boolean upkeep = words.contains("upkeep");
+    String scale = option(words, "scale", upkeep ? "5" : "1");
     try (Lineitem table =
         new Lineitem(work.resolve("postgres-" + scale), Double.parseDouble(scale))) {
       System.out.printf(
@@ -25,7 +26,13 @@ public final class Benchmark {
           System.getProperty("os.arch"),
           Runtime.version(),
           runs);
-      new LoadSuite(table, new Programs(table, work), new Timer(runs, work)).run();
+      Programs programs = new Programs(table, work);
+      Timer timer = new Timer(runs, work);
+      if (upkeep) {
+        new UpkeepSuite(table, programs, timer).run();
+      } else {
+        new LoadSuite(table, programs, timer).run();
+      }
     }
   }
 

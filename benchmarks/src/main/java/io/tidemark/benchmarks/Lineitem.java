@@ -23,8 +23,9 @@ import org.postgresql.copy.PGCopyOutputStream;
 final class Lineitem implements AutoCloseable {
   /** Yields the same text in PostgreSQL and DuckDB if they hold the same rows. */
   static final String CHECKSUM =
-      "count(*) || ' ' || sum(l_orderkey) || ' ' || sum(l_extendedprice) || ' ' ||"
-          + " sum(length(l_comment)) || ' ' || sum(l_shipdate - DATE '1990-01-01')";
+      "count(*) || ' ' || sum(l_orderkey) || ' ' || sum(ascii(l_comment)) || ' ' ||"
+          + " sum(l_extendedprice) || ' ' || sum(length(l_comment)) || ' ' || sum(l_shipdate - DATE"
+          + " '1990-01-01')";
 
   private static final String CREATE =
       """

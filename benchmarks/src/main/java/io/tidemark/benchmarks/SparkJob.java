@@ -13,13 +13,7 @@ public final class SparkJob {
 
   /** Takes the output folder, a row condition, and the JDBC source's options as name=value. */
   public static void main(String[] args) {
-    try (SparkSession spark =
-        SparkSession.builder()
-            .master("local[*]")
-            .config("spark.ui.enabled", false)
-            .config("spark.sql.parquet.outputTimestampType", "TIMESTAMP_MICROS")
-            .config("spark.sql.session.timeZone", "UTC")
-            .getOrCreate()) {
+    try (SparkSession spark = session()) {
       Map<String, String> options = new HashMap<>();
       for (String option : List.of(args).subList(2, args.length)) {
         options.put(
@@ -28,5 +22,15 @@ public final class SparkJob {
       Dataset<Row> rows = spark.read().format("jdbc").options(options).load().where(args[1]);
       rows.write().parquet(args[0]);
     }
+  }
+
+  static SparkSession session() {
+    return SparkSession.builder()
+        .master("local[*]")
+        .config("spark.ui.enabled", false)
+        .config("spark.sql.shuffle.partitions", 8L * Runtime.getRuntime().availableProcessors())
+        .config("spark.sql.parquet.outputTimestampType", "TIMESTAMP_MICROS")
+        .config("spark.sql.session.timeZone", "UTC")
+        .getOrCreate();
   }
 }

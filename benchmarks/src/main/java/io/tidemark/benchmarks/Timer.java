@@ -111,6 +111,10 @@ final class Timer {
     }
   }
 
+  static long parquetBytes(Path folder) throws IOException {
+    return parquetFiles(folder).values().stream().mapToLong(Long::longValue).sum();
+  }
+
   private static Map<String, Long> parquetFiles(@Nullable Path folder) throws IOException {
     Map<String, Long> sizes = new HashMap<>();
     for (Path file : folder == null ? List.<Path>of() : tree(folder)) {

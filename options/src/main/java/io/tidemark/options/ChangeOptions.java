@@ -27,7 +27,9 @@ public interface ChangeOptions extends PipelineOptions {
 
   void setForceFullLoad(Boolean value);
 
-  @Description("append (default with a last-updated column) or overwrite (default without one).")
+  @Description(
+      "append (default with a last-updated column), overwrite (default without one), or merge,"
+          + " which makes the target equal to the source.")
   @Nullable String getWriteMode();
 
   void setWriteMode(String value);
@@ -37,4 +39,26 @@ public interface ChangeOptions extends PipelineOptions {
   @Nullable String getGuardEvery();
 
   void setGuardEvery(String value);
+
+  @Description("In merge: false keeps the rows that the source has deleted, and saves a scan.")
+  @Nullable Boolean getDetectDeletes();
+
+  void setDetectDeletes(Boolean value);
+
+  @Description(
+      "Stored with an appended table. If false, compact keeps only the latest version of each key."
+          + " Default: true with a last-updated column.")
+  @Nullable Boolean getRetainHistory();
+
+  void setRetainHistory(Boolean value);
+
+  @Description("For a column that the target does not have yet: add (default), ignore or fail.")
+  @Nullable String getOnNewColumn();
+
+  void setOnNewColumn(String value);
+
+  @Description("Write each table's new rows as one file.")
+  @Nullable Boolean getCoalesce();
+
+  void setCoalesce(Boolean value);
 }

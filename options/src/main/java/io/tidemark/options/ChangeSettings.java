@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  * @param lastUpdated still text, like the offset: its meaning depends on each table's column
  * @param writeMode null when each table's last-updated column decides
  * @param guardEvery zero for every run, null for never
+ * @param retainHistory null to keep what each table has stored
  */
 public record ChangeSettings(
     List<NamePattern> lastUpdatedColumns,
@@ -21,8 +22,19 @@ public record ChangeSettings(
     @Nullable String lastUpdatedOffset,
     boolean forceFullLoad,
     @Nullable WriteMode writeMode,
-    @Nullable Duration guardEvery)
+    @Nullable Duration guardEvery,
+    boolean detectDeletes,
+    @Nullable Boolean retainHistory,
+    OnNewColumn onNewColumn,
+    boolean coalesce)
     implements Serializable {
+
+  /** What happens to a source column that an existing target does not have. */
+  public enum OnNewColumn {
+    ADD,
+    IGNORE,
+    FAIL
+  }
 
   static ChangeSettings from(ChangeOptions options) {
     ChangeSettings settings =
@@ -32,7 +44,16 @@ public record ChangeSettings(
             OptionText.optional(options.getLastUpdatedOffset()),
             Boolean.TRUE.equals(options.getForceFullLoad()),
             OptionText.choice("writeMode", options.getWriteMode(), WriteMode.class),
-            guardEvery(requireNonNullElse(OptionText.optional(options.getGuardEvery()), "run")));
+            guardEvery(requireNonNullElse(OptionText.optional(options.getGuardEvery()), "run")),
+            !Boolean.FALSE.equals(options.getDetectDeletes()),
+            options.getRetainHistory(),
+            requireNonNullElse(
+                OptionText.choice("onNewColumn", options.getOnNewColumn(), OnNewColumn.class),
+                OnNewColumn.ADD),
+            Boolean.TRUE.equals(options.getCoalesce()));
+    if (options.getDetectDeletes() != null && settings.writeMode != WriteMode.MERGE) {
+      throw new BadOptionException("--detectDeletes applies only to --writeMode=merge.");
+    }
     if (settings.lastUpdatedColumns.isEmpty()
         && (settings.lastUpdated != null || settings.lastUpdatedOffset != null)) {
       throw new BadOptionException(
@@ -44,6 +65,21 @@ public record ChangeSettings(
           "--forceFullLoad reads every row and --lastUpdated only some. Give one of them.");
     }
     return settings;
+  }
+
+  /** Returns settings that read every row and replace what is stored. */
+  public static ChangeSettings plainCopy() {
+    return new ChangeSettings(
+        List.of(),
+        null,
+        null,
+        false,
+        WriteMode.OVERWRITE,
+        Duration.ZERO,
+        true,
+        null,
+        OnNewColumn.ADD,
+        false);
   }
 
   /** Whether rows' own transaction ids are consulted, on tables that have them. */

@@ -12,6 +12,7 @@ import java.util.LinkedHashMap;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Properties;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -24,6 +25,9 @@ public record ConnectionSettings(
     String url, Map<String, String> properties, @Nullable String passwordFile)
     implements Serializable {
   private static final String EXAMPLE_URL = "jdbc:postgresql://db:5432/shop";
+
+  /** A pipe can be read only once, but every connection needs the password. */
+  private static final Map<String, String> PIPED = new ConcurrentHashMap<>();
 
   // No message here repeats the URL or a property: a password may be anywhere in a mistyped one.
   static ConnectionSettings from(ConnectionOptions options) {
@@ -105,17 +109,23 @@ public record ConnectionSettings(
     }
     all.putAll(properties);
     if (passwordFile != null) {
-      try {
-        // Editors add a final line break, and some a byte order mark.
-        all.setProperty(
-            "password",
-            Files.readString(Path.of(passwordFile)).replaceAll("\\A\uFEFF|[\r\n]+\\z", ""));
-      } catch (IOException e) {
-        throw new BadOptionException(
-            "--passwordFile cannot be read. Check that it names a readable UTF-8 file.");
-      }
+      all.setProperty(
+          "password",
+          Files.isRegularFile(Path.of(passwordFile))
+              ? read(passwordFile)
+              : PIPED.computeIfAbsent(passwordFile, ConnectionSettings::read));
     }
     return all;
+  }
+
+  private static String read(String file) {
+    try {
+      // Editors add a final line break, and some a byte order mark.
+      return Files.readString(Path.of(file)).replaceAll("\\A\uFEFF|[\r\n]+\\z", "");
+    } catch (IOException e) {
+      throw new BadOptionException(
+          "--passwordFile cannot be read. Check that it names a readable UTF-8 file.");
+    }
   }
 
   @Override

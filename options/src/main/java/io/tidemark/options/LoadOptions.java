@@ -35,4 +35,9 @@ public interface LoadOptions extends PipelineOptions {
   @Nullable String getOnFailure();
 
   void setOnFailure(String value);
+
+  @Description("A limit on what all connections together fetch per second, such as 20MB.")
+  @Nullable String getMaxBytesPerSecond();
+
+  void setMaxBytesPerSecond(String value);
 }

@@ -15,6 +15,7 @@ public record LoadSettings(
     int maxConnections,
     int readers,
     @Nullable Long maxRowsPerRange,
+    @Nullable Long maxBytesPerSecond,
     Consistency consistency,
     int retryCount,
     Duration retryInterval,
@@ -54,6 +55,7 @@ public record LoadSettings(
         given == null ? Math.min(readers, Runtime.getRuntime().availableProcessors()) : readers,
         OptionText.within(
             "maxRowsPerPartition", options.getMaxRowsPerPartition(), 1, Long.MAX_VALUE),
+        OptionText.bytes("maxBytesPerSecond", options.getMaxBytesPerSecond()),
         consistency,
         requireNonNullElse(OptionText.within("retryCount", options.getRetryCount(), 0, 10_000), 3),
         OptionText.duration(

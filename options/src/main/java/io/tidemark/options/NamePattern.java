@@ -45,7 +45,8 @@ public record NamePattern(String text, List<Part> parts) implements Serializable
         text, OptionText.split(option, text, ".").stream().map(NamePattern::unquote).toList());
   }
 
-  static List<NamePattern> parseList(String option, @Nullable String value) {
+  /** Parses a comma-separated list. */
+  public static List<NamePattern> parseList(String option, @Nullable String value) {
     return OptionText.list(option, value).stream().map(item -> parse(option, item)).toList();
   }
 

@@ -18,6 +18,9 @@ public final class OptionText {
   private static final Pattern DURATION =
       Pattern.compile("(\\d{1,9})\\s*(ms|s|secs?|seconds?|m|mins?|minutes?|h|hours?|d|days?)");
 
+  private static final Pattern BYTES =
+      Pattern.compile("(\\d{1,12}(?:\\.\\d{1,3})?)\\s*(?:([kmg])(i)?)?b?");
+
   private OptionText() {}
 
   /** Returns the value without surrounding space, or null if nothing is left. */
@@ -92,6 +95,28 @@ public final class OptionText {
     } catch (DateTimeParseException e) {
       throw new BadOptionException(advice);
     }
+  }
+
+  /** Parses a size such as {@code 500000}, {@code 20MB} or {@code 1.5 GiB}, if one is given. */
+  static @Nullable Long bytes(String option, @Nullable String value) {
+    String given = optional(value);
+    if (given == null) {
+      return null;
+    }
+    Matcher matcher = BYTES.matcher(given.toLowerCase(Locale.ROOT));
+    if (!matcher.matches()) {
+      throw new BadOptionException(
+          "--%s=%s is not a size. Give bytes, or a number and a unit, such as 500kB or 20MB."
+              .formatted(option, given));
+    }
+    int power = matcher.group(2) == null ? 0 : "kmg".indexOf(matcher.group(2)) + 1;
+    return within(
+        option,
+        Math.round(
+            Double.parseDouble(matcher.group(1))
+                * Math.pow(matcher.group(3) == null ? 1000 : 1024, power)),
+        1,
+        Long.MAX_VALUE);
   }
 
   /** Returns the constant that the value names in any letter case, or null if none is given. */

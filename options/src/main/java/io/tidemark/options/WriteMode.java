@@ -8,7 +8,9 @@ public enum WriteMode {
   /** Keeps every version seen. */
   APPEND,
   /** Reads everything and replaces. */
-  OVERWRITE;
+  OVERWRITE,
+  /** Makes the target equal to the source, deletes included. */
+  MERGE;
 
   @JsonValue
   @Override

@@ -2,7 +2,9 @@ package io.tidemark.pipelines;
 
 import io.tidemark.options.ExtractOptions;
 import io.tidemark.options.OutputOptions;
+import io.tidemark.options.SnapshotOptions;
 import io.tidemark.options.StatusOptions;
+import io.tidemark.options.StoredTablesOptions;
 import java.util.Locale;
 
 /** The words that the program answers to. */
@@ -10,6 +12,11 @@ enum Command {
   EXTRACT("Copy tables to Parquet; after the first run, only what changed", ExtractOptions.class),
   PLAN("Show what extract would do, with the same options; write nothing", ExtractOptions.class),
   STATUS("Show the watermark, last message and run history of each table", StatusOptions.class),
+  VERIFY(
+      "Compare stored tables with their source, with the options of extract", ExtractOptions.class),
+  SNAPSHOT(
+      "Write the latest row of each key of an appended history to --to", SnapshotOptions.class),
+  COMPACT("Fold small files together, and clear what dead runs left", StoredTablesOptions.class),
   DEMO("Run extract twice on an embedded PostgreSQL", OutputOptions.class);
 
   final String summary;
@@ -27,6 +34,9 @@ enum Command {
       case EXTRACT -> ExtractCommand.run((ExtractOptions) given, terminal);
       case PLAN -> PlanCommand.run((ExtractOptions) given, terminal);
       case STATUS -> StatusCommand.run((StatusOptions) given, terminal);
+      case VERIFY -> VerifyCommand.run((ExtractOptions) given, terminal);
+      case SNAPSHOT -> UpkeepCommands.snapshot((SnapshotOptions) given, terminal);
+      case COMPACT -> UpkeepCommands.compact((StoredTablesOptions) given, terminal);
       case DEMO -> DemoCommand.run(given, terminal);
     };
   }

@@ -2,6 +2,7 @@ package io.tidemark.pipelines;
 
 import static java.util.Objects.requireNonNullElse;
 
+import io.tidemark.options.BadOptionException;
 import io.tidemark.options.ExtractOptions;
 import io.tidemark.transforms.change.Selection;
 import io.tidemark.transforms.fault.TidemarkException;
@@ -33,14 +34,14 @@ final class ExtractCommand {
     Instant started = Instant.now();
     RunRecord record;
     try (Progress progress = new Progress(terminal)) {
-      record = new ExtractJob(options, progress).run();
-    } catch (TidemarkException e) {
+      record = new ExtractJob(options, progress).extract();
+    } catch (TidemarkException | BadOptionException e) {
       // An earlier run's report must not pass for this one's.
       reportFile.write(
           new Report(
               null,
               false,
-              e.failure().message(),
+              e.getMessage(),
               false,
               started.toString(),
               secondsSince(started),
@@ -96,6 +97,15 @@ final class ExtractCommand {
     List<String> remarks = new ArrayList<>(table.schemaChanges());
     if (table.rowsStored() < table.rowsRead() && table.message().startsWith(Selection.EVERY_ROW)) {
       remarks.add("read " + table.message());
+    }
+    if (table.rowsResumed() > 0) {
+      remarks.add(
+          "resumed "
+              + Formats.count(table.rowsResumed(), "row")
+              + " that an earlier attempt had read");
+    }
+    if (table.rowsDeleted() > 0) {
+      remarks.add("removed " + Formats.count(table.rowsDeleted(), "deleted row"));
     }
     if (table.guardOnlyRows() > 0) {
       remarks.add(

@@ -1,6 +1,7 @@
 package io.tidemark.pipelines;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import io.tidemark.options.ExtractOptions;
 import io.tidemark.options.ExtractSettings;
@@ -12,13 +13,19 @@ import io.tidemark.transforms.plan.RunPlan;
 import io.tidemark.transforms.plan.RunRecord;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.run.Committer;
+import io.tidemark.transforms.run.Purpose;
 import io.tidemark.transforms.run.ResolvedRun;
 import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.run.RunListener;
+import io.tidemark.transforms.run.Verdict;
+import io.tidemark.transforms.run.Verification;
+import io.tidemark.transforms.store.Store;
+import java.util.List;
 import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.apache.beam.sdk.Pipeline;
-import org.jspecify.annotations.Nullable;
 
 /** Launches the pipeline and waits for it. A run that loses its snapshot is planned again. */
 public final class ExtractJob {
@@ -26,66 +33,99 @@ public final class ExtractJob {
   private final ExtractSettings settings;
   private final RunListener listener;
   private boolean hasConnected;
-  private @Nullable RunRecord last;
+
+  /** The snapshot was lost after the pipeline had started. */
+  private static final class SnapshotLostException extends TidemarkException {
+    private static final long serialVersionUID = 1L;
+
+    final RunRecord record;
+
+    SnapshotLostException(RunRecord record, Failure cause) {
+      super(cause);
+      this.record = record;
+    }
+  }
 
   /** Validates the options, or throws {@link BadOptionException}. */
   public ExtractJob(ExtractOptions options, RunListener listener) {
     this.options = options;
     this.settings = ExtractSettings.from(options);
     this.listener = listener;
+    BeamOptions.tune(options, settings.load().readers());
   }
 
   /** Returns what the last attempt did. Throws if that never got as far as its tables. */
-  public RunRecord run() {
-    BeamOptions.tune(options, settings.load().readers());
+  public RunRecord extract() {
     try {
-      return Run.create(settings)
-          .retry()
-          .on(
-              Set.of(Failure.Kind.PASSING, Failure.Kind.SNAPSHOT_LOST),
-              this::attempt,
-              listener::retrying);
-    } catch (TidemarkException e) {
-      if (last == null) {
-        throw e;
-      }
-      return last;
+      return withRetries(Purpose.EXTRACT, this::launch);
+    } catch (SnapshotLostException e) {
+      return e.record;
     }
   }
 
-  private RunRecord attempt() {
-    last = null;
-    try (ResolvedRun resolved =
-        ResolvedRun.resolve(Run.create(settings), true, listener, () -> hasConnected = true)) {
-      RunPlan plan = resolved.plan();
-      boolean stops =
-          !plan.refused().isEmpty() && settings.load().onFailure() == LoadSettings.OnFailure.STOP;
-      last = (stops || plan.tables().isEmpty()) ? notStarted(plan) : launch(resolved);
-    } catch (TidemarkException e) {
-      throw (hasConnected || settings.load().retriesFirstConnection())
-          ? e
-          : new TidemarkException(Failure.Kind.PERMANENT, e.failure().message(), e);
-    }
-    if (last.snapshotLost() != null) {
-      throw new TidemarkException(last.snapshotLost());
-    }
-    return last;
+  /** Compares the stored tables with the source, and tells {@code onFailure} of those it cannot. */
+  public List<Verdict> verify(Consumer<TableReport> onFailure) {
+    return withRetries(
+        Purpose.VERIFY,
+        resolved -> {
+          Store temporary =
+              Store.at(
+                  requireNonNullElse(
+                      options.getTempLocation(), System.getProperty("java.io.tmpdir")));
+          String folder = "tidemark-verify-" + resolved.run().id();
+          try {
+            temporary.createPrivateFolder(folder);
+            Verification verification = new Verification(resolved, temporary.locate(folder));
+            return verification.compare(launch(verification.copy()), onFailure);
+          } finally {
+            temporary.delete(folder);
+          }
+        });
   }
 
-  private static RunRecord notStarted(RunPlan plan) {
-    Stream<TableReport> stopped =
-        plan.tables().stream()
-            .map(
-                table ->
-                    TableReport.failed(table.label(), table.spec().target(), Committer.STOPPED));
-    return new RunRecord(
-        plan.runId(),
-        plan.snapshot().id() != null,
-        Stream.concat(plan.refused().stream(), stopped).toList(),
-        null);
+  private <T> T withRetries(Purpose purpose, Function<ResolvedRun, T> work) {
+    return Run.create(settings)
+        .retry()
+        .on(
+            Set.of(Failure.Kind.PASSING, Failure.Kind.SNAPSHOT_LOST),
+            () -> {
+              try (ResolvedRun resolved =
+                  ResolvedRun.resolve(
+                      Run.create(settings), purpose, listener, () -> hasConnected = true)) {
+                return work.apply(resolved);
+              } catch (TidemarkException e) {
+                throw (hasConnected || settings.load().retriesFirstConnection())
+                    ? e
+                    : new TidemarkException(Failure.Kind.PERMANENT, e.failure().message(), e);
+              }
+            },
+            listener::retrying);
   }
 
   private RunRecord launch(ResolvedRun resolved) {
+    RunPlan plan = resolved.plan();
+    if (plan.tables().isEmpty()
+        || (!plan.refused().isEmpty()
+            && settings.load().onFailure() == LoadSettings.OnFailure.STOP)) {
+      Stream<TableReport> stopped =
+          plan.tables().stream()
+              .map(
+                  table ->
+                      TableReport.failed(table.label(), table.spec().target(), Committer.STOPPED));
+      return new RunRecord(
+          plan.runId(),
+          plan.snapshot().id() != null,
+          Stream.concat(plan.refused().stream(), stopped).toList(),
+          null);
+    }
+    RunRecord record = runPipeline(resolved);
+    if (record.snapshotLost() != null) {
+      throw new SnapshotLostException(record, record.snapshotLost());
+    }
+    return record;
+  }
+
+  private RunRecord runPipeline(ResolvedRun resolved) {
     Run run = resolved.run();
     try {
       Pipeline pipeline = Pipeline.create(options);

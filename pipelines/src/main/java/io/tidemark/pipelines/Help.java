@@ -4,6 +4,7 @@ import io.tidemark.options.ChangeOptions;
 import io.tidemark.options.ConnectionOptions;
 import io.tidemark.options.LoadOptions;
 import io.tidemark.options.OutputOptions;
+import io.tidemark.options.SnapshotOptions;
 import io.tidemark.options.StatusOptions;
 import io.tidemark.options.TableOptions;
 import java.util.HashSet;
@@ -27,6 +28,12 @@ final class Help {
           tidemark plan --jdbcUrl=jdbc:postgresql://db/shop --username=reader \\
               --tables=orders --excludeColumns=card_number --output=/data/shop
 
+        Keep a folder equal to a table, deletes included, and check it:
+          tidemark extract --jdbcUrl=jdbc:postgresql://db/shop --username=reader \\
+              --tables=orders --writeMode=merge --output=/data/mirror
+          tidemark verify --jdbcUrl=jdbc:postgresql://db/shop --username=reader \\
+              --tables=orders --output=/data/mirror
+
         Alert when a table has had no good run for a day:
           tidemark status --output=/data/shop --maxAge=26h
 
@@ -48,6 +55,11 @@ final class Help {
     section(text, listed, "Changes", ChangeOptions.class);
     section(text, listed, "Load and faults", LoadOptions.class);
     section(text, listed, "status", StatusOptions.class);
+    section(
+        text,
+        listed,
+        "snapshot (like compact, it takes --tables to name folders)",
+        SnapshotOptions.class);
     return text + "\n" + EXAMPLES;
   }
 

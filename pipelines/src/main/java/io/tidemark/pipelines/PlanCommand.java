@@ -11,6 +11,7 @@ import io.tidemark.transforms.plan.RunPlan;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.plan.TargetPlan;
+import io.tidemark.transforms.run.Purpose;
 import io.tidemark.transforms.run.RangePlanner;
 import io.tidemark.transforms.run.ResolvedRun;
 import io.tidemark.transforms.run.Run;
@@ -20,8 +21,7 @@ import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.target.Output;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.TreeMap;
-import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** {@code tidemark plan}: resolves and cuts as a run would, and writes nothing to the output. */
@@ -45,7 +45,12 @@ final class PlanCommand {
 
   record PlannedColumn(String source, String sourceType, String name, ColumnType type) {}
 
-  record PlannedRange(Range.Cut cut, @Nullable String bounds, long estimatedRows, String sql) {}
+  record PlannedRange(
+      Range.Cut cut,
+      @Nullable String bounds,
+      boolean alreadyRead,
+      long estimatedRows,
+      String sql) {}
 
   private PlanCommand() {}
 
@@ -55,11 +60,11 @@ final class PlanCommand {
     RangePlanner planner = new RangePlanner(run);
     List<PlannedTable> tables = new ArrayList<>();
     List<TableReport> refused = new ArrayList<>();
-    try (ResolvedRun resolved = ResolvedRun.resolve(run, false, RunListener.NONE, () -> {})) {
-      RunPlan plan = planner.cut(resolved.plan());
+    try (ResolvedRun resolved =
+        ResolvedRun.resolve(run, Purpose.PLAN, RunListener.NONE, () -> {})) {
+      RunPlan plan = planner.cut(resolved.plan(), false);
       refused.addAll(plan.refused());
-      plan.ranges().stream()
-          .collect(Collectors.groupingBy(Range::table, TreeMap::new, Collectors.toList()))
+      plan.rangesByTable()
           .forEach(
               (index, ranges) -> {
                 TablePlan table = plan.tables().get(index);
@@ -78,6 +83,7 @@ final class PlanCommand {
                                       new PlannedRange(
                                           range.cut(),
                                           range.bounds(),
+                                          range.kept() != null,
                                           range.rows(),
                                           planner.describe(plan, range)))
                               .toList()));
@@ -112,7 +118,8 @@ final class PlanCommand {
         spec.key(),
         spec.stamp() == null ? null : spec.stamp().column(),
         table.selection().reason(),
-        target.drift().changes(),
+        Stream.concat(target.drift().changes().stream(), table.storing().schemaChanges().stream())
+            .toList(),
         columns,
         ranges.stream().mapToLong(PlannedRange::estimatedRows).sum(),
         ranges);
@@ -131,6 +138,11 @@ final class PlanCommand {
             + " in "
             + Formats.count(table.ranges().size(), "range")
             + cutBy(table.ranges()));
+    long kept = table.ranges().stream().filter(PlannedRange::alreadyRead).count();
+    if (kept > 0) {
+      lines.add(
+          "resumes       " + Formats.count(kept, "range") + " that an earlier attempt finished");
+    }
     TextTable columns = new TextTable("COLUMN", "TYPE", "STORED AS", "TYPE");
     table
         .columns()

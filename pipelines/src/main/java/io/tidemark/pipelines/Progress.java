@@ -71,7 +71,7 @@ final class Progress implements RunListener, AutoCloseable {
     double rate = done / Math.max(1e-3, (System.nanoTime() - started) / 1e9);
     String line =
         finishedRanges == ranges
-            ? Formats.count(done, "row") + " read, committing"
+            ? Formats.count(done, "row") + " read, finishing"
             : "%s, %s rows/s, %s of %s ranges%s"
                 .formatted(
                     Formats.count(done, "row"),

@@ -107,12 +107,7 @@ final class StatusCommand {
                   .findFirst()
                   .orElse("")));
     }
-    List<String> problems =
-        Stream.concat(
-                state.missing().stream().map(file -> "missing or altered: " + file.path()),
-                state.foreign().stream().map(path -> "not written by Tidemark: " + path))
-            .toList();
-    return new TargetStatus(name, target.location(), sources, problems, history);
+    return new TargetStatus(name, target.location(), sources, state.problems(), history);
   }
 
   private static void print(List<TargetStatus> targets, Terminal terminal) {

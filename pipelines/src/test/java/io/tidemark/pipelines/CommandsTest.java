@@ -90,4 +90,18 @@ class CommandsTest extends DatabaseTest {
         .hasSameElementsAs(options);
     assertThat(help).contains("Examples:");
   }
+
+  @Test
+  void aRefusalShowsInTheReportAndInStatus() throws Exception {
+    extract();
+    run("extract", "--username=limited").failed(1, "permission denied");
+    assertThat(onOutput("status").succeeded().out()).contains("failed: permission denied");
+    assertThat(
+            run("extract", "--tables=gone")
+                .failed(2, "no table")
+                .report()
+                .get("succeeded")
+                .asBoolean())
+        .isFalse();
+  }
 }

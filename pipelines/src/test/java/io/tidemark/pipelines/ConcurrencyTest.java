@@ -10,7 +10,6 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -30,10 +29,6 @@ class ConcurrencyTest extends DatabaseTest {
         "CREATE TABLE t (id int PRIMARY KEY, amount int NOT NULL, changed timestamptz DEFAULT"
             + " now())",
         "INSERT INTO t SELECT g, 10 FROM generate_series(1, 1000) g");
-  }
-
-  private static String[] with(String[] options, String... more) {
-    return Stream.concat(Stream.of(options), Stream.of(more)).toArray(String[]::new);
   }
 
   @Test
@@ -224,5 +219,28 @@ class ConcurrencyTest extends DatabaseTest {
     sql("UPDATE bad SET n = 3 WHERE id = 3");
     extract("--tables=bad", BY_CHANGED);
     assertThat(files("SELECT id FROM {bad} ORDER BY id")).containsExactly("1", "2", "3");
+  }
+
+  @Test
+  void aSchemaThatIsSwappedDuringTheRunIsNotMixedWithItsSuccessor() throws Exception {
+    sql(
+        "CREATE SCHEMA next",
+        "CREATE TABLE next.t (LIKE t INCLUDING ALL)",
+        "INSERT INTO next.t SELECT id, 11 FROM t");
+    extractAndAfterRanges(
+        3,
+        () -> sql("ALTER SCHEMA public RENAME TO old; ALTER SCHEMA next RENAME TO public"),
+        ONE_LANE);
+    assertThat(files("SELECT amount, count(*) FROM {t} GROUP BY ALL")).containsExactly("11|1000");
+  }
+
+  @Test
+  void aTableThatTheConditionReadsIsLockedToo() throws Exception {
+    sql("CREATE TABLE wanted AS SELECT id FROM t");
+    extractAndAfterRanges(
+        3,
+        () -> sql("TRUNCATE wanted; INSERT INTO wanted SELECT id FROM t"),
+        with(ONE_LANE, "--where=id IN (SELECT id FROM wanted)"));
+    assertThat(files("SELECT count(*) FROM {t}")).containsExactly("1000");
   }
 }

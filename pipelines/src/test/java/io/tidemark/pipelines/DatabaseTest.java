@@ -105,7 +105,7 @@ abstract class DatabaseTest {
   RunRecord extractWith(RunListener listener, String... given) {
     return new ExtractJob(
             (ExtractOptions) Arguments.parse(Command.EXTRACT, options(given)), listener)
-        .run();
+        .extract();
   }
 
   /** Extracts, and does something once, after the given number of ranges has been read. */
@@ -130,6 +130,19 @@ abstract class DatabaseTest {
     assertThat(fault.get()).isNull();
     assertThat(finished.get()).isGreaterThanOrEqualTo(ranges);
     return record;
+  }
+
+  static String[] with(String[] options, String... more) {
+    return Stream.concat(Stream.of(options), Stream.of(more)).toArray(String[]::new);
+  }
+
+  /** Returns the names of a table's own columns, as a plain reader sees them. */
+  List<String> columns(String table) throws SQLException {
+    return files(
+        "SELECT column_name || ' ' || column_type FROM (DESCRIBE SELECT * EXCLUDE"
+            + " (system_timestamp_of_extraction, rdbm_record_last_updated, _tidemark_run) FROM {"
+            + table
+            + "})");
   }
 
   /** Returns the number of rows in each file of a table. */

@@ -1,6 +1,7 @@
 package io.tidemark.pipelines;
 
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Comparator;
@@ -17,6 +18,8 @@ final class Folders {
     }
     try (Stream<Path> paths = Files.walk(folder)) {
       return paths.sorted().toList();
+    } catch (UncheckedIOException changedMeanwhile) {
+      return tree(folder);
     }
   }
 

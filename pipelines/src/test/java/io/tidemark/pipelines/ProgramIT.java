@@ -9,6 +9,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -127,5 +129,50 @@ class ProgramIT extends DatabaseTest {
     try (InputStream in = ProgramIT.class.getResourceAsStream("/templates/" + name)) {
       return new String(in.readAllBytes(), UTF_8);
     }
+  }
+
+  @Test
+  void thePasswordMayComeThroughAPipe() throws Exception {
+    sql("CREATE TABLE t AS SELECT 1 AS id");
+    List<String> command =
+        Stream.concat(
+                Stream.of(
+                    "sh",
+                    "-c",
+                    "echo \"$SECRET\" | \"$0\" extract \"$@\"",
+                    Program.LAUNCHER.toString()),
+                options("--username=guarded", "--passwordFile=/dev/stdin").stream())
+            .toList();
+    assertThat(new Program(temp, Map.of("SECRET", TestServer.PASSWORD), command).expect(0))
+        .contains("committed");
+  }
+
+  @Test
+  void aKilledFirstLoadIsResumedAndCompactClearsWhatAnotherLeft() throws Exception {
+    sql(
+        "CREATE TABLE t (id int PRIMARY KEY, pad text)",
+        "INSERT INTO t SELECT g, repeat(md5(g::text), 10) FROM generate_series(1, 20000) g");
+    Callable<Boolean> someFinished =
+        () ->
+            Folders.tree(output).stream()
+                    .filter(path -> path.toString().matches(".*/load-.*json"))
+                    .count()
+                > 4;
+    // At this rate the load would take a minute.
+    String[] slowly = {"--maxRowsPerPartition=100", "--maxBytesPerSecond=100kB"};
+    Program first = start(Map.of(), slowly);
+    Await.until(someFinished);
+    first.kill();
+    sql("DELETE FROM t WHERE id % 100 = 0");
+    assertThat(extract("--maxRowsPerPartition=100").number("rowsResumed")).isBetween(400L, 10_000L);
+    assertThat(files("SELECT id FROM {t} ORDER BY id"))
+        .isEqualTo(source("SELECT id FROM t ORDER BY id"));
+
+    Program second = start(Map.of(), slowly);
+    Await.until(someFinished);
+    second.kill();
+    onOutput("compact").succeeded();
+    assertThat(output.resolve("_tidemark/tables/t/staging")).isEmptyDirectory();
+    assertThat(Folders.tree(output.resolve("_tidemark/runs"))).hasSizeLessThanOrEqualTo(1);
   }
 }

@@ -40,7 +40,8 @@ record Result(int exitCode, String out, String err, JsonNode report) {
 
   Result failed(int expected, String... messageParts) {
     assertThat(exitCode).as(out + err).isEqualTo(expected);
-    assertThat(err).contains(messageParts).doesNotContain("\tat ", "Exception", "Unexpected error");
+    assertThat(List.of(messageParts)).allSatisfy(part -> assertThat(err).contains(part));
+    assertThat(err).doesNotContain("\tat ", "Exception", "Unexpected error");
     return this;
   }
 

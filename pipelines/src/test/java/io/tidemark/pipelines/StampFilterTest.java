@@ -158,4 +158,21 @@ class StampFilterTest extends DatabaseTest {
     extract("--username=limited", BY_CHANGED, "--excludeColumns=secret", "--guardEvery=never");
     assertThat(history("t")).containsExactly("1|1");
   }
+
+  @Test
+  void aMaterializedViewWithoutTheGuardNeedsAnOffset() throws Exception {
+    sql("CREATE MATERIALIZED VIEW t AS SELECT 1 AS id, now() AS changed");
+    run("extract", BY_CHANGED, "--guardEvery=never").failed(1, "--lastUpdatedOffset");
+  }
+
+  @Test
+  void lookingBackStopsAtTheFirstLastUpdated() throws Exception {
+    createView("bigint");
+    sql("INSERT INTO t VALUES (1, 9), (2, 10)");
+    for (String table : List.of("t", "v")) {
+      extract("--tables=" + table, BY_CHANGED, "--lastUpdated=10");
+      extract("--tables=" + table, BY_CHANGED, "--lastUpdatedOffset=5");
+      assertThat(history(table)).containsExactly("1|2");
+    }
+  }
 }

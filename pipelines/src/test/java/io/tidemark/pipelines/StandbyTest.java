@@ -1,8 +1,13 @@
 package io.tidemark.pipelines;
 
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.plan.TableReport;
 import java.sql.Connection;
+import java.util.List;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
@@ -50,5 +55,81 @@ class StandbyTest extends DatabaseTest {
       assertThat(extract(url, BY_CHANGED).text("message")).contains("history changed");
       assertThat(files("SELECT id FROM {t} ORDER BY id")).containsExactly("1", "2", "3", "4", "5");
     }
+  }
+
+  @Test
+  void aStandbyThatCancelsTheReadIsRetriedOrNamed() throws Exception {
+    sql(
+        "CREATE TABLE t (id int PRIMARY KEY, n int)",
+        "INSERT INTO t SELECT g, 0 FROM generate_series(1, 2000) g");
+    try (TestServer standby =
+        server.standby("hot_standby_feedback", "off", "max_standby_streaming_delay", "0")) {
+      Action conflict =
+          () -> {
+            sql(
+                "UPDATE t SET n = n + 1",
+                "VACUUM (TRUNCATE false) t",
+                "COMMENT ON TABLE t IS 'this commit sends the log'");
+            standby.awaitReplayOf(server);
+          };
+      String url = "--jdbcUrl=" + standby.url(database);
+      RunRecord refused =
+          extractAndAfterRanges(
+              2,
+              conflict,
+              url,
+              "--writeMode=merge",
+              "--maxRowsPerPartition=200",
+              "--maxConnections=2",
+              "--retryCount=0");
+      assertThat(refused.tables().get(0).message())
+          .contains("hot_standby_feedback", "max_standby_streaming_delay");
+      assertThat(output.resolve("t")).doesNotExist();
+
+      assertThat(
+              extractAndAfterRanges(
+                      4,
+                      conflict,
+                      url,
+                      "--writeMode=merge",
+                      "--maxRowsPerPartition=200",
+                      "--maxConnections=2",
+                      "--retryInterval=100ms")
+                  .succeeded())
+          .isTrue();
+      sql("DELETE FROM t WHERE id = 7");
+      standby.awaitReplayOf(server);
+      extract(url, "--writeMode=merge");
+      assertThat(files("SELECT n, count(*), count(DISTINCT id) FROM {t} GROUP BY n"))
+          .containsExactly("2|1999|1999");
+    }
+  }
+
+  @Test
+  void aRestartOfTheServerIsOutlastedWithoutReadingFinishedRangesAgain() throws Exception {
+    sql("CREATE TABLE t (id int PRIMARY KEY)", "INSERT INTO t SELECT generate_series(1, 1000)");
+    TableReport report =
+        extractAndAfterRanges(
+                6,
+                server::restart,
+                "--maxRowsPerPartition=100",
+                "--maxConnections=2",
+                "--retryInterval=100ms")
+            .tables()
+            .get(0);
+    assertThat(List.of(report.rowsResumed(), report.rowsRead(), report.rowsStored()))
+        .containsExactly(600L, 400L, 1000L);
+  }
+
+  @Test
+  void moreTablesThanTheServerCanLockAreRefused() throws Exception {
+    for (int batch = 0; batch < 8; batch++) {
+      sql(
+          IntStream.range(batch * 500, batch * 500 + 500)
+              .mapToObj(i -> "CREATE TABLE t" + i + " (id int)")
+              .collect(joining(";")));
+    }
+    server.restart("max_locks_per_transaction", "10", "max_connections", "10");
+    run("extract", "--tables=public.*").failed(1, "max_locks_per_transaction");
   }
 }

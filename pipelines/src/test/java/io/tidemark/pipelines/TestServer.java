@@ -63,9 +63,17 @@ final class TestServer implements AutoCloseable {
     postgres = builder.start();
   }
 
-  void restart() throws IOException {
+  void restart(String... settings) throws IOException {
     postgres.close();
-    start(port());
+    start(port(), settings);
+  }
+
+  /** Ends the server as a power cut would, and starts it through recovery. */
+  void crash() throws Exception {
+    long postmaster = Long.parseLong(Files.readAllLines(folder.resolve("postmaster.pid")).get(0));
+    new ProcessBuilder("kill", "-QUIT", Long.toString(postmaster)).start().waitFor();
+    Await.until(() -> !Files.exists(folder.resolve("postmaster.pid")));
+    restart();
   }
 
   /** Starts a hot standby from a copy that is taken while this server is stopped. */

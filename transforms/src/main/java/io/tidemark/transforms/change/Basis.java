@@ -34,8 +34,7 @@ public record Basis(
       TableSpec spec, TableSchema schema, @Nullable String where, Snapshot snapshot) {
     SourceTable table = spec.table();
     List<String> columns =
-        table.columns().stream()
-            .filter(column -> spec.columns().containsKey(column.name()))
+        spec.copiedColumns().stream()
             .map(
                 column ->
                     "%s %s %s as %s"

@@ -1,8 +1,10 @@
 package io.tidemark.transforms.change;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import io.tidemark.options.ChangeSettings;
+import io.tidemark.options.WriteMode;
 import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.schema.Stamp;
 import io.tidemark.transforms.schema.TableSpec;
@@ -37,8 +39,18 @@ public final class ChangeTracker {
   private final ChangeSettings settings;
   private final Basis basis;
   private final Snapshot snapshot;
+  private final @Nullable String changesUnseen;
 
-  public ChangeTracker(TableSpec spec, ChangeSettings settings, Basis basis, Snapshot snapshot) {
+  /**
+   * Tracks a table, of which {@code changesUnseen} says why rows may change with no write to it.
+   */
+  public ChangeTracker(
+      TableSpec spec,
+      ChangeSettings settings,
+      Basis basis,
+      Snapshot snapshot,
+      @Nullable String changesUnseen) {
+    this.changesUnseen = changesUnseen;
     this.spec = spec;
     this.settings = settings;
     this.basis = basis;
@@ -54,22 +66,15 @@ public final class ChangeTracker {
     return settings.usesGuard() && spec.table().writes() == SourceTable.Writes.PER_ROW;
   }
 
-  /**
-   * Decides what to read.
-   *
-   * @param changesUnseen why rows may change with no write to the table, or null
-   */
-  public Selection select(
-      @Nullable ChangeState stored, @Nullable Probe probe, @Nullable String changesUnseen) {
+  /** Decides what to read. */
+  public Selection select(@Nullable ChangeState stored, @Nullable Probe probe) {
     Long asked = settings.lastUpdated() == null ? null : parse(settings.lastUpdated());
     if (!spec.storesChanges()) {
-      return everything(
-          "--writeMode="
-              + spec.mode()
-              + (spec.stamp() == null ? " with no last-updated column" : ""),
-          asked,
-          null,
-          probe);
+      String lacks =
+          spec.mode() == WriteMode.MERGE
+              ? " with no key"
+              : spec.stamp() == null ? " with no last-updated column" : "";
+      return everything("--writeMode=" + spec.mode() + lacks, asked, null, probe);
     }
     if (stored == null || settings.forceFullLoad()) {
       return everything(stored == null ? "first run" : "--forceFullLoad", asked, null, probe);
@@ -110,17 +115,64 @@ public final class ChangeTracker {
             + ": "
             + cause,
         probe == null ? next : settle(next, probe),
-        null);
+        null,
+        notBefore == null && changesUnseen == null && next.guard() != null);
+  }
+
+  /**
+   * Selects the rows that were written since a state was stored, whatever the write mode.
+   *
+   * @return a selection with no filter if that cannot be told, and the reason why not
+   */
+  public Selection changedSince(ChangeState stored) {
+    String cause = changesUnseen != null ? changesUnseen : basis.breakFrom(stored.basis());
+    Filter filter = null;
+    if (cause == null && isGuarded(spec, settings)) {
+      cause = guardBreak(stored);
+      filter = cause == null ? filter(null, false, stored.guard(), newMembers(stored)) : null;
+    } else if (cause == null && stored.watermark() != null) {
+      filter =
+          filter(
+              lookBack(parse(requireNonNullElse(stored.settled(), stored.watermark()))),
+              true,
+              null,
+              newMembers(stored));
+    }
+    return new Selection(
+        filter,
+        requireNonNullElse(cause, "it has neither the guard nor a watermark"),
+        stored,
+        null,
+        false);
+  }
+
+  /** Returns what brings rows that one snapshot read up to a later one, or null if nothing can. */
+  public static @Nullable Filter catchUp(ChangeState earlier, ChangeState later) {
+    ChangeState.Guard from = earlier.guard();
+    ChangeState.Guard to = later.guard();
+    boolean possible =
+        from != null
+            && to != null
+            && later.basis().breakFrom(earlier.basis()) == null
+            && later.basis().members().equals(earlier.basis().members())
+            && guardBreak(from, to.next()) == null;
+    return possible
+        ? new Filter(null, false, requireNonNull(from).oldestOpen(), Set.of(), false)
+        : null;
   }
 
   private @Nullable String guardBreak(ChangeState stored) {
-    ChangeState.Guard guard = stored.guard();
+    return guardBreak(stored.guard(), snapshot.next());
+  }
+
+  private static @Nullable String guardBreak(
+      ChangeState.@Nullable Guard guard, long nextTransaction) {
     if (guard == null) {
       return "no earlier run used the guard";
-    } else if (snapshot.next() < guard.next()) {
+    } else if (nextTransaction < guard.next()) {
       return "transaction ids went backwards (a restore, or a standby that lags)";
     }
-    return snapshot.next() - guard.oldestOpen() > MAX_TRANSACTION_DISTANCE
+    return nextTransaction - guard.oldestOpen() > MAX_TRANSACTION_DISTANCE
         ? "too many transactions have passed since the last guarded run"
         : null;
   }
@@ -139,7 +191,7 @@ public final class ChangeTracker {
 
   private Selection guarded(ChangeState stored, @Nullable Long asked, @Nullable Long notBefore) {
     ChangeState.Guard last = requireNonNull(stored.guard());
-    Long from = least(lookBack(parse(stored.watermark())), asked);
+    Long from = atLeast(least(lookBack(parse(stored.watermark())), asked), notBefore);
     Duration sinceScan = Duration.of(snapshot.clock() - last.clock(), ChronoUnit.MICROS);
     boolean scans =
         stored.watermark() == null
@@ -158,12 +210,14 @@ public final class ChangeTracker {
             filter(from, asked != null, last, newMembers(stored)),
             "changes, with the guard",
             next,
-            from)
+            from,
+            false)
         : new Selection(
             filter(from, true, null, newMembers(stored)),
             "changes by stamp, until the next guard scan",
             next,
-            null);
+            null,
+            false);
   }
 
   private Selection byStamps(
@@ -176,12 +230,13 @@ public final class ChangeTracker {
             stored.candidate(),
             stored.guard(),
             format(notBefore));
-    Long from = least(lookBack(parse(stored.settled())), asked);
+    Long from = atLeast(least(lookBack(parse(stored.settled())), asked), notBefore);
     return new Selection(
         filter(from, true, null, newMembers(stored)),
         "changes by stamp",
         settle(next, probe),
-        null);
+        null,
+        false);
   }
 
   /** Settles each candidate whose transactions had all ended before this run's snapshot. */
@@ -226,7 +281,7 @@ public final class ChangeTracker {
         inclusive,
         guard == null ? null : guard.oldestOpen(),
         wholeMembers,
-        splitsTwins && spec.key().isEmpty());
+        splitsTwins && spec.key().isEmpty() && spec.stamp() != null);
   }
 
   /** Rows that came with an attached partition were written before the last run. */
@@ -245,6 +300,10 @@ public final class ChangeTracker {
   private @Nullable Long lookBack(@Nullable Long value) {
     String offset = settings.lastUpdatedOffset();
     return (value == null || offset == null) ? value : Long.valueOf(stamp().minus(value, offset));
+  }
+
+  private static @Nullable Long atLeast(@Nullable Long value, @Nullable Long floor) {
+    return (value != null && floor != null && value < floor) ? floor : value;
   }
 
   private static @Nullable Long least(@Nullable Long one, @Nullable Long other) {

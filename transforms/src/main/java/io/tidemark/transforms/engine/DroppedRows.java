@@ -2,30 +2,40 @@ package io.tidemark.transforms.engine;
 
 import io.tidemark.transforms.plan.DataFile;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
 
 /** Rows that are to be left out of their files, by file name and position. */
 public final class DroppedRows {
   private final SqlEngine engine;
+  private final String table = "dropped_" + UUID.randomUUID().toString().replace("-", "");
   private final Map<String, Long> counts = new HashMap<>();
-  private boolean created;
+  private @Nullable String saved;
 
   public DroppedRows(SqlEngine engine) {
     this.engine = engine;
   }
 
-  /** Adds the rows whose {@code file} and {@code position} a query yields. */
+  SqlEngine engine() {
+    return engine;
+  }
+
+  /** Adds the rows whose {@code file} and {@code position} a query yields. None may be here yet. */
   void add(FileRows rows, String query) {
-    if (!created) {
-      engine.execute("CREATE TEMP TABLE dropped (name VARCHAR, position BIGINT)");
-      created = true;
+    if (remainingCount(rows) == 0) {
+      return;
     }
+    engine.execute("CREATE TEMP TABLE IF NOT EXISTS " + table + " (name VARCHAR, position BIGINT)");
     engine.execute(
-        "INSERT INTO dropped SELECT name, position FROM (%s) JOIN (SELECT unnest(names) AS name, generate_subscripts(names, 1) - 1 AS file FROM (SELECT %s AS names)) USING (file)"
-            .formatted(query, rows.names()));
+        "INSERT INTO %s SELECT name, position FROM (%s) JOIN %s USING (file)"
+            .formatted(table, query, rows.names()));
     engine
-        .query("SELECT name, count(*) FROM dropped GROUP BY name")
+        .query("SELECT name, count(*) FROM " + table + " GROUP BY name")
         .forEach(row -> counts.put(row.get(0), Long.valueOf(row.get(1))));
+    saved = null;
   }
 
   public long count(DataFile file) {
@@ -36,19 +46,39 @@ public final class DroppedRows {
     return rows.files().stream().mapToLong(this::count).sum();
   }
 
+  public long remainingCount(FileRows rows) {
+    return rows.rows() - count(rows);
+  }
+
   /** Returns a relation of the rows that stay. */
   String remaining(FileRows rows) {
-    return count(rows) == 0 ? rows.sql() : without(rows, "dropped");
+    return count(rows) == 0 ? rows.sql() : without(rows, table);
   }
 
   static String without(FileRows rows, String dropped) {
-    return "(SELECT * FROM %s ANTI JOIN (SELECT list_position(%s, name) - 1 AS file, position FROM %s WHERE list_contains(%s, name)) USING (file, position))"
-        .formatted(rows.sql(), rows.names(), dropped, rows.names());
+    return "(SELECT * FROM %s ANTI JOIN (SELECT file, position FROM %s JOIN %s USING (name)) USING (file, position))"
+        .formatted(rows.sql(), dropped, rows.names());
   }
 
-  /** Writes the list where a {@link Rewrite} on any worker can read it. */
-  public void save(String location) {
-    engine.execute(
-        "COPY (FROM dropped ORDER BY name) TO " + DuckSql.literal(location) + " (FORMAT parquet)");
+  /**
+   * Returns the rewrite that gives one file of the rows that stay, or nothing if none does. Any
+   * worker can run it.
+   */
+  public Optional<Rewrite> rewrite(
+      FileRows rows, Workbench bench, String folder, List<String> key) {
+    if (remainingCount(rows) == 0) {
+      return Optional.empty();
+    }
+    if (saved == null && count(rows) > 0) {
+      bench.store().createFolders(bench.staging());
+      saved = bench.store().locate(bench.staging() + "/" + UUID.randomUUID() + ".dropped");
+      engine.execute("COPY " + table + " TO " + DuckSql.literal(saved) + " (FORMAT parquet)");
+    }
+    return Optional.of(
+        new Rewrite(
+            rows.only(file -> count(file) < file.rows()),
+            count(rows) == 0 ? null : saved,
+            folder,
+            rows.schema().boundsColumn(key)));
   }
 }

@@ -37,6 +37,9 @@ public final class DuckDb implements SqlEngine {
       settings.setProperty("autoinstall_known_extensions", "false");
       settings.setProperty("enable_external_file_cache", "false");
       shared = new DuckDBDriver().connect("jdbc:duckdb:", settings).unwrap(DuckDBConnection.class);
+      try (Statement statement = shared.createStatement()) {
+        statement.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'");
+      }
     }
     return shared.duplicate();
   }

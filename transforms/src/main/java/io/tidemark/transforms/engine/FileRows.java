@@ -2,6 +2,7 @@ package io.tidemark.transforms.engine;
 
 import static java.util.stream.Collectors.joining;
 
+import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.Drift;
@@ -12,6 +13,7 @@ import java.util.List;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * The rows of some files of one source, seen through the schema that they are to have.
@@ -40,23 +42,73 @@ public record FileRows(
         drift);
   }
 
+  /**
+   * Returns the rows of files that have only some of this schema's columns. The rest read as NULL.
+   */
+  public FileRows narrower(
+      List<DataFile> some, Function<DataFile, String> locate, TableSchema itsSchema) {
+    return new FileRows(some, some.stream().map(locate).toList(), itsSchema, Drift.none(schema()));
+  }
+
+  /** Returns the rows of each file on their own. */
+  public Stream<FileRows> each() {
+    return IntStream.range(0, files.size())
+        .mapToObj(
+            i -> new FileRows(List.of(files.get(i)), List.of(locations.get(i)), written, drift));
+  }
+
+  /** Returns the rows of those files whose bounds do not rule out a key of the others. */
+  FileRows mayShareKeysWith(FileRows others) {
+    return only(file -> others.files.stream().anyMatch(file::mayShareKeysWith));
+  }
+
+  /** Adds those of some unlisted files that can be read as rows of this schema. */
+  public FileRows plusReadable(SqlEngine engine, List<String> unlisted, String source) {
+    List<DataFile> allFiles = new ArrayList<>(files);
+    List<String> allLocations = new ArrayList<>(locations);
+    String probe =
+        written.columns().stream()
+            .map(column -> "count(" + DuckSql.quote(column.name()) + ")")
+            .collect(joining(", ", "SELECT count(*), ", " FROM "));
+    for (String location : unlisted) {
+      try {
+        allFiles.add(
+            new DataFile(
+                "unlisted/" + allFiles.size(),
+                source,
+                engine.queryLong(probe + DuckSql.readParquet(List.of(location))),
+                0,
+                null));
+        allLocations.add(location);
+      } catch (TidemarkException notOfThisTable) {
+        // It is reported as a foreign file all the same.
+      }
+    }
+    return new FileRows(allFiles, allLocations, written, drift);
+  }
+
   public long rows() {
     return files.stream().mapToLong(DataFile::rows).sum();
   }
 
-  TableSchema schema() {
+  public TableSchema schema() {
     return drift.schema();
   }
 
   /** Returns what {@link #sql} calls a column. Users' names stay out of queries. */
   String name(Column column) {
-    return "c" + schema().columns().indexOf(column);
+    return ColumnSql.name(schema(), column);
   }
 
   /**
    * Returns a relation with the schema's columns, and each row's {@code file} and {@code position}.
    */
   String sql() {
+    if (files.isEmpty()) {
+      return schema().columns().stream()
+          .map(column -> "NULL::" + DuckSql.type(column.type()) + " AS " + name(column))
+          .collect(joining(", ", "(SELECT ", ", 0 AS file, 0::BIGINT AS position WHERE false)"));
+    }
     List<String> writtenNames = written.columns().stream().map(Column::name).toList();
     List<String> values = new ArrayList<>();
     for (Column column : schema().columns()) {
@@ -76,8 +128,9 @@ public record FileRows(
             IntStream.range(0, writtenNames.size()).mapToObj(i -> "w" + i).collect(joining(", ")));
   }
 
-  /** Returns the files' names as a list that {@code file + 1} indexes. */
+  /** Returns a relation with each file's {@code name} and its number, {@code file}. */
   String names() {
-    return DuckSql.list(files.stream().map(DataFile::name).toList());
+    return "(SELECT unnest(names) AS name, generate_subscripts(names, 1) - 1 AS file FROM (SELECT %s AS names))"
+        .formatted(DuckSql.list(files.stream().map(DataFile::name).toList()));
   }
 }

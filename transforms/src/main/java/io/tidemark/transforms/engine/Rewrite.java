@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * The one way in which stored rows are written again: files in, one file out, in the schema that
  * they are to have and without the rows that were dropped.
  *
- * @param dropped where {@link DroppedRows#save} wrote, or null if every row stays
+ * @param dropped the file that lists the rows to leave out, or null if every row stays
  * @param folder the run folder that the new file belongs in
  * @param boundsColumn the column whose bounds the manifest keeps, or null
  */
@@ -22,10 +22,12 @@ public record Rewrite(
     implements Serializable {
 
   /** Writes the file under a new name in a staging folder, durably, and describes it. */
-  public DataFile run(SqlEngine engine, Store store, String staging) {
+  public DataFile run(Workbench bench) {
+    SqlEngine engine = bench.engine();
+    Store store = bench.store();
     DataFile named =
         new DataFile(DataFile.newPath(folder, 0), input.files().get(0).source(), 0, 0, null);
-    String path = staging + "/" + named.name();
+    String path = bench.path(named);
     String rows =
         dropped == null
             ? input.sql()
@@ -34,6 +36,7 @@ public record Rewrite(
         input.schema().columns().stream()
             .map(column -> input.name(column) + " AS " + DuckSql.quote(column.name()))
             .collect(joining(", "));
+    store.createFolders(bench.staging());
     List<@Nullable String> written =
         engine
             .query(
@@ -57,7 +60,7 @@ public record Rewrite(
         file.source(),
         file.rows(),
         file.bytes(),
-        bounds(engine, FileRows.of(List.of(file), each -> store.locate(path), input.schema())));
+        bounds(engine, FileRows.of(List.of(file), bench::locate, input.schema())));
   }
 
   /** DuckDB's dictionaries take -0 and 0 for one value. */

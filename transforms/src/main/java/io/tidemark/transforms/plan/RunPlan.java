@@ -6,6 +6,8 @@ import io.tidemark.transforms.change.Snapshot;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
 
 /**
  * Everything that a run decided before reading.
@@ -24,6 +26,12 @@ public record RunPlan(
 
   public RunPlan withRanges(List<Range> newRanges) {
     return new RunPlan(runId, snapshot, targets, tables, refused, newRanges);
+  }
+
+  /** Returns the ranges of each table, by its position. */
+  public Map<Integer, List<Range>> rangesByTable() {
+    return ranges.stream()
+        .collect(Collectors.groupingBy(Range::table, TreeMap::new, Collectors.toList()));
   }
 
   public TargetPlan targetOf(TablePlan table) {

@@ -19,15 +19,45 @@ import java.util.stream.IntStream;
  * @param fields what a batch holds: the copied columns, then any others that the run needs
  * @param extractedAt the source's clock for this run's rows, in microseconds
  */
-public record TablePlan(TableSpec spec, Selection selection, List<Field> fields, long extractedAt)
+public record TablePlan(
+    TableSpec spec, Selection selection, List<Field> fields, long extractedAt, Storing storing)
     implements Serializable {
 
   /** A source column and the type it is read as. */
   public record Field(String column, ColumnType type) implements Serializable {}
 
+  /**
+   * What happens to the rows once they are read.
+   *
+   * @param replaces whether they take the place of all that is stored for this source
+   * @param schemaChanges what happened to the source's columns since the last run, for the report
+   */
+  public record Storing(
+      boolean replaces,
+      boolean detectsDeletes,
+      boolean coalesces,
+      boolean retainsHistory,
+      List<String> schemaChanges)
+      implements Serializable {
+    public static final Storing REPLACE = new Storing(true, false, false, false, List.of());
+  }
+
+  /** Returns a plan that reads only the key, into the given schema. */
+  public TablePlan keysOnly(TableSchema schema) {
+    return of(spec.withColumns(spec.key()::contains), selection, schema, extractedAt, storing);
+  }
+
+  /** Whether the source's keys are compared with the target's once the changes are read. */
+  public boolean needsKeyCheck() {
+    // Even with deletes left alone, a declared key must be found unique.
+    return spec.merges()
+        && selection.filter() != null
+        && (storing.detectsDeletes() || !spec.keyEnforced());
+  }
+
   /** Plans to read a table into the given schema. */
   public static TablePlan of(
-      TableSpec spec, Selection selection, TableSchema schema, long extractedAt) {
+      TableSpec spec, Selection selection, TableSchema schema, long extractedAt, Storing storing) {
     Set<Field> fields = new LinkedHashSet<>();
     for (Column column : schema.forSources(List.copyOf(spec.columns().keySet()))) {
       fields.add(new Field(requireNonNull(column.source()), column.type()));
@@ -41,7 +71,7 @@ public record TablePlan(TableSpec spec, Selection selection, List<Field> fields,
     if (spec.stamp() != null) {
       fields.add(new Field(spec.stamp().column(), spec.stamp().type()));
     }
-    return new TablePlan(spec, selection, List.copyOf(fields), extractedAt);
+    return new TablePlan(spec, selection, List.copyOf(fields), extractedAt, storing);
   }
 
   public String label() {

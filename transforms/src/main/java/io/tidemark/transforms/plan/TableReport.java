@@ -12,8 +12,10 @@ import org.jspecify.annotations.Nullable;
  *
  * @param message which rows were read and why, or the cause of a failure
  * @param rowsStored of the rows read, those that were new or changed
+ * @param rowsResumed rows that an earlier attempt had read
  * @param guardOnlyRows of the rows stored, those that a filter on stamps alone would have missed
  * @param bytes the size of the files that hold the rows stored
+ * @param bytesRewritten the size of the files that took the place of stored ones
  */
 public record TableReport(
     String source,
@@ -22,10 +24,13 @@ public record TableReport(
     String message,
     long rowsRead,
     long rowsStored,
+    long rowsDeleted,
+    long rowsResumed,
     long guardOnlyRows,
     long infinities,
     long invalidValues,
     long bytes,
+    long bytesRewritten,
     int ranges,
     double seconds,
     @Nullable String watermark,
@@ -47,12 +52,40 @@ public record TableReport(
 
   public static TableReport failed(String source, String target, Failure failure) {
     Status status = failure.kind() == Failure.Kind.SKIPPED ? Status.SKIPPED : Status.FAILED;
+    return of(source, target, status, failure.message(), 0, 0, null);
+  }
+
+  /** Returns the report of work that read nothing from a source. */
+  public static TableReport of(
+      String source,
+      String target,
+      Status status,
+      String message,
+      long rowsStored,
+      long rowsDeleted,
+      @Nullable String watermark) {
     return new TableReport(
-        source, target, status, failure.message(), 0, 0, 0, 0, 0, 0, 0, 0, null, List.of());
+        source,
+        target,
+        status,
+        message,
+        0,
+        rowsStored,
+        rowsDeleted,
+        0,
+        0,
+        0,
+        0,
+        0,
+        0,
+        0,
+        0,
+        watermark,
+        List.of());
   }
 
   /** Returns this report once the files are written and their size is known. */
-  public TableReport written(long fileBytes, double moreSeconds) {
+  public TableReport written(long fileBytes, long rewrittenBytes, double moreSeconds) {
     return new TableReport(
         source,
         target,
@@ -60,10 +93,13 @@ public record TableReport(
         message,
         rowsRead,
         rowsStored,
+        rowsDeleted,
+        rowsResumed,
         guardOnlyRows,
         infinities,
         invalidValues,
         fileBytes,
+        rewrittenBytes,
         ranges,
         Math.round((seconds + moreSeconds) * 1000) / 1000.0,
         watermark,

@@ -72,7 +72,7 @@ public final class Committer {
           lost != null ? lost : stopped ? STOPPED : null);
     }
     return run.storeOnce(
-        "record.json",
+        Run.RECORD,
         new RunRecord(run.id(), plan.snapshot().id() != null, reports, lost),
         RunRecord.class);
   }
@@ -146,7 +146,13 @@ public final class Committer {
       if (conflict.isPresent()) {
         failed = describe.apply(failure -> conflict.get());
       }
-      target.recordFailure(planned.expected(), run.id(), failed);
+      // After a fault that may pass, the next attempt can use the finished ranges.
+      if (conflict.isPresent()
+          || failures.values().stream()
+              .allMatch(failure -> failure.kind() == Failure.Kind.PERMANENT)) {
+        target.discard(planned.expected(), run.id());
+      }
+      target.recordFailure(run.id(), failed);
     } catch (TidemarkException alsoBroken) {
       // The run's record still carries the first cause.
     }

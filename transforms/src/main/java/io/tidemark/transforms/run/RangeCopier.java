@@ -3,34 +3,28 @@ package io.tidemark.transforms.run;
 import io.tidemark.options.LoadSettings;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
-import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.Outcome;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.Receipt;
 import io.tidemark.transforms.plan.RunPlan;
 import io.tidemark.transforms.plan.TablePlan;
-import io.tidemark.transforms.plan.TargetPlan;
-import io.tidemark.transforms.source.RangeReader;
-import io.tidemark.transforms.target.Output;
+import java.util.concurrent.atomic.AtomicLong;
 
 /** One lane's connection. It drains each range into a staged file, and never throws. */
 public final class RangeCopier implements AutoCloseable {
   private static final Failure SKIPPED =
       new Failure(Failure.Kind.SKIPPED, "Not read, because of another failure.");
-  private static final long MAX_ROW_GROUP_BYTES = 64L << 20;
 
   private final Run run;
   private final RunPlan plan;
   private final LiveRun live;
-  private final Output output;
-  private final RangeReader reader;
+  private final RangeStager stager;
 
   public RangeCopier(Run run) {
     this.run = run;
     this.plan = run.plan();
     this.live = run.live();
-    this.output = run.output();
-    this.reader = run.source().reader(run.id(), plan.snapshot());
+    this.stager = new RangeStager(run);
   }
 
   public Outcome copy(Range range) {
@@ -61,42 +55,22 @@ public final class RangeCopier implements AutoCloseable {
   private Receipt attempt(Range range) {
     requireWanted(range);
     TablePlan table = plan.tables().get(range.table());
-    TargetPlan target = plan.targetOf(table);
-    long started = System.currentTimeMillis();
-    RowShaper shaper = new RowShaper(table, target.drift().schema(), plan.snapshot().clock());
-    // Each lane holds a row group, and needs room beside it for its pages and batches.
-    long rowGroupBytes =
-        Math.min(
-            MAX_ROW_GROUP_BYTES,
-            Runtime.getRuntime().maxMemory() / 8 / run.settings().load().readers());
-    StagedFile file =
-        new StagedFile(
-            output.store(),
-            output.target(target.name()).staging(target.expected(), run.id()),
-            DataFile.newPath(DataFile.runFolder(target.expected() + 1), range.index()),
-            target.drift().schema(),
-            table.spec(),
-            rowGroupBytes);
-    try (file) {
-      RangeReader.Substitutions substitutions =
-          reader.read(
+    AtomicLong rows = new AtomicLong();
+    try {
+      Receipt receipt =
+          stager.stage(
               table,
+              plan.targetOf(table).drift().schema(),
               range,
-              batch -> {
+              count -> {
                 requireWanted(range);
-                file.write(shaper.shape(batch));
-                live.listener.read(range.table(), batch.rows());
+                rows.addAndGet(count);
+                live.listener.read(range.table(), count);
               });
-      return new Receipt(
-          file.finish(),
-          shaper.newestStamp(),
-          range.filter() == null ? 0 : shaper.guardOnlyRows(),
-          substitutions.infinities(),
-          substitutions.invalidValues(),
-          started,
-          System.currentTimeMillis());
+      new Checkpoint(run, plan, range.table()).save(range, receipt);
+      return receipt;
     } catch (RuntimeException e) {
-      live.listener.read(range.table(), -file.rows());
+      live.listener.read(range.table(), -rows.get());
       throw e;
     }
   }
@@ -111,6 +85,6 @@ public final class RangeCopier implements AutoCloseable {
 
   @Override
   public void close() {
-    reader.close();
+    stager.close();
   }
 }

@@ -4,7 +4,6 @@ import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.Lanes;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.RunPlan;
-import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.source.RangeReader;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,25 +18,34 @@ public final class RangePlanner {
 
   /** Returns the lanes. The plan is stored once, or a repeat of this step would mix two samples. */
   public List<List<Range>> lanes(RunPlan resolved) {
-    RunPlan plan = run.live().plan(() -> run.storeOnce("plan.json", cut(resolved), RunPlan.class));
+    RunPlan plan =
+        run.live().plan(() -> run.storeOnce(Run.PLAN, cut(resolved, true), RunPlan.class));
+    plan.rangesByTable().forEach((table, ranges) -> new Checkpoint(run, plan, table).save(ranges));
     run.live().listener.planned(plan);
     return Lanes.deal(plan.ranges(), run.settings().load().readers(), Range::bytes);
   }
 
-  /** Returns the plan with its ranges. Every table gets at least one. Writes nothing. */
-  public RunPlan cut(RunPlan resolved) {
+  /**
+   * Returns the plan with its ranges. Every table gets at least one.
+   *
+   * @param adopts whether to take over the files of finished ranges; if not, nothing is written
+   */
+  public RunPlan cut(RunPlan resolved, boolean adopts) {
     List<Range> ranges = new ArrayList<>();
-    try (RangeReader reader = run.source().reader(run.id(), resolved.snapshot())) {
+    try (RangeReader reader = run.reader(resolved)) {
       for (int i = 0; i < resolved.tables().size(); i++) {
-        ranges.addAll(cut(reader, i, resolved.tables().get(i)));
+        ranges.addAll(cut(reader, resolved, i, adopts));
       }
     }
     return resolved.withRanges(ranges);
   }
 
-  private List<Range> cut(RangeReader reader, int index, TablePlan table) {
+  private List<Range> cut(RangeReader reader, RunPlan resolved, int index, boolean adopts) {
     try {
-      return run.withRetries(() -> reader.cut(index, table));
+      List<Range> resumed = new Checkpoint(run, resolved, index).resume(reader, adopts);
+      return resumed.isEmpty()
+          ? run.withRetries(() -> reader.cut(index, resolved.tables().get(index)))
+          : resumed;
     } catch (TidemarkException e) {
       return List.of(Range.failed(index, e.failure()));
     }
@@ -45,7 +53,7 @@ public final class RangePlanner {
 
   /** Returns the query that reads a range. */
   public String describe(RunPlan plan, Range range) {
-    try (RangeReader reader = run.source().reader(run.id(), plan.snapshot())) {
+    try (RangeReader reader = run.reader(plan)) {
       return reader.describe(plan.tables().get(range.table()), range);
     }
   }

@@ -21,13 +21,12 @@ public final class ResolvedRun implements AutoCloseable {
   /**
    * Finds the tables, reads their state and then takes the snapshot.
    *
-   * @param writes false to leave the output as it is, even where a commit was interrupted
    * @param onConnected called once the source has answered
    */
   public static ResolvedRun resolve(
-      Run run, boolean writes, RunListener listener, Runnable onConnected) {
+      Run run, Purpose purpose, RunListener listener, Runnable onConnected) {
     Output output = run.output();
-    if (writes) {
+    if (purpose == Purpose.EXTRACT) {
       output.store().requireWritable("");
     }
     SourceSession session = run.source().connect(run.id(), run.live()::loseSnapshot);
@@ -35,13 +34,18 @@ public final class ResolvedRun implements AutoCloseable {
     run.live().listener = listener;
     run.live().release = session::close;
     try {
-      return new ResolvedRun(run, session, new Resolver(run, session, output, writes).resolve());
+      return new ResolvedRun(run, session, new Resolver(run, session, output, purpose).resolve());
     } catch (RuntimeException e) {
       Failure lost = run.live().snapshotLost();
       session.close();
       LiveRun.remove(run.id());
       throw (lost != null && e instanceof TidemarkException) ? new TidemarkException(lost) : e;
     }
+  }
+
+  /** Returns the same hold on the source, for other work. */
+  ResolvedRun redirected(Run otherRun, RunPlan otherPlan) {
+    return new ResolvedRun(otherRun, session, otherPlan);
   }
 
   public Run run() {

@@ -23,13 +23,15 @@ import io.tidemark.transforms.source.SourceSession;
 import io.tidemark.transforms.target.Output;
 import io.tidemark.transforms.target.SourceState;
 import io.tidemark.transforms.target.Target;
-import io.tidemark.transforms.target.TargetState;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
 /** Turns settings into a plan. A table that cannot keep the promises is refused here. */
@@ -43,17 +45,17 @@ final class Resolver {
   private final ExtractSettings settings;
   private final SourceSession session;
   private final Output output;
-  private final boolean writes;
+  private final Purpose purpose;
   private final List<TableReport> refused = new ArrayList<>();
   private final Map<String, TargetPlan> targets = new LinkedHashMap<>();
-  private final Map<String, SourceState> stored = new HashMap<>();
+  private final List<SourceFit> accepted = new ArrayList<>();
 
-  Resolver(Run run, SourceSession session, Output output, boolean writes) {
+  Resolver(Run run, SourceSession session, Output output, Purpose purpose) {
     this.run = run;
     this.settings = run.settings();
     this.session = session;
     this.output = output;
-    this.writes = writes;
+    this.purpose = purpose;
   }
 
   RunPlan resolve() {
@@ -61,62 +63,107 @@ final class Resolver {
     List<TableSpec> specs =
         TableSpecs.of(discovery.tables(), settings.tables(), settings.changes());
     boolean seesTransactions = session.seesOpenTransactions();
-    List<TableSpec> readable =
-        specs.stream()
-            .filter(
-                spec ->
-                    passes(
-                        List.of(spec), () -> check(spec, discovery.problems(), seesTransactions)))
-            .toList();
-    String conditionChanges = session.conditionChangesUnseen();
-
     // State comes before the snapshot: a commit in between would otherwise be newer than what is
     // read.
-    Map<String, Long> feeders =
-        specs.stream().collect(Collectors.groupingBy(TableSpec::target, Collectors.counting()));
-    readable.stream()
+    specs.stream()
         .collect(Collectors.groupingBy(TableSpec::target, LinkedHashMap::new, Collectors.toList()))
         .forEach(
-            (name, its) -> passes(its, () -> fit(name, its, feeders.getOrDefault(name, 0L) > 1)));
-    List<TableSpec> accepted =
-        readable.stream().filter(spec -> targets.containsKey(spec.target())).toList();
+            (name, its) ->
+                admit(name, its, spec -> check(spec, discovery.problems(), seesTransactions)));
+    String conditionChanges = session.conditionChangesUnseen();
     Map<String, ChangeTracker.Probe> probes =
         probe(
             accepted.stream()
-                .filter(spec -> ChangeTracker.trustsStamps(spec, settings.changes()))
+                .map(SourceFit::spec)
+                .filter(
+                    spec ->
+                        purpose != Purpose.VERIFY
+                            && ChangeTracker.trustsStamps(spec, settings.changes()))
                 .toList(),
             seesTransactions);
     Snapshot snapshot = session.takeSnapshot();
 
     List<TablePlan> tables = new ArrayList<>();
-    for (TableSpec spec : accepted) {
+    for (SourceFit fit : accepted) {
+      TableSpec spec = fit.spec();
       TableSchema schema = requireNonNull(targets.get(spec.target())).drift().schema();
-      SourceState state = stored.get(spec.table().label());
-      Selection selection =
+      SourceState stored = fit.stored();
+      ChangeTracker tracker =
           new ChangeTracker(
-                  spec,
-                  settings.changes(),
-                  Basis.of(spec, schema, settings.tables().where(), snapshot),
-                  snapshot)
-              .select(
-                  state == null ? null : state.change(),
-                  probes.get(spec.table().label()),
-                  conditionChanges != null ? conditionChanges : spec.table().changesUnseen());
+              spec,
+              settings.changes(),
+              Basis.of(spec, schema, settings.tables().where(), snapshot),
+              snapshot,
+              conditionChanges != null ? conditionChanges : spec.table().changesUnseen());
+      Selection selection =
+          purpose == Purpose.VERIFY
+              ? tracker.changedSince(requireNonNull(stored).change())
+              : tracker.select(
+                  (stored == null || fit.replaces()) ? null : stored.change(),
+                  probes.get(spec.table().label()));
       // It orders versions, so it rises even if the clock falls.
       tables.add(
           TablePlan.of(
               spec,
               selection,
               schema,
-              Math.max(snapshot.clock(), state == null ? 0 : state.extractedAt() + 1)));
+              Math.max(snapshot.clock(), stored == null ? 0 : stored.extractedAt() + 1),
+              fit.storing()));
     }
+    noteRefusals();
     return new RunPlan(run.id(), snapshot, targets, tables, refused, List.of());
   }
 
-  private boolean passes(List<TableSpec> specs, Runnable check) {
+  /** So that status does not go on showing an earlier success. A new target is left uncreated. */
+  private void noteRefusals() {
+    if (purpose != Purpose.EXTRACT || refused.isEmpty()) {
+      return;
+    }
+    for (String name : output.targetNames()) {
+      List<TableReport> its =
+          refused.stream().filter(report -> report.target().equals(name)).toList();
+      try {
+        if (!its.isEmpty()) {
+          output.target(name).recordFailure(run.id() + "-refused", its);
+        }
+      } catch (TidemarkException unwritable) {
+        // That may be why it was refused, and the report says so.
+      }
+    }
+  }
+
+  /** Accepts or refuses each of the tables that feed one target. */
+  private void admit(String name, List<TableSpec> specs, Consumer<TableSpec> check) {
+    Target target = output.target(name);
+    Optional<TargetFit> opened =
+        unlessRefused(specs, () -> new TargetFit(settings, purpose, target, specs));
+    if (opened.isEmpty()) {
+      return;
+    }
+    List<SourceFit> fits = new ArrayList<>();
+    for (TableSpec spec : specs) {
+      unlessRefused(
+              List.of(spec),
+              () -> {
+                SourceFit fit = opened.get().fit(spec);
+                check.accept(fit.spec());
+                return fit;
+              })
+          .ifPresent(fits::add);
+    }
+    if (!fits.isEmpty()) {
+      unlessRefused(fits.stream().map(SourceFit::spec).toList(), () -> opened.get().plan(fits))
+          .ifPresent(
+              plan -> {
+                targets.put(name, plan);
+                accepted.addAll(fits);
+              });
+    }
+  }
+
+  private <T> Optional<T> unlessRefused(List<TableSpec> specs, Supplier<T> step) {
     try {
-      check.run();
-      return true;
+      return Optional.of(step.get());
     } catch (TidemarkException e) {
       if (e.failure().kind() != Failure.Kind.PERMANENT) {
         throw e;
@@ -124,7 +171,7 @@ final class Resolver {
       specs.forEach(
           spec ->
               refused.add(TableReport.failed(spec.table().label(), spec.target(), e.failure())));
-      return false;
+      return Optional.empty();
     }
   }
 
@@ -137,38 +184,23 @@ final class Resolver {
       throw new TidemarkException("It has no columns. Leave it out with --excludeTables.");
     }
     session.check(spec);
-    if (!ChangeTracker.trustsStamps(spec, settings.changes())) {
+    if (purpose == Purpose.VERIFY || !ChangeTracker.trustsStamps(spec, settings.changes())) {
       return;
     }
-    SourceTable.Writes seen = spec.table().writes();
-    if (seen == SourceTable.Writes.PER_ROW_DENIED && settings.changes().usesGuard()) {
+    if (spec.table().writes() == SourceTable.Writes.PER_ROW_DENIED
+        && settings.changes().usesGuard()) {
       throw new TidemarkException(
           "Its rows' transaction ids cannot be read, so a change with an old or forgotten stamp"
               + " would be missed. GRANT SELECT on the whole table, or accept that with"
               + " --guardEvery=never.");
     }
-    if ((seen == SourceTable.Writes.HIDDEN || !seesTransactions)
+    if ((spec.table().writtenElsewhere() || !seesTransactions)
         && settings.changes().lastUpdatedOffset() == null) {
       throw new TidemarkException(
-          "Its changes are found by stamp alone, and the transactions that write them cannot be"
-              + " seen from here (a standby, a foreign table or a materialized view under a view)."
-              + " State the longest one with --lastUpdatedOffset, such as 1h, or use"
+          "Its changes are found by stamp alone, and the transactions that stamp them cannot be"
+              + " seen from here (a standby, a subscriber, a foreign table or a materialized view)."
+              + " State the longest delay with --lastUpdatedOffset, such as 1h, or use"
               + " --writeMode=overwrite.");
-    }
-  }
-
-  private void fit(String name, List<TableSpec> specs, boolean severalFeeders) {
-    Target target = output.target(name);
-    if (writes) {
-      target.prepareToWrite();
-    }
-    TargetState state = target.state();
-    targets.put(name, new TargetFit(settings, target, state, specs, severalFeeders).plan());
-    for (TableSpec spec : specs) {
-      SourceState its = state.sources().get(spec.table().label());
-      if (its != null) {
-        stored.put(spec.table().label(), its);
-      }
     }
   }
 

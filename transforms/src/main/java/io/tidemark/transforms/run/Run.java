@@ -8,7 +8,9 @@ import io.tidemark.transforms.fault.Retry;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.RunPlan;
 import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.source.RangeReader;
 import io.tidemark.transforms.source.Source;
+import io.tidemark.transforms.source.Throttle;
 import io.tidemark.transforms.source.postgres.PostgresSource;
 import io.tidemark.transforms.store.Json;
 import io.tidemark.transforms.store.Store;
@@ -27,6 +29,9 @@ import org.jspecify.annotations.Nullable;
 
 /** One attempt at an extraction. It travels to every worker. */
 public record Run(String id, ExtractSettings settings) implements Serializable {
+  static final String PLAN = "plan.json";
+  static final String RECORD = "record.json";
+
   private static final DateTimeFormatter ID_TIME =
       DateTimeFormatter.ofPattern("yyyyMMdd'T'HHmmss'Z'", Locale.ROOT).withZone(ZoneOffset.UTC);
 
@@ -48,6 +53,17 @@ public record Run(String id, ExtractSettings settings) implements Serializable {
 
   public Output output() {
     return outputAt(settings.output());
+  }
+
+  /** Returns a reader that takes its share of the byte limit. */
+  RangeReader reader(RunPlan plan) {
+    Long limit = settings.load().maxBytesPerSecond();
+    int lanes = Math.max(1, Math.min(settings.load().readers(), plan.ranges().size()));
+    return source()
+        .reader(
+            id,
+            plan.snapshot(),
+            new Throttle(limit == null ? Double.POSITIVE_INFINITY : (double) limit / lanes));
   }
 
   Source source() {
@@ -88,12 +104,12 @@ public record Run(String id, ExtractSettings settings) implements Serializable {
   /** Returns the plan that {@link RangePlanner} stored. */
   RunPlan plan() {
     return live()
-        .plan(() -> requireNonNull(read("plan.json", RunPlan.class), "the run's plan was deleted"));
+        .plan(() -> requireNonNull(read(PLAN, RunPlan.class), "the run's plan was deleted"));
   }
 
   /** Returns what the run did, or null if its last step has not run. */
   public @Nullable RunRecord record() {
-    return read("record.json", RunRecord.class);
+    return read(RECORD, RunRecord.class);
   }
 
   /** Stores a value unless an earlier try of the step has, and returns the one that is stored. */

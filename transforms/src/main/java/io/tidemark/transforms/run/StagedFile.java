@@ -69,10 +69,6 @@ final class StagedFile implements AutoCloseable {
     }
   }
 
-  long rows() {
-    return rows;
-  }
-
   /** Returns the finished file, or null if there were no rows. */
   @Nullable DataFile finish() {
     if (writer == null) {

@@ -1,79 +1,101 @@
 package io.tidemark.transforms.run;
 
+import io.tidemark.options.BadOptionException;
 import io.tidemark.options.ExtractSettings;
 import io.tidemark.options.WriteMode;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.TargetPlan;
 import io.tidemark.transforms.schema.Drift;
-import io.tidemark.transforms.schema.SourceColumn;
-import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.target.SourceState;
 import io.tidemark.transforms.target.Target;
 import io.tidemark.transforms.target.TargetState;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Checks that a run's tables may be written to what a target already holds, and finds the schema.
  */
 final class TargetFit {
   private final ExtractSettings settings;
+  private final boolean onlyCompares;
   private final Target target;
   private final TargetState state;
-  private final List<TableSpec> specs;
   private final boolean shared;
 
-  TargetFit(
-      ExtractSettings settings,
-      Target target,
-      TargetState state,
-      List<TableSpec> specs,
-      boolean severalFeeders) {
+  /** Reads the target's state. */
+  TargetFit(ExtractSettings settings, Purpose purpose, Target target, List<TableSpec> specs) {
+    if (purpose == Purpose.EXTRACT) {
+      target.prepareToWrite();
+    }
     this.settings = settings;
+    this.onlyCompares = purpose == Purpose.VERIFY;
     this.target = target;
-    this.state = state;
-    this.specs = specs;
+    this.state = target.state();
     this.shared =
-        severalFeeders
-            || Stream.concat(
-                        state.sources().keySet().stream(),
-                        specs.stream().map(spec -> spec.table().label()))
-                    .distinct()
-                    .count()
-                > 1;
+        Stream.concat(
+                    state.sources().keySet().stream(),
+                    specs.stream().map(spec -> spec.table().label()))
+                .distinct()
+                .count()
+            > 1;
   }
 
-  TargetPlan plan() {
-    requireOwnFiles();
-    specs.forEach(this::requireSamePurpose);
+  SourceFit fit(TableSpec spec) {
+    SourceState stored = state.sources().get(spec.table().label());
+    if (onlyCompares && stored == null) {
+      throw new TidemarkException(
+          "No run has stored it in %s. Check --output and --targetNames."
+              .formatted(target.location()));
+    }
+    if (!onlyCompares) {
+      requireSamePurpose(spec, stored);
+    }
+    SourceFit fit = new SourceFit(settings.changes(), spec, stored, state.schema(), shared);
+    if (spec.mode() == WriteMode.MERGE
+        && settings.changes().lastUpdated() != null
+        && settings.changes().detectDeletes()
+        && (stored == null || fit.replaces())) {
+      throw new BadOptionException(
+          "--lastUpdated would leave older rows out, but a merge holds every row of the source."
+              + " Narrow the table with --where instead.");
+    }
+    return fit;
+  }
+
+  TargetPlan plan(List<SourceFit> fits) {
+    if (!onlyCompares) {
+      requireOwnFiles(fits);
+    }
+    SourceFit first = fits.get(0);
     boolean namesSources = shared || (state.schema() != null && state.schema().namesSources());
-    boolean keepsRows = shared || specs.get(0).mode() != WriteMode.OVERWRITE;
+    List<TableSpec> specs = fits.stream().map(SourceFit::spec).toList();
     return new TargetPlan(
-        specs.get(0).target(),
+        first.spec().target(),
         state.entry(),
-        Drift.of(state.schema(), specs, renames(), keepsRows, keepsRows, namesSources));
+        Drift.of(
+            state.schema(),
+            specs,
+            first.renames(),
+            onlyCompares || shared || !first.replaces(),
+            onlyCompares || shared || first.keepsPast(),
+            namesSources));
   }
 
-  private void requireOwnFiles() {
+  private void requireOwnFiles(List<SourceFit> fits) {
     if (!state.foreign().isEmpty()) {
       throw new TidemarkException(
           "%s holds files that Tidemark did not write, or that were altered, such as %s. Move them away, or choose another --output or --targetNames."
               .formatted(target.location(), state.foreign().get(0)));
     }
     for (DataFile file : state.missing()) {
-      boolean readAgain =
-          specs.stream()
-              .anyMatch(
-                  spec ->
-                      spec.table().label().equals(file.source())
-                          && (spec.mode() == WriteMode.OVERWRITE
-                              || settings.changes().forceFullLoad()));
-      if (!readAgain) {
+      if (fits.stream()
+          .noneMatch(
+              fit ->
+                  fit.spec().table().label().equals(file.source())
+                      && (fit.replaces() || settings.changes().forceFullLoad()))) {
         throw new TidemarkException(
             "%s lacks committed files of %s, such as %s. Restore them, or add --forceFullLoad to fetch what the source still has."
                 .formatted(target.location(), file.source(), file.path()));
@@ -81,8 +103,7 @@ final class TargetFit {
     }
   }
 
-  private void requireSamePurpose(TableSpec spec) {
-    SourceState stored = state.sources().get(spec.table().label());
+  private void requireSamePurpose(TableSpec spec, @Nullable SourceState stored) {
     if (stored == null
         && !state.sources().isEmpty()
         && settings.tables().targetNames().stream()
@@ -95,7 +116,7 @@ final class TargetFit {
                   spec.table().label(),
                   spec.target()));
     }
-    // A forgotten option must not wipe a history.
+    // A forgotten option must not wipe a history, nor turn a mirror into one.
     if (stored != null
         && settings.changes().writeMode() == null
         && stored.mode() != spec.mode()
@@ -104,38 +125,5 @@ final class TargetFit {
           "%s was written with --writeMode=%s, and these options mean %s. Give the earlier run's --lastUpdatedColumn or --writeMode, or --writeMode=%s if the change is meant."
               .formatted(target.location(), stored.mode(), spec.mode(), spec.mode()));
     }
-  }
-
-  /** Returns the columns that have their old id under a new name, old name to new. */
-  private Map<String, String> renames() {
-    TableSpec spec = specs.get(0);
-    SourceState stored = state.sources().get(spec.table().label());
-    TableSchema schema = state.schema();
-    if (shared
-        || stored == null
-        || schema == null
-        || !stored.change().basis().table().equals(spec.table().identity())) {
-      return Map.of();
-    }
-    Map<Integer, String> nameById =
-        spec.table().columns().stream()
-            .filter(column -> spec.columns().containsKey(column.name()))
-            .collect(Collectors.toMap(SourceColumn::id, SourceColumn::name));
-    Map<String, String> renames = new HashMap<>();
-    stored
-        .columnIds()
-        .forEach(
-            (old, id) -> {
-              if (!nameById.getOrDefault(id, old).equals(old)) {
-                renames.put(old, nameById.get(id));
-              }
-            });
-    // A column that takes the name of a dropped one continues that one.
-    while (renames
-        .values()
-        .removeIf(name -> schema.forSource(name) != null && !renames.containsKey(name))) {
-      // Each removal can free or take another name.
-    }
-    return renames;
   }
 }

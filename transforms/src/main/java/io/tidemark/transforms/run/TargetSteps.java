@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.tidemark.transforms.engine.DuckDb;
 import io.tidemark.transforms.engine.SqlEngine;
+import io.tidemark.transforms.engine.Workbench;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.plan.Outcome;
 import io.tidemark.transforms.plan.Range;
@@ -13,6 +14,7 @@ import io.tidemark.transforms.plan.TargetPlan;
 import io.tidemark.transforms.target.Draft;
 import io.tidemark.transforms.target.Load;
 import io.tidemark.transforms.target.Output;
+import io.tidemark.transforms.target.SourceLookup;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -21,7 +23,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.stream.Collectors;
 
 /** The steps between reading and committing. Like the readers, they return failures as values. */
 public final class TargetSteps {
@@ -41,7 +42,11 @@ public final class TargetSteps {
 
   /** Drafts each target that the outcomes belong to, and returns the drafts and their rewrites. */
   public List<TargetWork> draft(Iterable<Outcome> outcomes) {
-    run.live().release.run();
+    Map<Integer, List<Range>> planned = plan.rangesByTable();
+    if (plan.tables().stream().noneMatch(TablePlan::needsKeyCheck)
+        && plan.ranges().stream().allMatch(range -> range.kept() == null)) {
+      run.live().release.run();
+    }
     Map<String, Map<Integer, Map<Integer, Outcome>>> byTarget = new TreeMap<>();
     for (Outcome outcome : outcomes) {
       // Should a runner deliver a range twice, either file holds the same rows.
@@ -51,30 +56,34 @@ public final class TargetSteps {
           .computeIfAbsent(outcome.table(), table -> new TreeMap<>())
           .putIfAbsent(outcome.range(), outcome);
     }
-    Map<Integer, Long> planned =
-        plan.ranges().stream().collect(Collectors.groupingBy(Range::table, Collectors.counting()));
     List<TargetWork> work = new ArrayList<>();
-    byTarget.forEach(
-        (name, tables) -> {
-          TargetWork.Drafted drafted = draft(name, tables, planned);
-          work.add(drafted);
-          if (drafted.draft() != null) {
-            drafted
-                .draft()
-                .rewrites()
-                .forEach(rewrite -> work.add(new TargetWork.Pending(name, rewrite)));
-          }
-        });
+    try (RangeStager source = new RangeStager(run)) {
+      byTarget.forEach(
+          (name, tables) -> {
+            TargetWork.Drafted drafted = draft(name, tables, planned, source);
+            work.add(drafted);
+            if (drafted.draft() != null) {
+              drafted
+                  .draft()
+                  .rewrites()
+                  .forEach(rewrite -> work.add(new TargetWork.Pending(name, rewrite)));
+            }
+          });
+    }
     return work;
   }
 
   private TargetWork.Drafted draft(
-      String name, Map<Integer, Map<Integer, Outcome>> tables, Map<Integer, Long> planned) {
+      String name,
+      Map<Integer, Map<Integer, Outcome>> tables,
+      Map<Integer, List<Range>> planned,
+      SourceLookup source) {
     List<Load> loads = new ArrayList<>();
     Map<String, Failure> failures = new HashMap<>();
     tables.forEach(
         (index, outcomes) -> {
           TablePlan table = plan.tables().get(index);
+          List<Range> ranges = requireNonNull(planned.get(index));
           Optional<Failure> failure =
               outcomes.values().stream()
                   .map(Outcome::failure)
@@ -82,25 +91,28 @@ public final class TargetSteps {
                   .min(Comparator.comparing(Failure::kind));
           if (failure.isPresent()) {
             failures.put(table.label(), failure.get());
-          } else if (outcomes.size() != planned.getOrDefault(index, 0L)) {
+          } else if (outcomes.size() != ranges.size()) {
             failures.put(
                 table.label(),
                 new Failure(
                     Failure.Kind.PERMANENT,
                     "The runner returned only %s of its %s ranges."
-                        .formatted(outcomes.size(), planned.get(index))));
+                        .formatted(outcomes.size(), ranges.size())));
           } else {
             loads.add(
                 new Load(
                     table,
                     outcomes.values().stream()
                         .map(outcome -> requireNonNull(outcome.receipt()))
-                        .toList()));
+                        .toList(),
+                    ranges.stream().map(Range::kept).filter(Objects::nonNull).toList()));
           }
         });
     try {
       Draft draft =
-          loads.isEmpty() ? null : run.output().target(name).draft(run.id(), target(name), loads);
+          loads.isEmpty()
+              ? null
+              : run.output().target(name).draft(run.id(), target(name), loads, source);
       failures.putAll(draft == null ? Map.of() : draft.failures());
       return new TargetWork.Drafted(
           name, (draft == null || draft.change().sources().isEmpty()) ? null : draft, failures);
@@ -112,21 +124,16 @@ public final class TargetSteps {
 
   /** Carries out a pending rewrite, and passes other work on. */
   public TargetWork rewrite(TargetWork work) {
+    run.live().release.run();
     if (!(work instanceof TargetWork.Pending pending)) {
       return work;
     }
     Output output = run.output();
+    String staging =
+        output.target(work.target()).staging(target(work.target()).expected(), run.id());
     try (SqlEngine engine = new DuckDb()) {
       return new TargetWork.Rewritten(
-          work.target(),
-          pending
-              .rewrite()
-              .run(
-                  engine,
-                  output.store(),
-                  output
-                      .target(work.target())
-                      .staging(target(work.target()).expected(), run.id())));
+          work.target(), pending.rewrite().run(new Workbench(output.store(), staging, engine)));
     } catch (RuntimeException e) {
       return new TargetWork.Broken(work.target(), Failure.of(e));
     }

@@ -77,7 +77,6 @@ public record Drift(TableSchema schema, Map<String, String> storedAs, List<Strin
       String source = renames.getOrDefault(old.source(), requireNonNull(old.source()));
       ColumnType type = wanted.remove(source);
       if (type == null && !keepsDropped) {
-        changes.add("dropped " + old.name());
         continue;
       }
       Column column =

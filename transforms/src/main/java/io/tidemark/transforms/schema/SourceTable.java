@@ -10,6 +10,8 @@ import org.jspecify.annotations.Nullable;
  * @param label its name in reports and stored state
  * @param named whether the user named it, rather than a pattern
  * @param identity changes when the table is replaced by another of the same name
+ * @param writtenElsewhere whether rows are stamped by transactions that the source cannot list: on
+ *     another server, or before a refresh
  * @param key the catalogue's best key, in index order; empty if there is none
  * @param uniqueKeys every set of columns that the catalogue declares unique
  * @param facts what stored values depend on besides their rows, such as enum labels
@@ -24,6 +26,7 @@ public record SourceTable(
     boolean named,
     String identity,
     Writes writes,
+    boolean writtenElsewhere,
     List<SourceColumn> columns,
     List<String> key,
     List<List<String>> uniqueKeys,
@@ -38,10 +41,8 @@ public record SourceTable(
     PER_ROW,
     /** Rows would say so, but this role or this table's storage does not allow it. */
     PER_ROW_DENIED,
-    /** Only which transactions are open. */
-    OPEN_TRANSACTIONS,
-    /** Nothing: they happen on another server, or before a refresh. */
-    HIDDEN
+    /** Rows do not say, as in a view. */
+    UNKNOWN
   }
 
   /**
@@ -50,6 +51,7 @@ public record SourceTable(
    * @param members the ids of the partitions or tables in it
    * @param from a FROM clause that names it
    * @param condition narrows that clause to this part, or null
+   * @param stillNamed a condition that holds while the clause names what it did when planned
    * @param storage changes when its rows move to other pages; null if it has no pages
    * @param rows an estimate, like bytes and pages
    */
@@ -57,6 +59,7 @@ public record SourceTable(
       List<String> members,
       String from,
       @Nullable String condition,
+      String stillNamed,
       @Nullable String storage,
       long bytes,
       long pages,

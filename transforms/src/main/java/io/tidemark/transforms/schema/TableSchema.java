@@ -22,6 +22,11 @@ public record TableSchema(List<Column> columns) implements Serializable {
     return sourceNames.stream().map(name -> requireNonNull(forSource(name), name)).toList();
   }
 
+  /** Returns a schema of the given source columns alone. */
+  public TableSchema only(List<String> sourceNames) {
+    return new TableSchema(forSources(sourceNames));
+  }
+
   /** Whether rows say which table they came from. */
   public boolean namesSources() {
     return columns.contains(Column.SOURCE_TABLE);

@@ -2,8 +2,10 @@ package io.tidemark.transforms.schema;
 
 import io.tidemark.options.WriteMode;
 import java.io.Serializable;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,7 +27,26 @@ public record TableSpec(
 
   /** Whether a run stores only the rows that changed. */
   public boolean storesChanges() {
-    return mode == WriteMode.APPEND && stamp != null;
+    return merges() || (mode == WriteMode.APPEND && stamp != null);
+  }
+
+  /**
+   * Whether a row takes the place of the stored one with its key. With no key, a merge replaces.
+   */
+  public boolean merges() {
+    return mode == WriteMode.MERGE && !key.isEmpty();
+  }
+
+  /** Returns this spec with only some of its columns. */
+  public TableSpec withColumns(Predicate<String> kept) {
+    Map<String, ColumnType> some = new LinkedHashMap<>(columns);
+    some.keySet().removeIf(kept.negate());
+    return new TableSpec(table, target, some, key, keyEnforced, stamp, mode);
+  }
+
+  /** Returns the catalogue's description of the columns that are copied. */
+  public List<SourceColumn> copiedColumns() {
+    return table.columns().stream().filter(column -> columns.containsKey(column.name())).toList();
   }
 
   /** Returns the key if all of it is copied, and otherwise nothing. */

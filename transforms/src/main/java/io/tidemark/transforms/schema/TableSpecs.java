@@ -38,6 +38,9 @@ public final class TableSpecs {
     specs.requireMatches("columns", settings.columns());
     specs.requireMatches("excludeColumns", settings.excludeColumns());
     specs.requireMatches("primaryKeys", settings.primaryKeys());
+    specs.requireMatches(
+        "lastUpdatedColumn",
+        changes.lastUpdatedColumns().stream().filter(NamePattern::isQualified).toList());
     Map<String, String> targets = TargetNames.of(tables, settings.targetNames());
     Map<NamePattern, Boolean> byColumn = specs.overridesByColumn();
     List<TableSpec> result =

@@ -14,5 +14,5 @@ public interface Source {
   SourceSession connect(String runId, Consumer<Failure> onLost);
 
   /** Returns a reader, which connects when it is first used and again after a fault. */
-  RangeReader reader(String runId, Snapshot snapshot);
+  RangeReader reader(String runId, Snapshot snapshot, Throttle throttle);
 }

@@ -24,6 +24,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.BasicFileAttributes;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
@@ -191,6 +192,18 @@ final class LocalStore implements Store {
   }
 
   @Override
+  public void createPrivateFolder(String path) {
+    createFolders(path + "/..");
+    call(
+        path,
+        () ->
+            Files.createDirectory(
+                resolve(path),
+                PosixFilePermissions.asFileAttribute(
+                    PosixFilePermissions.fromString("rwx------"))));
+  }
+
+  @Override
   public void createFolderInExisting(String path) {
     ifPresent(path, () -> Files.createDirectory(resolve(path)));
   }
@@ -210,6 +223,24 @@ final class LocalStore implements Store {
       }
       throw e;
     }
+  }
+
+  @Override
+  public void copyIn(String location, String path) {
+    call(
+        path,
+        () -> {
+          Path copy = resolve(path);
+          Files.createDirectories(copy.getParent());
+          // Files never change once written, so on one file system a link is as good.
+          boolean sameDisk =
+              Files.getFileStore(Path.of(location)).equals(Files.getFileStore(copy.getParent()));
+          force(
+              sameDisk
+                  ? Files.createLink(copy, Path.of(location))
+                  : Files.copy(Path.of(location), copy));
+          return copy;
+        });
   }
 
   @Override

@@ -47,6 +47,9 @@ public interface Store {
   /** Creates a folder and its parents. */
   void createFolders(String path);
 
+  /** Creates a new folder, and its parents, that only this user can look into. */
+  void createPrivateFolder(String path);
+
   /** Creates a folder only if its parent exists. */
   void createFolderInExisting(String path);
 
@@ -57,6 +60,12 @@ public interface Store {
    *     the destination exists
    */
   boolean move(String from, String to);
+
+  /**
+   * Creates a durable copy, and its folders, of the file at a location that may be in another
+   * store.
+   */
+  void copyIn(String location, String path);
 
   /** Makes a file or a folder's list of names durable. */
   void sync(String path);

@@ -9,7 +9,6 @@ import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.schema.Stamp;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.schema.TableSpec;
-import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -29,6 +28,7 @@ class ChangeTrackerTest {
           true,
           "1",
           SourceTable.Writes.PER_ROW,
+          false,
           List.of(),
           List.of("id"),
           List.of(),
@@ -47,10 +47,14 @@ class ChangeTrackerTest {
 
   private static Selection select(ChangeState stored, long transaction) {
     Snapshot snapshot = new Snapshot(null, 0, "history", transaction, transaction);
-    ChangeSettings settings = new ChangeSettings(List.of(), null, null, false, null, Duration.ZERO);
+    ChangeSettings settings = ChangeSettings.plainCopy();
     return new ChangeTracker(
-            SPEC, settings, Basis.of(SPEC, new TableSchema(List.of()), null, snapshot), snapshot)
-        .select(stored, null, null);
+            SPEC,
+            settings,
+            Basis.of(SPEC, new TableSchema(List.of()), null, snapshot),
+            snapshot,
+            null)
+        .select(stored, null);
   }
 
   @Test

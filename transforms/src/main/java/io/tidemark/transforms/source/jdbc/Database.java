@@ -57,6 +57,14 @@ public final class Database implements AutoCloseable {
     return query(sql, reader).get(0);
   }
 
+  public void setNetworkTimeout(int millis) {
+    with(
+        open -> {
+          open.setNetworkTimeout(Runnable::run, millis);
+          return millis;
+        });
+  }
+
   public synchronized <T> T with(Call<Connection, T> work) {
     try {
       return work.apply(connection);

@@ -1,15 +1,22 @@
 package io.tidemark.transforms.source.postgres;
 
+import static java.util.stream.Collectors.joining;
+
 import io.tidemark.options.ExtractSettings;
 import io.tidemark.transforms.batch.ColumnBatch;
+import io.tidemark.transforms.change.Filter;
 import io.tidemark.transforms.change.Snapshot;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.plan.Buckets;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.source.RangeReader;
+import io.tidemark.transforms.source.Throttle;
 import io.tidemark.transforms.source.jdbc.Database;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -26,9 +33,16 @@ final class PostgresReader implements RangeReader {
   private final ExtractSettings settings;
   private final String runId;
   private final Snapshot snapshot;
+  private final Throttle throttle;
   private @Nullable Database database;
 
-  PostgresReader(PostgresSource source, ExtractSettings settings, String runId, Snapshot snapshot) {
+  PostgresReader(
+      PostgresSource source,
+      ExtractSettings settings,
+      String runId,
+      Snapshot snapshot,
+      Throttle throttle) {
+    this.throttle = throttle;
     this.source = source;
     this.settings = settings;
     this.runId = runId;
@@ -37,7 +51,36 @@ final class PostgresReader implements RangeReader {
 
   @Override
   public List<Range> cut(int tableIndex, TablePlan table) {
-    return inTransaction(open -> new RangeCutter(open, tableIndex, table, settings).cut());
+    // Cutting comes first in a run.
+    return inTransaction(
+        source::openSecond,
+        List.of(),
+        open -> new RangeCutter(open, tableIndex, table, settings).cut());
+  }
+
+  @Override
+  public @Nullable String condition(TablePlan table, int part, Filter filter) {
+    return new TableSql(table, settings.tables())
+        .condition(filter, table.spec().table().parts().get(part));
+  }
+
+  @Override
+  public long count(TablePlan table) {
+    return inTransaction(
+        source::open, table.spec().table().parts(), new KeyCensus(table, settings.tables())::count);
+  }
+
+  @Override
+  public Map<Long, Buckets.Tally> tally(TablePlan table, Buckets buckets) {
+    return inTransaction(
+        source::open,
+        table.spec().table().parts(),
+        open -> new KeyCensus(table, settings.tables()).tally(open, buckets));
+  }
+
+  @Override
+  public List<Range> rangesOf(TablePlan table, Buckets buckets, Set<Long> ids) {
+    return new KeyCensus(table, settings.tables()).rangesOf(buckets, ids);
   }
 
   @Override
@@ -47,15 +90,15 @@ final class PostgresReader implements RangeReader {
 
   @Override
   public Substitutions read(TablePlan table, Range range, Consumer<ColumnBatch> sink) {
+    SourceTable.Part part = table.spec().table().parts().get(range.part());
     return inTransaction(
+        source::open,
+        List.of(part),
         open -> {
           if (snapshot.id() == null) {
             // COPY takes its snapshot before its lock, and would find a table rewritten in between
             // empty.
-            open.execute(
-                "SELECT FROM "
-                    + table.spec().table().parts().get(range.part()).from()
-                    + " LIMIT 0");
+            open.execute("SELECT FROM " + part.from() + " LIMIT 0");
           }
           if (range.cut() != Range.Cut.WHOLE) {
             // The planner would scan the whole table for each wide range.
@@ -73,23 +116,48 @@ final class PostgresReader implements RangeReader {
                     message != null;
                     message = copy.readFromCopy()) {
                   decoder.accept(message);
+                  throttle.took(message.length);
                 }
                 return decoder.finish();
               });
         });
   }
 
-  private <T> T inTransaction(Function<Database, T> work) {
+  private <T> T inTransaction(
+      Function<String, Database> connect,
+      List<SourceTable.Part> parts,
+      Function<Database, T> work) {
     boolean done = false;
     try {
       if (database == null) {
-        database = source.open(runId);
-        begin(database, "");
+        database = connect.apply(runId);
+      }
+      begin(database, "", "");
+      if (snapshot.id() == null
+          && !holds(
+              database,
+              "txid_snapshot_xmin(txid_current_snapshot()) >= " + snapshot.oldestOpen())) {
+        throw new TidemarkException(
+            new Failure(
+                Failure.Kind.PASSING,
+                "A connection reached a replica that is behind the one where the run began. Point"
+                    + " --jdbcUrl at one server."));
       }
       T result = work.apply(database);
-      // Starting over frees this work's locks. It also proves that the snapshot's holder, and so
-      // its locks, lasted until now.
-      begin(database, "ROLLBACK; ");
+      // Renaming a schema waits for no table lock, and can put another table under the same name.
+      if (!parts.isEmpty()
+          && !holds(
+              database,
+              parts.stream()
+                  .map(SourceTable.Part::stillNamed)
+                  .distinct()
+                  .collect(joining(" AND ")))) {
+        throw PostgresSession.tablesChanged();
+      }
+      // Importing the snapshot once more proves that its holder, and so its locks, lasted until
+      // now.
+      // Between transactions a pooler may lend the connection to another lane.
+      begin(database, "ROLLBACK; ", "; ROLLBACK");
       done = true;
       return result;
     } finally {
@@ -99,15 +167,19 @@ final class PostgresReader implements RangeReader {
     }
   }
 
-  private void begin(Database open, String first) {
+  private static boolean holds(Database open, String condition) {
+    return open.queryOne("SELECT " + condition, row -> row.getBoolean(1));
+  }
+
+  private void begin(Database open, String before, String after) {
     try {
-      open.execute(first + source.begin(open, snapshot.id()));
+      open.execute(before + source.begin(open, snapshot.id()) + after);
     } catch (TidemarkException e) {
       throw SNAPSHOT_GONE.contains(Database.stateOf(e))
           ? new TidemarkException(
               Failure.Kind.SNAPSHOT_LOST,
-              "The run's snapshot is gone from the server, or this connection reached another"
-                  + " server.",
+              "The run's snapshot is gone from the server. If that is a standby, turn"
+                  + " hot_standby_feedback on or raise max_standby_streaming_delay.",
               e)
           : e;
     }

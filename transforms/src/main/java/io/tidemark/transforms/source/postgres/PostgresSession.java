@@ -40,15 +40,16 @@ final class PostgresSession implements SourceSession {
       "(extract(epoch FROM date_trunc('second', statement_timestamp()))::int8 * 1000000 +"
           + " extract(microseconds FROM statement_timestamp())::int8 % 1000000)";
 
-  // On a primary the checkpoint's timeline lags behind a promotion; the WAL's does not.
-  private static final String HISTORY =
-      """
-      (SELECT system_identifier FROM pg_control_system()) || '/' ||
-      CASE WHEN pg_is_in_recovery()
-        THEN (SELECT greatest(timeline_id, min_recovery_end_timeline) FROM pg_control_checkpoint(), pg_control_recovery())
-        ELSE ('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8))::bit(32)::int END || '/' ||
-      (SELECT oid FROM pg_database WHERE datname = current_database())\
-      """;
+  private static final String CLUSTER =
+      "(SELECT system_identifier FROM pg_control_system()) || '/' || (SELECT oid FROM pg_database"
+          + " WHERE datname = current_database())";
+
+  private static final String CHECKPOINT_TIMELINE =
+      "greatest(timeline_id, min_recovery_end_timeline) FROM pg_control_checkpoint(),"
+          + " pg_control_recovery()";
+
+  private static final String WAL_TIMELINE =
+      "('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8))::bit(32)::int";
 
   private static final String RUNNING =
       """
@@ -83,8 +84,7 @@ final class PostgresSession implements SourceSession {
   static TidemarkException tablesChanged() {
     return new TidemarkException(
         new Failure(
-            Failure.Kind.SNAPSHOT_LOST,
-            "The definition of a table changed while the run was starting."));
+            Failure.Kind.SNAPSHOT_LOST, "The definition of a table changed during the run."));
   }
 
   @Override
@@ -155,15 +155,19 @@ final class PostgresSession implements SourceSession {
     }
   }
 
-  /** Runs a query whose failure must not end the transaction, nor be seen by the watch. */
+  /** Runs a query whose failure must not end the transaction. If it succeeds, its locks stay. */
   private <T> List<T> isolated(String sql, Database.Call<ResultSet, T> reader) {
+    // The watch must not come between these statements.
     return holder.with(
         connection -> {
           holder.execute("SAVEPOINT isolated");
           try {
             return holder.query(sql, reader);
+          } catch (TidemarkException e) {
+            holder.execute("ROLLBACK TO isolated");
+            throw e;
           } finally {
-            holder.execute("ROLLBACK TO isolated; RELEASE isolated");
+            holder.execute("RELEASE isolated");
           }
         });
   }
@@ -186,7 +190,7 @@ final class PostgresSession implements SourceSession {
       return newestStamps(specs, holder);
     }
     // It may scan a whole view, and the holder must stay free to watch.
-    try (Database second = source.open(runId)) {
+    try (Database second = source.openSecond(runId)) {
       second.execute(source.begin(second, null));
       return newestStamps(specs, second);
     }
@@ -242,17 +246,18 @@ final class PostgresSession implements SourceSession {
   @Override
   public Snapshot takeSnapshot() {
     boolean shared = settings.load().consistency() == LoadSettings.Consistency.RUN;
+    String timeline = timeline();
     // A snapshot cannot be exported from under a savepoint. Releasing it keeps the locks.
     holder.execute("RELEASE " + TableLocks.SAVEPOINT);
     Snapshot snapshot =
         holder.queryOne(
             "SELECT %s, %s, %s, txid_snapshot_xmin(txid_current_snapshot()), txid_snapshot_xmax(txid_current_snapshot())"
-                .formatted(shared ? "pg_export_snapshot()" : "NULL", CLOCK, HISTORY),
+                .formatted(shared ? "pg_export_snapshot()" : "NULL", CLOCK, CLUSTER),
             row ->
                 new Snapshot(
                     row.getString(1),
                     row.getLong(2),
-                    row.getString(3),
+                    row.getString(3) + "/" + timeline,
                     row.getLong(4),
                     row.getLong(5)));
     // Attaching a partition or renaming an enum label does not wait for our locks. If the catalogue
@@ -276,6 +281,21 @@ final class PostgresSession implements SourceSession {
       }
     }
     return snapshot;
+  }
+
+  /**
+   * After a promotion the checkpoint's timeline lags. A standby and some hosted servers have only
+   * that.
+   */
+  private String timeline() {
+    if (seesOpenTransactions()) {
+      try {
+        return isolated("SELECT " + WAL_TIMELINE, row -> row.getString(1)).get(0);
+      } catch (TidemarkException notOffered) {
+        // If the connection is at fault, the next query says so.
+      }
+    }
+    return holder.queryOne("SELECT " + CHECKPOINT_TIMELINE, row -> row.getString(1));
   }
 
   @Override

@@ -12,7 +12,10 @@ import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.source.RangeReader;
 import io.tidemark.transforms.source.Source;
 import io.tidemark.transforms.source.SourceSession;
+import io.tidemark.transforms.source.Throttle;
 import io.tidemark.transforms.source.jdbc.Database;
+import java.net.SocketTimeoutException;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
@@ -26,6 +29,7 @@ public final class PostgresSource implements Source {
   /** Starts the application_name of every connection. */
   static final String APPLICATION = "tidemark ";
 
+  private static final int POOL_WAIT_MILLIS = 10_000;
   private static final int FIRST_WITH_TRANSACTION_TIMEOUT = 17;
 
   private final ExtractSettings settings;
@@ -40,8 +44,8 @@ public final class PostgresSource implements Source {
   }
 
   @Override
-  public RangeReader reader(String runId, Snapshot snapshot) {
-    return new PostgresReader(this, settings, runId, snapshot);
+  public RangeReader reader(String runId, Snapshot snapshot, Throttle throttle) {
+    return new PostgresReader(this, settings, runId, snapshot, throttle);
   }
 
   Database open(String runId) {
@@ -64,6 +68,31 @@ public final class PostgresSource implements Source {
     } catch (SQLException e) {
       Failure failure = POSTGRES.explain(e);
       throw new TidemarkException(failure.kind(), failure.message(), e);
+    }
+  }
+
+  /**
+   * Opens the first connection beside the holder. A pooler with room for only one would keep it
+   * waiting for as long as the holder lasts.
+   */
+  Database openSecond(String runId) {
+    Database second = open(runId);
+    try {
+      int usual = second.with(Connection::getNetworkTimeout);
+      second.setNetworkTimeout(POOL_WAIT_MILLIS);
+      second.execute("SELECT 1");
+      second.setNetworkTimeout(usual);
+      return second;
+    } catch (TidemarkException e) {
+      second.close();
+      throw (e.getCause() != null && e.getCause().getCause() instanceof SocketTimeoutException)
+          ? new TidemarkException(
+              Failure.Kind.PERMANENT,
+              "A second connection got no answer. If a pooler such as PgBouncer is in between, its"
+                  + " pool is too small: give this role at least 2, or use --maxConnections=1"
+                  + " --consistency=range.",
+              e)
+          : e;
     }
   }
 

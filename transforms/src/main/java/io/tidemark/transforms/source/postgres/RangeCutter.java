@@ -270,6 +270,7 @@ final class RangeCutter {
           "It would be cut into more than %s ranges. Raise --maxRowsPerPartition, or leave it out."
               .formatted(MAX_RANGES));
     }
-    ranges.add(new Range(tableIndex, ranges.size(), part, cut, bounds, filter, rows, bytes, null));
+    ranges.add(
+        new Range(tableIndex, ranges.size(), part, cut, bounds, filter, rows, bytes, null, null));
   }
 }

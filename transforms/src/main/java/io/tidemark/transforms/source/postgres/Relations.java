@@ -111,11 +111,6 @@ final class Relations {
     Map<Relation, Boolean> named = new LinkedHashMap<>();
     for (NamePattern name : settings.tables()) {
       List<Relation> matches = match("tables", name);
-      if (matches.isEmpty()) {
-        throw new BadOptionException(
-            "--tables: no table matches %s. A pattern matches tables, not views; write SCHEMA.* for a whole schema."
-                .formatted(name));
-      }
       matches.forEach(relation -> named.merge(relation, !name.hasWildcard(), Boolean::logicalOr));
     }
     Set<Relation> excluded = new HashSet<>();
@@ -160,7 +155,13 @@ final class Relations {
                       relation ->
                           relation.isTable() && !relation.partition() && !relation.isSystem())
                   .toList();
-      return name.select(tables, Relation::path);
+      List<Relation> matches = name.select(tables, Relation::path);
+      if (matches.isEmpty()) {
+        throw new BadOptionException(
+            "--%s: no table matches %s. A pattern matches tables, not views or partitions; write SCHEMA.* for a whole schema."
+                .formatted(option, name));
+      }
+      return matches;
     }
     List<Relation> matches = name.select(name.isQualified() ? all : visible, Relation::path);
     if (matches.isEmpty()) {

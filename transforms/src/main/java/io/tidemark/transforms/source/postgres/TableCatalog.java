@@ -42,13 +42,17 @@ final class TableCatalog {
       ORDER BY indisprimary DESC, indnkeyatts, indkey::text\
       """;
 
+  private static final String WRITTEN_ELSEWHERE =
+      "c.relkind IN ('f', 'm') OR c.oid IN (SELECT srrelid FROM pg_subscription_rel)";
+
   private static final String STORAGE =
       """
       SELECT c.oid, row_security_active(c.oid),
         CASE WHEN (SELECT amname FROM pg_am WHERE oid = relam) = 'heap' THEN pg_relation_filenode(c.oid) END,
         pg_table_size(c.oid), pg_relation_size(c.oid) / current_setting('block_size')::int,
         CASE WHEN relpages > 0 THEN reltuples / relpages ELSE 0 END,
-        CASE WHEN relispartition AND NOT has_table_privilege(c.oid, 'SELECT') THEN pg_get_partition_constraintdef(c.oid) END
+        CASE WHEN relispartition AND NOT has_table_privilege(c.oid, 'SELECT') THEN pg_get_partition_constraintdef(c.oid) END,
+        %s
       FROM pg_class c WHERE c.oid IN (%s)\
       """;
 
@@ -61,8 +65,8 @@ final class TableCatalog {
           SELECT refobjid FROM pg_rewrite r JOIN pg_depend ON objid = r.oid
           WHERE ev_class = used.oid AND classid = 'pg_rewrite'::regclass AND refclassid = 'pg_class'::regclass
           UNION ALL SELECT inhrelid FROM pg_inherits WHERE inhparent = used.oid) next(oid))
-      SELECT root, md5(string_agg(ev_action::text, '' ORDER BY r.oid)), bool_or(relkind IN ('f', 'm'))
-      FROM used JOIN pg_class USING (oid) LEFT JOIN pg_rewrite r ON ev_class = used.oid GROUP BY root\
+      SELECT root, md5(string_agg(ev_action::text, '' ORDER BY r.oid)), bool_or(%s)
+      FROM used JOIN pg_class c USING (oid) LEFT JOIN pg_rewrite r ON ev_class = used.oid GROUP BY root\
       """;
 
   private static final int TYPICAL_ROWS_PER_PAGE = 60;
@@ -75,8 +79,9 @@ final class TableCatalog {
       long bytes,
       long pages,
       double rowsPerPage,
-      @Nullable String constraint) {
-    static final Storage UNKNOWN = new Storage(false, null, 0, 0, 0, null);
+      @Nullable String constraint,
+      boolean writtenElsewhere) {
+    static final Storage UNKNOWN = new Storage(false, null, 0, 0, 0, null, false);
   }
 
   private record View(String definition, boolean writtenElsewhere) {}
@@ -130,7 +135,7 @@ final class TableCatalog {
                     table -> Stream.concat(Stream.of(table.root()), table.members().stream())));
     database
         .query(
-            STORAGE.formatted(held),
+            STORAGE.formatted(WRITTEN_ELSEWHERE, held),
             row ->
                 Map.entry(
                     row.getLong(1),
@@ -140,12 +145,13 @@ final class TableCatalog {
                         row.getLong(4),
                         row.getLong(5),
                         row.getDouble(6),
-                        row.getString(7))))
+                        row.getString(7),
+                        row.getBoolean(8))))
         .forEach(entry -> storage.put(entry.getKey(), entry.getValue()));
     if (selected.stream().anyMatch(table -> table.root().kind() == 'v')) {
       database
           .query(
-              VIEWS.formatted(roots),
+              VIEWS.formatted(roots, WRITTEN_ELSEWHERE),
               row -> Map.entry(row.getLong(1), new View(row.getString(2), row.getBoolean(3))))
           .forEach(entry -> views.put(entry.getKey(), entry.getValue()));
     }
@@ -173,7 +179,12 @@ final class TableCatalog {
         root.schema().equals(DEFAULT_SCHEMA) ? root.name() : root.schema() + "_" + root.name(),
         table.named(),
         root.oid() + (view == null ? "" : " " + view.definition()),
-        writes(table, view),
+        writes(table),
+        view != null
+            ? view.writtenElsewhere()
+            : (storageOf(root).writtenElsewhere()
+                || table.members().stream()
+                    .anyMatch(member -> storageOf(member).writtenElsewhere())),
         columns,
         unique.stream()
             .filter(key -> hasNoNulls(table, columns, key))
@@ -199,13 +210,9 @@ final class TableCatalog {
         .allMatch(SourceColumn::notNull);
   }
 
-  private SourceTable.Writes writes(Selected table, @Nullable View view) {
-    if (view != null) {
-      return view.writtenElsewhere()
-          ? SourceTable.Writes.HIDDEN
-          : SourceTable.Writes.OPEN_TRANSACTIONS;
-    } else if (table.members().stream().anyMatch(member -> member.kind() == 'f')) {
-      return SourceTable.Writes.HIDDEN;
+  private SourceTable.Writes writes(Selected table) {
+    if (table.members().stream().anyMatch(member -> member.kind() == 'v' || member.kind() == 'f')) {
+      return SourceTable.Writes.UNKNOWN;
     }
     return hasPages(table) ? SourceTable.Writes.PER_ROW : SourceTable.Writes.PER_ROW_DENIED;
   }
@@ -223,22 +230,25 @@ final class TableCatalog {
   private List<SourceTable.Part> parts(Selected table) {
     Relation root = table.root();
     String alias = " AS " + POSTGRES.quote(root.name());
+    boolean hasPages = hasPages(table);
     List<SourceTable.Part> parts = new ArrayList<>();
     for (Relation member : table.members()) {
       String constraint = storageOf(member).constraint();
       if (member.equals(root)
           || (member.granted() && !storageOf(member).secured() && !storageOf(root).secured())) {
-        parts.add(part(table, List.of(member), "ONLY " + member.sql() + alias, null));
+        parts.add(part(member, "ONLY ", alias, List.of(member), null, hasPages));
       } else if (root.granted()
           && constraint != null
           && !constraint.contains("satisfies_hash_partition")) {
         // A grant on the parent does not cover its partitions. The constraint prunes the others.
         parts.add(
             part(
-                table,
+                root,
+                "",
+                alias,
                 List.of(member),
-                root.sql() + alias,
-                "tableoid = " + member.oid() + " AND " + constraint));
+                "tableoid = " + member.oid() + " AND " + constraint,
+                hasPages));
       } else {
         parts.clear();
         break;
@@ -247,21 +257,29 @@ final class TableCatalog {
     return parts.isEmpty()
         ? List.of(
             part(
-                table,
+                root,
+                "",
+                alias,
                 table.members(),
-                root.sql() + alias,
-                root.granted() ? "tableoid IN (" + oids(table.members().stream()) + ")" : null))
+                root.granted() ? "tableoid IN (" + oids(table.members().stream()) + ")" : null,
+                hasPages))
         : parts;
   }
 
   private SourceTable.Part part(
-      Selected table, List<Relation> members, String from, @Nullable String condition) {
+      Relation named,
+      String only,
+      String alias,
+      List<Relation> members,
+      @Nullable String condition,
+      boolean hasPages) {
     List<Storage> files = members.stream().map(this::storageOf).toList();
     return new SourceTable.Part(
         members.stream().map(member -> Long.toString(member.oid())).toList(),
-        from,
+        only + named.sql() + alias,
         condition,
-        hasPages(table) ? files.stream().map(Storage::file).collect(joining(",")) : null,
+        "to_regclass(%s)::oid = %s".formatted(POSTGRES.literal(named.sql()), named.oid()),
+        hasPages ? files.stream().map(Storage::file).collect(joining(",")) : null,
         files.stream().mapToLong(Storage::bytes).sum(),
         files.stream().mapToLong(Storage::pages).sum(),
         files.stream()

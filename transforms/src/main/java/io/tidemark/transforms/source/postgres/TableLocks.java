@@ -22,6 +22,8 @@ final class TableLocks {
   static final String SAVEPOINT = "unlocked";
 
   private static final long GLANCE_MILLIS = 50;
+  private static final int MAX_FRUITLESS_ROUNDS = 5;
+  private static final String OUT_OF_LOCKS = "53200";
 
   private final Database database;
   private final Duration patience;
@@ -42,14 +44,23 @@ final class TableLocks {
             table, "permission denied. GRANT SELECT on it, and USAGE on its schema, to this role.");
       }
     }
+    int fruitlessRounds = 0;
     while (true) {
       List<Selected> wanted =
           tables.stream().filter(table -> !problems.containsKey(table)).toList();
-      if (attempt(wanted, GLANCE_MILLIS) == null) {
+      TidemarkException together = attempt(wanted, GLANCE_MILLIS);
+      if (together == null) {
         // While this connection waits for a lock, it cannot watch for others who wait.
         database.execute("SET LOCAL lock_timeout = '2s'");
         return problems;
       }
+      if (Database.stateOf(together).equals(OUT_OF_LOCKS)) {
+        throw new TidemarkException(
+            "The server cannot lock all selected tables and partitions at once. Copy fewer in one"
+                + " run, or raise its max_locks_per_transaction.");
+      }
+      boolean overdue = System.nanoTime() - deadline > 0;
+      int known = problems.size();
       for (Selected table : wanted) {
         long left = TimeUnit.NANOSECONDS.toMillis(deadline - System.nanoTime());
         TidemarkException fault = attempt(List.of(table), Math.max(GLANCE_MILLIS, left));
@@ -65,6 +76,9 @@ final class TableLocks {
         } else {
           problems.put(table, fault.failure().message());
         }
+      }
+      if (overdue && problems.size() == known && ++fruitlessRounds == MAX_FRUITLESS_ROUNDS) {
+        throw together;
       }
     }
   }

@@ -14,8 +14,8 @@ final class TypeCatalog {
   /** The base type of everything that is read in its text form. */
   static final String OTHER = "other";
 
-  /** The same for box, whose arrays are not separated by commas. */
-  static final String BOX = "box";
+  /** The same for types such as box and geometry, whose arrays are not separated by commas. */
+  static final String OTHER_DELIMITER = "other, not comma-separated";
 
   private static final String REACHABLE =
       """
@@ -37,7 +37,7 @@ final class TypeCatalog {
           UNION ALL SELECT 'type ' || attrelid || ' ' || string_agg(attnum::text, ',' ORDER BY attnum)
             FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped GROUP BY attrelid
           ORDER BY 1),
-        scale(0::money::numeric)
+        scale(0::money::numeric), t.typdelim = ','
       FROM reached JOIN pg_type t USING (oid) JOIN pg_namespace n ON n.oid = t.typnamespace\
       """;
 
@@ -58,7 +58,6 @@ final class TypeCatalog {
           "point",
           "line",
           "lseg",
-          "box",
           "path",
           "polygon",
           "circle",
@@ -80,7 +79,8 @@ final class TypeCatalog {
       long element,
       List<Long> contained,
       List<String> facts,
-      int moneyScale) {
+      int moneyScale,
+      boolean commaSeparated) {
     boolean isBuiltIn() {
       return schema.equals("pg_catalog");
     }
@@ -108,7 +108,8 @@ final class TypeCatalog {
                     row.getLong(9),
                     List.of((Long[]) row.getArray(10).getArray()),
                     List.of((String[]) row.getArray(11).getArray()),
-                    row.getInt(12)))
+                    row.getInt(12),
+                    row.getBoolean(13)))
         .forEach(type -> types.put(type.oid(), type));
   }
 
@@ -126,7 +127,11 @@ final class TypeCatalog {
     boolean isList = isArray && outer.dimensions() <= 1;
     Resolved value = isList ? resolve(outer.type().element(), outer.typmod(), 0) : outer;
     String baseType =
-        (value.type().isBuiltIn() && value.type().element() == 0) ? value.type().name() : OTHER;
+        !value.type().commaSeparated()
+            ? OTHER_DELIMITER
+            : (value.type().isBuiltIn() && value.type().element() == 0)
+                ? value.type().name()
+                : OTHER;
     List<String> typeNames =
         Stream.of(declared, outer.type())
             .flatMap(
@@ -137,7 +142,7 @@ final class TypeCatalog {
     boolean orderable =
         !isArray
             && (declared.kind() == 'e'
-                || (!baseType.equals(OTHER)
+                || (!baseType.startsWith(OTHER)
                     && !UNORDERED.contains(baseType)
                     && !baseType.startsWith("reg")));
     return new SourceColumn(

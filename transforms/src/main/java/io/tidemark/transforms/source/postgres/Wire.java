@@ -25,7 +25,7 @@ record Wire(String expression, String type) {
       // concat() calls the type's output function; a cast to text differs for boolean, inet and
       // char.
       String text =
-          (wanted.list() && base.equals(TypeCatalog.BOX))
+          (wanted.list() && base.equals(TypeCatalog.OTHER_DELIMITER))
               ? name
               : "CASE WHEN num_nulls(%s) = 0 THEN concat(%s) END".formatted(name, name);
       return new Wire(text + "::text" + suffix, "text");

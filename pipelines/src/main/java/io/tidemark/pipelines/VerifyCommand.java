@@ -1,0 +1,60 @@
+package io.tidemark.pipelines;
+
+import io.tidemark.options.ExtractOptions;
+import io.tidemark.transforms.plan.TableReport;
+import io.tidemark.transforms.run.Verdict;
+import java.util.ArrayList;
+import java.util.List;
+
+/** {@code tidemark verify}. */
+final class VerifyCommand {
+  /** The JSON report. */
+  record Report(boolean passed, List<Verdict> tables, List<TableReport> failed) {}
+
+  private VerifyCommand() {}
+
+  static ExitCode run(ExtractOptions options, Terminal terminal) {
+    ReportFile reportFile = new ReportFile(options);
+    List<TableReport> failed = new ArrayList<>();
+    List<Verdict> verdicts;
+    try (Progress progress = new Progress(terminal)) {
+      verdicts = new ExtractJob(options, progress).verify(failed::add);
+    }
+    TextTable summary =
+        new TextTable("TABLE", "RESULT", ">ROWS", ">WRONG", ">CHANGED SINCE", ">DELETED AT SOURCE");
+    for (Verdict verdict : verdicts) {
+      summary.add(
+          verdict.source(),
+          verdict.passed() ? "ok" : "differs",
+          Formats.count(verdict.rows()),
+          Formats.count(verdict.wrong().stream().mapToLong(Verdict.Wrong::rows).sum()),
+          Formats.count(verdict.changedSince()),
+          Formats.count(verdict.deleted()));
+    }
+    terminal.print(summary.toString());
+    verdicts.forEach(verdict -> explain(verdict, terminal));
+    failed.forEach(table -> terminal.error(table.source() + ": " + table.message()));
+    boolean passed = verdicts.stream().allMatch(Verdict::passed);
+    reportFile.write(new Report(passed && failed.isEmpty(), verdicts, failed));
+    return !failed.isEmpty() ? ExitCode.FAILED : passed ? ExitCode.DONE : ExitCode.CHECK_FAILED;
+  }
+
+  private static void explain(Verdict verdict, Terminal terminal) {
+    verdict.fileProblems().forEach(problem -> terminal.print(verdict.source() + ": " + problem));
+    for (Verdict.Wrong wrong : verdict.wrong()) {
+      terminal.print(
+          "%s: %s %s: %s%s"
+              .formatted(
+                  verdict.source(),
+                  Formats.count(wrong.rows()),
+                  wrong.kind(),
+                  String.join("; ", wrong.keys()),
+                  wrong.rows() > wrong.keys().size() ? "; ..." : ""));
+    }
+    if (!verdict.wrong().isEmpty() && verdict.doubt() != null) {
+      terminal.print(
+          "%s: these may also be changes since the last run, which cannot be told because %s"
+              .formatted(verdict.source(), verdict.doubt()));
+    }
+  }
+}

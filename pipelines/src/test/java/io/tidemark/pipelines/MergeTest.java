@@ -1,0 +1,250 @@
+package io.tidemark.pipelines;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** After each merge the folder holds exactly the source's rows. */
+class MergeTest extends DatabaseTest {
+  private static final String MERGE = "--writeMode=merge";
+
+  private void assertEqualToSource() throws SQLException {
+    assertThat(files("SELECT n, v FROM {t} ORDER BY n, v"))
+        .isEqualTo(source("SELECT n, v FROM t ORDER BY n, v"));
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '~',
+      quoteCharacter = '`',
+      value = {
+        "k bigint ~ k ~ g - 2500",
+        "k bigint ~ k ~ hashint8extended(g, 1)",
+        "k uuid ~ k ~ md5(g::text)::uuid",
+        "k text COLLATE \"und-x-icu\" ~ k ~ 'ä|' || g",
+        "k timestamptz ~ k ~ timestamptz '2025-01-01Z' + g * interval '1.25 seconds'",
+        "k numeric(5,5) ~ k ~ g / 100000.0",
+        "k float8 ~ k ~ g * 1e20",
+        "j int, k bytea ~ j, k ~ g % 2, int4send(g)",
+        "j int, k char(6) ~ j, k ~ g / 3, g"
+      })
+  void insertsUpdatesKeyChangesDeletesAndTruncateAreFollowed(
+      String keyColumns, String key, String values) throws Exception {
+    String insert =
+        "INSERT INTO t SELECT g, 'a', "
+            + values.replace("%", "%%")
+            + " FROM generate_series(%s, %s) g";
+    sql(
+        "CREATE TABLE t (n int, v text, %s, PRIMARY KEY (%s))".formatted(keyColumns, key),
+        insert.formatted(1, 5000));
+    extract(MERGE, "--maxRowsPerPartition=1000");
+    sql(
+        insert.formatted(5001, 5003),
+        "UPDATE t SET v = 'b' WHERE n IN (1, 4000)",
+        "DELETE FROM t WHERE n IN (2, 2500, 5000)",
+        "UPDATE t SET v = v WHERE n = 9",
+        "UPDATE t SET (%s) = (SELECT %s FROM generate_series(9000, 9000) g) WHERE n = 77"
+            .formatted(key, values));
+    Result result = extract(MERGE);
+    assertEqualToSource();
+    assertThat(
+            List.of(
+                result.number("rowsRead"),
+                result.number("rowsStored"),
+                result.number("rowsDeleted")))
+        .containsExactly(7L, 6L, 4L);
+
+    sql("TRUNCATE t");
+    extract(MERGE);
+    assertEqualToSource();
+    sql(insert.formatted(1, 2));
+    extract(MERGE);
+    assertEqualToSource();
+  }
+
+  @Test
+  void onlyFilesThatHoldChangedKeysAreRewritten() throws Exception {
+    sql(
+        "CREATE TABLE t (n int PRIMARY KEY, v text)",
+        "INSERT INTO t SELECT g, 'a' FROM generate_series(1, 1000) g");
+    extract(MERGE, "--maxRowsPerPartition=100");
+    List<Path> before = Folders.parquetFiles(output);
+    extract(MERGE);
+    assertThat(Folders.parquetFiles(output)).isEqualTo(before);
+    sql(
+        "UPDATE t SET v = 'b' WHERE n = 150",
+        "DELETE FROM t WHERE n = 950 OR n BETWEEN 401 AND 500");
+    extract(MERGE);
+    assertEqualToSource();
+    assertThat(Folders.parquetFiles(output)).hasSize(10).filteredOn(before::contains).hasSize(7);
+  }
+
+  /** All keys would be more than a megabyte. */
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '~',
+      value = {"bigint ~ g", "uuid ~ md5(g::text)::uuid"})
+  void keysAreFetchedOnlyWhereSummariesDiffer(String type, String value) throws Exception {
+    sql(
+        "CREATE TABLE t (k " + type + " PRIMARY KEY, n int, v text)",
+        "INSERT INTO t SELECT " + value + ", g FROM generate_series(1, 50000) g");
+    extract(MERGE);
+    sql("DELETE FROM t WHERE n = 25000");
+    try (CountingProxy proxy = new CountingProxy(server.port())) {
+      assertThat(
+              extract(
+                      MERGE,
+                      "--jdbcUrl=jdbc:postgresql://localhost:" + proxy.port() + "/" + database)
+                  .number("rowsDeleted"))
+          .isEqualTo(1);
+      assertThat(proxy.bytesFromServer()).isBetween(1000L, 150_000L);
+    }
+  }
+
+  @Test
+  void partitionsThatComeAndGoAreFollowed() throws Exception {
+    sql(
+        "CREATE TABLE t (n int PRIMARY KEY, v text) PARTITION BY RANGE (n)",
+        "CREATE TABLE a PARTITION OF t FOR VALUES FROM (0) TO (10)",
+        "CREATE TABLE b PARTITION OF t FOR VALUES FROM (10) TO (20)",
+        "CREATE TABLE c (LIKE t)",
+        "INSERT INTO t VALUES (1), (11), (12)",
+        "INSERT INTO c VALUES (11, 'other'), (13, 'other')");
+    extract(MERGE);
+    sql(
+        "ALTER TABLE t DETACH PARTITION b",
+        "ALTER TABLE t ATTACH PARTITION c FOR VALUES FROM (10) TO (20)");
+    assertThat(extract(MERGE).number("rowsRead")).isEqualTo(2);
+    assertEqualToSource();
+  }
+
+  @Test
+  void aLateCommitAndARowThatLeavesTheFilterAreFollowed() throws Exception {
+    sql(
+        "CREATE TABLE t (n int PRIMARY KEY, v text)",
+        "INSERT INTO t VALUES (1, 'in'), (2, 'in'), (3, 'out')");
+    try (Connection slow = begin("DELETE FROM t WHERE n = 1; INSERT INTO t VALUES (4, 'in')")) {
+      extract(MERGE, "--where=v = 'in'");
+      slow.commit();
+    }
+    sql("UPDATE t SET v = CASE v WHEN 'in' THEN 'out' ELSE 'in' END WHERE n IN (2, 3)");
+    extract(MERGE, "--where=v = 'in'");
+    assertThat(files("SELECT n FROM {t} ORDER BY n")).containsExactly("3", "4");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"--guardEvery=never", "--guardEvery=24h", "--tables=seen"})
+  void withoutTheGuardAMissedInsertCannotHideADelete(String how) throws Exception {
+    sql(
+        "CREATE TABLE t (n int PRIMARY KEY, v text, changed bigint)",
+        "INSERT INTO t SELECT g * 2, 'a', g FROM generate_series(1, 3000) g",
+        "CREATE VIEW seen AS TABLE t");
+    String[] options = {
+      MERGE,
+      BY_CHANGED,
+      "--primaryKeys=n",
+      how,
+      how.contains("seen") ? "--targetNames=seen:t" : "--targetNames=t:t"
+    };
+    extract(options);
+    sql("DELETE FROM t WHERE n = 100", "INSERT INTO t VALUES (101, 'backdated', 1)");
+    Result result = extract(options);
+    assertEqualToSource();
+    assertThat(result.number("rowsStored")).isEqualTo(1);
+    assertThat(result.number("rowsRead")).isLessThan(600);
+  }
+
+  @Test
+  void aViewWithNoStampIsReadWholeButStoresOnlyWhatDiffers() throws Exception {
+    sql(
+        "CREATE TABLE base (n int, v text)",
+        "INSERT INTO base VALUES (1, 'a'), (2, 'a'), (NULL, 'a')",
+        "CREATE VIEW t AS TABLE base");
+    extract(MERGE, "--primaryKeys=n");
+    sql("DELETE FROM base WHERE n = 1", "UPDATE base SET v = 'b' WHERE n IS NULL");
+    assertThat(extract(MERGE, "--primaryKeys=n").number("rowsStored")).isEqualTo(1);
+    assertEqualToSource();
+  }
+
+  @Test
+  void deletesCanBeLeftAlone() throws Exception {
+    sql("CREATE TABLE t (n int PRIMARY KEY, v text)", "INSERT INTO t VALUES (1, 'a'), (2, 'a')");
+    extract(MERGE);
+    sql("DELETE FROM t WHERE n = 1", "UPDATE t SET v = 'b'");
+    extract(MERGE, "--detectDeletes=false");
+    extract(MERGE, "--detectDeletes=false", "--forceFullLoad");
+    assertThat(files("SELECT n, v FROM {t} ORDER BY n")).containsExactly("1|a", "2|b");
+    extract(MERGE);
+    assertEqualToSource();
+  }
+
+  @Test
+  void aTableWithNoKeyIsReplacedAndADeclaredKeyMustBeUnique() throws Exception {
+    sql("CREATE TABLE t (n int, v text)", "INSERT INTO t VALUES (1, 'a'), (1, 'a'), (2, 'b')");
+    extract(MERGE);
+    run("extract", MERGE, "--primaryKeys=n").failed(1, "not unique", "n=1");
+    sql("DELETE FROM t WHERE ctid = '(0,1)'");
+    extract(MERGE);
+    assertEqualToSource();
+
+    extract(MERGE, "--primaryKeys=n");
+    sql("INSERT INTO t VALUES (2, 'twin')", "DELETE FROM t WHERE n = 1");
+    run("extract", MERGE, "--primaryKeys=n").failed(1, "not unique", "n=2");
+    run("extract", MERGE, "--primaryKeys=n", "--detectDeletes=false")
+        .failed(1, "not unique", "n=2");
+    assertThat(files("SELECT n, v FROM {t} ORDER BY n")).containsExactly("1|a", "2|b");
+  }
+
+  @Test
+  void eachSourceOfATargetMergesItsOwnRows() throws Exception {
+    sql(
+        "CREATE TABLE s1 (n int PRIMARY KEY, v text)",
+        "CREATE TABLE s2 (LIKE s1 INCLUDING ALL)",
+        "INSERT INTO s1 VALUES (1, 'a'), (2, 'a')",
+        "INSERT INTO s2 TABLE s1");
+    String[] options = {MERGE, "--tables=s*", "--targetNames=s*:t"};
+    extract(options);
+    sql("DELETE FROM s1 WHERE n = 1", "UPDATE s2 SET v = 'b' WHERE n = 2");
+    extract(options);
+    assertThat(files("SELECT source_table, n, v FROM {t} ORDER BY ALL"))
+        .containsExactly("public.s1|2|a", "public.s2|1|a", "public.s2|2|b");
+  }
+
+  @Test
+  void aHistoryBecomesAMirrorOnlyOnRequestAndStaysOne() throws Exception {
+    sql(
+        "CREATE TABLE t (n int PRIMARY KEY, v text, changed int)",
+        "INSERT INTO t VALUES (1, 'a', 1)");
+    extract(BY_CHANGED);
+    sql("UPDATE t SET v = 'b'");
+    extract(BY_CHANGED);
+    run("extract", MERGE, BY_CHANGED, "--lastUpdated=1").failed(2, "--where");
+    extract(MERGE, BY_CHANGED);
+    assertEqualToSource();
+    assertThat(Folders.parquetFiles(output.resolve("_tidemark/tables/t/trash"))).hasSize(2);
+    run("extract", BY_CHANGED).failed(1, "was written with --writeMode=merge");
+  }
+
+  @Test
+  void withoutASharedSnapshotTheNextQuietRunIsExact() throws Exception {
+    sql(
+        "CREATE TABLE t (n int PRIMARY KEY, v text)",
+        "INSERT INTO t SELECT generate_series(1, 1000)");
+    String[] options = {
+      MERGE, "--consistency=range", "--maxRowsPerPartition=100", "--maxConnections=2"
+    };
+    extractAndAfterRanges(
+        5,
+        () -> sql("UPDATE t SET n = CASE WHEN n < 500 THEN n + 5000 ELSE -n END WHERE n % 50 = 0"),
+        options);
+    extract(options);
+    assertEqualToSource();
+  }
+}

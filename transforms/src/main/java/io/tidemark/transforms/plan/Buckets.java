@@ -1,0 +1,23 @@
+package io.tidemark.transforms.plan;
+
+import java.math.BigInteger;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A way to sort keys into buckets that a source and a target compute alike. Neither needs the
+ * other's collation.
+ *
+ * @param shift if not null, a bucket is the key's first column, an integer, shifted right by this
+ * @param count otherwise it is the key's hash modulo this. The hash is the first 15 hexadecimal
+ *     digits of the MD5 of the key's texts, with | between them
+ * @param sumsHashes false where counts alone show every difference
+ */
+public record Buckets(@Nullable Integer shift, int count, boolean sumsHashes) {
+
+  /** The number of keys in a bucket, and the sum of their hashes. */
+  public record Tally(long rows, BigInteger hashes) {
+    public Tally plus(Tally other) {
+      return new Tally(rows + other.rows, hashes.add(other.hashes));
+    }
+  }
+}

@@ -1,0 +1,196 @@
+package io.tidemark.transforms.run;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.tidemark.transforms.change.ChangeState;
+import io.tidemark.transforms.change.ChangeTracker;
+import io.tidemark.transforms.change.Filter;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.plan.Range;
+import io.tidemark.transforms.plan.Receipt;
+import io.tidemark.transforms.plan.RunPlan;
+import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.plan.TargetPlan;
+import io.tidemark.transforms.schema.SourceTable;
+import io.tidemark.transforms.schema.TableSchema;
+import io.tidemark.transforms.source.RangeReader;
+import io.tidemark.transforms.store.Json;
+import io.tidemark.transforms.store.Store;
+import io.tidemark.transforms.target.Target;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Lets a full load outlive its attempt. A table's ranges, and the receipt of each finished one, lie
+ * beside its staged files. A later attempt keeps those files and reads only what changed in them.
+ */
+final class Checkpoint {
+  /**
+   * The ranges of a load, and what their files are valid for.
+   *
+   * @param since the state as of the oldest snapshot that any of the files was read from
+   * @param storage what page ranges are valid for
+   */
+  record Saved(
+      ChangeState since,
+      TableSchema schema,
+      String options,
+      List<@Nullable String> storage,
+      List<Range> ranges) {}
+
+  private record Found(
+      String folder, Saved saved, Filter catchUp, Map<Integer, Receipt> receipts) {}
+
+  private final Run run;
+  private final Store store;
+  private final Target target;
+  private final TargetPlan targetPlan;
+  private final int index;
+  private final TablePlan table;
+  private final String staging;
+  private final String name;
+
+  Checkpoint(Run run, RunPlan plan, int index) {
+    this.run = run;
+    this.index = index;
+    this.table = plan.tables().get(index);
+    this.targetPlan = plan.targetOf(table);
+    this.store = run.output().store();
+    this.target = run.output().target(targetPlan.name());
+    this.staging = target.staging(targetPlan.expected(), run.id());
+    this.name = "load-" + UUID.nameUUIDFromBytes(table.label().getBytes(UTF_8));
+  }
+
+  /** Kept rows are brought up to date by their key. */
+  private boolean isPossible() {
+    return table.selection().resumable()
+        && table.spec().keyEnforced()
+        && !table.spec().storedKey().isEmpty();
+  }
+
+  /** Notes the ranges of a new load. One range is not worth keeping. */
+  void save(List<Range> ranges) {
+    if (isPossible() && ranges.size() > 1) {
+      save(table.selection().next(), ranges);
+    }
+  }
+
+  private void save(ChangeState since, List<Range> ranges) {
+    store.createIfAbsent(
+        staging + "/" + name + ".json",
+        Json.write(new Saved(since, targetPlan.drift().schema(), options(), storage(), ranges)));
+  }
+
+  /** Notes a range that was read whole. */
+  void save(Range range, Receipt receipt) {
+    if (range.kept() == null && store.exists(staging + "/" + name + ".json")) {
+      store.createIfAbsent(receiptPath(staging, range), Json.write(receipt));
+    }
+  }
+
+  /**
+   * Returns the ranges of the earlier attempt that got furthest, or nothing if none is of use.
+   *
+   * @param adopts whether to copy its finished files to this run's staging
+   */
+  List<Range> resume(RangeReader reader, boolean adopts) {
+    if (!isPossible()) {
+      return List.of();
+    }
+    try {
+      Found best =
+          target.stagings(targetPlan.expected()).stream()
+              .filter(folder -> !folder.equals(staging))
+              .map(this::find)
+              .flatMap(Optional::stream)
+              .max(Comparator.comparingInt(found -> found.receipts().size()))
+              .orElse(null);
+      if (best == null) {
+        return List.of();
+      }
+      if (adopts) {
+        adopt(best);
+      }
+      return best.saved().ranges().stream()
+          .map(
+              range ->
+                  range.resumed(
+                      index,
+                      best.receipts().get(range.index()),
+                      reader.condition(table, range.part(), best.catchUp())))
+          .toList();
+    } catch (TidemarkException clearedOrDamaged) {
+      // Starting over is always right, once nothing of the old attempt is noted as ours.
+      store.list(staging).stream()
+          .filter(item -> item.name().startsWith(name))
+          .forEach(item -> store.delete(staging + "/" + item.name()));
+      return List.of();
+    }
+  }
+
+  private Optional<Found> find(String folder) {
+    Saved saved = Json.read(store, folder + "/" + name + ".json", Saved.class);
+    Filter catchUp =
+        saved == null ? null : ChangeTracker.catchUp(saved.since(), table.selection().next());
+    if (saved == null
+        || catchUp == null
+        || !saved.schema().equals(targetPlan.drift().schema())
+        || !saved.options().equals(options())
+        || (!saved.storage().equals(storage())
+            && saved.ranges().stream().anyMatch(range -> range.cut() == Range.Cut.PAGES))) {
+      return Optional.empty();
+    }
+    Map<String, Long> sizes =
+        store.list(folder).stream().collect(Collectors.toMap(Store.Item::name, Store.Item::bytes));
+    Map<Integer, Receipt> receipts = new HashMap<>();
+    for (Range range : saved.ranges()) {
+      Receipt receipt = Json.read(store, receiptPath(folder, range), Receipt.class);
+      if (receipt != null
+          && (receipt.file() == null
+              || Long.valueOf(receipt.file().bytes()).equals(sizes.get(receipt.file().name())))) {
+        receipts.put(range.index(), receipt);
+      }
+    }
+    return receipts.isEmpty()
+        ? Optional.empty()
+        : Optional.of(new Found(folder, saved, catchUp, receipts));
+  }
+
+  /** Copies rather than moves, because the other run may still be alive. */
+  private void adopt(Found found) {
+    save(found.saved().since(), found.saved().ranges());
+    for (Range range : found.saved().ranges()) {
+      Receipt receipt = found.receipts().get(range.index());
+      if (receipt != null) {
+        if (receipt.file() != null && !store.exists(staging + "/" + receipt.file().name())) {
+          store.copyIn(
+              store.locate(found.folder() + "/" + receipt.file().name()),
+              staging + "/" + receipt.file().name());
+        }
+        store.createIfAbsent(receiptPath(staging, range), Json.write(receipt));
+      }
+    }
+  }
+
+  private String receiptPath(String folder, Range range) {
+    return folder + "/" + name + "-" + range.index() + ".json";
+  }
+
+  private String options() {
+    return run.settings().tables().onInvalidValue()
+        + " "
+        + run.settings().load().maxRowsPerRange()
+        + " "
+        + run.settings().load().consistency();
+  }
+
+  private List<@Nullable String> storage() {
+    return table.spec().table().parts().stream().map(SourceTable.Part::storage).toList();
+  }
+}

@@ -1,0 +1,100 @@
+package io.tidemark.transforms.run;
+
+import io.tidemark.transforms.plan.Buckets;
+import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.plan.Range;
+import io.tidemark.transforms.plan.Receipt;
+import io.tidemark.transforms.plan.RunPlan;
+import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.plan.TargetPlan;
+import io.tidemark.transforms.schema.TableSchema;
+import io.tidemark.transforms.source.RangeReader;
+import io.tidemark.transforms.target.Load;
+import io.tidemark.transforms.target.Output;
+import io.tidemark.transforms.target.SourceLookup;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.LongConsumer;
+
+/** One connection to the source, which drains ranges into staged files. */
+final class RangeStager implements SourceLookup, AutoCloseable {
+  private static final long MAX_ROW_GROUP_BYTES = 64L << 20;
+
+  private final Run run;
+  private final RunPlan plan;
+  private final Output output;
+  private final RangeReader reader;
+
+  RangeStager(Run run) {
+    this.run = run;
+    this.plan = run.plan();
+    this.output = run.output();
+    this.reader = run.reader(plan);
+  }
+
+  /** Reads a range once, and tells {@code onRows} of each batch. A fault leaves no file behind. */
+  Receipt stage(TablePlan table, TableSchema schema, Range range, LongConsumer onRows) {
+    TargetPlan target = plan.targetOf(table);
+    long started = System.currentTimeMillis();
+    RowShaper shaper = new RowShaper(table, schema, plan.snapshot().clock());
+    // Each lane holds a row group, and needs room beside it for its pages and batches.
+    long rowGroupBytes =
+        Math.min(
+            MAX_ROW_GROUP_BYTES,
+            Runtime.getRuntime().maxMemory() / 8 / run.settings().load().readers());
+    try (StagedFile file =
+        new StagedFile(
+            output.store(),
+            output.target(target.name()).staging(target.expected(), run.id()),
+            DataFile.newPath(DataFile.runFolder(target.expected() + 1), range.index()),
+            schema,
+            table.spec(),
+            rowGroupBytes)) {
+      RangeReader.Substitutions substitutions =
+          reader.read(
+              table,
+              range,
+              batch -> {
+                file.write(shaper.shape(batch));
+                onRows.accept(batch.rows());
+              });
+      return new Receipt(
+          file.finish(),
+          shaper.newestStamp(),
+          range.filter() == null ? 0 : shaper.guardOnlyRows(),
+          substitutions.infinities(),
+          substitutions.invalidValues(),
+          started,
+          System.currentTimeMillis());
+    }
+  }
+
+  @Override
+  public boolean isOneInstant() {
+    return plan.snapshot().id() != null;
+  }
+
+  @Override
+  public long count(TablePlan table) {
+    return run.withRetries(() -> reader.count(table));
+  }
+
+  @Override
+  public Map<Long, Buckets.Tally> tally(TablePlan table, Buckets buckets) {
+    return run.withRetries(() -> reader.tally(table, buckets));
+  }
+
+  @Override
+  public List<DataFile> fetch(TablePlan table, TableSchema schema, Buckets buckets, Set<Long> ids) {
+    return Load.files(
+        reader.rangesOf(table, buckets, ids).stream()
+            .map(range -> run.withRetries(() -> stage(table, schema, range, rows -> {})))
+            .toList());
+  }
+
+  @Override
+  public void close() {
+    reader.close();
+  }
+}

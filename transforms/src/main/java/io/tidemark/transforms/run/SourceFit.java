@@ -1,0 +1,150 @@
+package io.tidemark.transforms.run;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.tidemark.options.ChangeSettings;
+import io.tidemark.options.WriteMode;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.schema.SourceColumn;
+import io.tidemark.transforms.schema.TableSchema;
+import io.tidemark.transforms.schema.TableSpec;
+import io.tidemark.transforms.target.SourceState;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One table beside what its target remembers of it: what became of its columns, and of its rows.
+ */
+final class SourceFit {
+  private final ChangeSettings settings;
+  private final @Nullable SourceState stored;
+  private final Map<String, String> renames;
+  private final List<String> notes = new ArrayList<>();
+  private final TableSpec spec;
+
+  /**
+   * Applies {@code --onNewColumn}.
+   *
+   * @param schema the target's, or null if it is new
+   * @param shared whether other tables feed the target too, so that no column of it can be renamed
+   */
+  SourceFit(
+      ChangeSettings settings,
+      TableSpec given,
+      @Nullable SourceState stored,
+      @Nullable TableSchema schema,
+      boolean shared) {
+    this.settings = settings;
+    this.stored = stored;
+    this.renames =
+        (shared || stored == null || schema == null) ? Map.of() : renames(given, stored, schema);
+    List<String> added =
+        given.columns().keySet().stream()
+            .filter(
+                name ->
+                    schema != null
+                        && schema.forSource(name) == null
+                        && !renames.containsValue(name))
+            .toList();
+    boolean keepsOut = !added.isEmpty() && settings.onNewColumn() != ChangeSettings.OnNewColumn.ADD;
+    boolean needed =
+        given.storesChanges()
+            && added.stream()
+                .anyMatch(
+                    name ->
+                        given.key().contains(name)
+                            || (given.stamp() != null && given.stamp().column().equals(name)));
+    if (keepsOut && (needed || settings.onNewColumn() == ChangeSettings.OnNewColumn.FAIL)) {
+      throw new TidemarkException(
+          "It has new columns: %s. Take them in with --onNewColumn=add%s."
+              .formatted(
+                  String.join(", ", added),
+                  needed
+                      ? "; the run needs them as its key or last-updated column"
+                      : ", or leave them out with --excludeColumns"));
+    }
+    this.spec = keepsOut ? given.withColumns(name -> !added.contains(name)) : given;
+    if (keepsOut) {
+      added.forEach(name -> notes.add("ignored the new column " + name));
+    }
+    for (SourceState.KnownColumn known :
+        stored == null ? List.<SourceState.KnownColumn>of() : stored.columns()) {
+      String name = renames.getOrDefault(known.name(), known.name());
+      if (!spec.columns().containsKey(name)) {
+        notes.add("dropped " + name);
+      } else if (known.notNull() && !spec.table().column(name).notNull()) {
+        notes.add("allowed NULL in " + name);
+      }
+    }
+  }
+
+  /** Returns the columns that have their old id under a new name, old name to new. */
+  private static Map<String, String> renames(
+      TableSpec spec, SourceState stored, TableSchema schema) {
+    Map<String, String> renames = new HashMap<>();
+    if (stored.change().basis().table().equals(spec.table().identity())) {
+      Map<Integer, String> nameById =
+          spec.copiedColumns().stream()
+              .collect(Collectors.toMap(SourceColumn::id, SourceColumn::name));
+      stored.columns().stream()
+          .filter(known -> !nameById.getOrDefault(known.id(), known.name()).equals(known.name()))
+          .forEach(known -> renames.put(known.name(), nameById.get(known.id())));
+    }
+    // A column that takes the name of a dropped one continues that one.
+    while (renames
+        .values()
+        .removeIf(name -> schema.forSource(name) != null && !renames.containsKey(name))) {
+      // Each removal can take another name.
+    }
+    return renames;
+  }
+
+  TableSpec spec() {
+    return spec;
+  }
+
+  @Nullable SourceState stored() {
+    return stored;
+  }
+
+  Map<String, String> renames() {
+    return renames;
+  }
+
+  /** Whether the stored rows go. A merge can continue only rows that are unique by its key. */
+  boolean replaces() {
+    if (!spec.merges()) {
+      return spec.mode() != WriteMode.APPEND;
+    }
+    return stored != null
+        && (stored.mode() != WriteMode.MERGE
+            || !stored.key().stream()
+                .map(name -> renames.getOrDefault(name, name))
+                .toList()
+                .equals(spec.key()));
+  }
+
+  /** Whether rows that the source no longer has stay, and with them the columns that it dropped. */
+  boolean keepsPast() {
+    return !replaces() && (!spec.merges() || !settings.detectDeletes());
+  }
+
+  TablePlan.Storing storing() {
+    boolean wasAppended =
+        stored != null
+            && stored.mode() == WriteMode.APPEND
+            && (stored.change().basis().stamp() == null) == (spec.stamp() == null);
+    boolean retains =
+        requireNonNullElse(
+            settings.retainHistory(),
+            wasAppended ? requireNonNull(stored).retainHistory() : spec.stamp() != null);
+    return new TablePlan.Storing(
+        replaces(), settings.detectDeletes(), settings.coalesce(), retains, notes);
+  }
+}

@@ -1,0 +1,206 @@
+package io.tidemark.transforms.run;
+
+import static java.util.Objects.requireNonNull;
+
+import io.tidemark.options.ChangeSettings;
+import io.tidemark.options.ExtractSettings;
+import io.tidemark.options.WriteMode;
+import io.tidemark.transforms.change.ChangeState;
+import io.tidemark.transforms.change.Filter;
+import io.tidemark.transforms.change.Selection;
+import io.tidemark.transforms.engine.Differences;
+import io.tidemark.transforms.engine.DroppedRows;
+import io.tidemark.transforms.engine.DuckDb;
+import io.tidemark.transforms.engine.FileRows;
+import io.tidemark.transforms.engine.History;
+import io.tidemark.transforms.engine.SqlEngine;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.plan.RunPlan;
+import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.plan.TableReport;
+import io.tidemark.transforms.plan.TargetPlan;
+import io.tidemark.transforms.schema.Drift;
+import io.tidemark.transforms.schema.Stamp;
+import io.tidemark.transforms.schema.TableSchema;
+import io.tidemark.transforms.schema.TableSpec;
+import io.tidemark.transforms.target.Output;
+import io.tidemark.transforms.target.SourceState;
+import io.tidemark.transforms.target.Target;
+import io.tidemark.transforms.target.TargetState;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Compares stored tables with their source. The usual pipeline copies each table to a scratch
+ * folder, and beside it the keys that were written since the last run, all from one snapshot.
+ */
+public final class Verification {
+  private final Output output;
+  private final RunPlan plan;
+  private final ResolvedRun copy;
+
+  /** Plans the copy for a run that was resolved to verify. */
+  public Verification(ResolvedRun resolved, String scratch) {
+    this.output = resolved.run().output();
+    this.plan = resolved.plan();
+    Map<String, TargetPlan> targets = new LinkedHashMap<>();
+    List<TablePlan> tables = new ArrayList<>();
+    for (int i = 0; i < plan.tables().size(); i++) {
+      TablePlan table = plan.tables().get(i);
+      TableSpec spec = table.spec();
+      TableSchema schema = plan.targetOf(table).drift().schema();
+      tables.add(copyOf(table, spec, "all-" + i, storedRows(table), schema, targets));
+      if (table.selection().filter() != null) {
+        List<String> identity =
+            spec.storedKey().isEmpty() ? List.copyOf(spec.columns().keySet()) : spec.storedKey();
+        tables.add(
+            copyOf(
+                table,
+                spec.withColumns(identity::contains),
+                "changed-" + i,
+                table.selection().filter(),
+                schema.only(identity),
+                targets));
+      }
+    }
+    ExtractSettings settings = resolved.run().settings();
+    this.copy =
+        resolved.redirected(
+            new Run(
+                plan.runId(),
+                new ExtractSettings(
+                    settings.connection(),
+                    settings.tables(),
+                    ChangeSettings.plainCopy(),
+                    settings.load(),
+                    scratch)),
+            new RunPlan(plan.runId(), plan.snapshot(), targets, tables, List.of(), List.of()));
+  }
+
+  /** Leaves out the rows that a first run's {@code --lastUpdated} left out. */
+  private static @Nullable Filter storedRows(TablePlan table) {
+    ChangeState stored = table.selection().next();
+    Stamp stamp = table.spec().stamp();
+    return (stored.notBefore() == null || stamp == null || !stamp.equals(stored.basis().stamp()))
+        ? null
+        : new Filter(stamp.parse(stored.notBefore()), true, null, Set.of(), false);
+  }
+
+  private static TablePlan copyOf(
+      TablePlan table,
+      TableSpec spec,
+      String name,
+      @Nullable Filter filter,
+      TableSchema schema,
+      Map<String, TargetPlan> targets) {
+    targets.put(name, new TargetPlan(name, 0, Drift.none(schema)));
+    return TablePlan.of(
+        new TableSpec(
+            spec.table(),
+            name,
+            spec.columns(),
+            spec.key(),
+            spec.keyEnforced(),
+            spec.stamp(),
+            WriteMode.OVERWRITE),
+        new Selection(filter, "verify", table.selection().next(), null, false),
+        schema,
+        table.extractedAt(),
+        TablePlan.Storing.REPLACE);
+  }
+
+  /** Returns the run that must be launched before {@link #compare}. */
+  public ResolvedRun copy() {
+    return copy;
+  }
+
+  /** Compares each table whose copy succeeded, and tells {@code onFailure} of the others. */
+  public List<Verdict> compare(RunRecord copied, Consumer<TableReport> onFailure) {
+    plan.refused().forEach(onFailure);
+    List<Verdict> verdicts = new ArrayList<>();
+    for (int i = 0; i < plan.tables().size(); i++) {
+      TablePlan table = plan.tables().get(i);
+      try (SqlEngine engine = new DuckDb()) {
+        for (TableReport report : copied.tables()) {
+          if (report.source().equals(table.label())
+              && report.status() != TableReport.Status.COMMITTED) {
+            throw new TidemarkException(report.message());
+          }
+        }
+        verdicts.add(compare(table, i, engine));
+      } catch (TidemarkException e) {
+        onFailure.accept(TableReport.failed(table.label(), table.spec().target(), e.failure()));
+      }
+    }
+    return verdicts;
+  }
+
+  private Verdict compare(TablePlan table, int index, SqlEngine engine) {
+    DroppedRows dropped = new DroppedRows(engine);
+    TargetPlan planned = plan.targetOf(table);
+    Target target = output.target(planned.name());
+    TargetState state = target.state();
+    if (state.entry() != planned.expected()) {
+      throw new TidemarkException(
+          "Another run committed to it while it was being verified. Verify again.");
+    }
+    SourceState stored = requireNonNull(state.sources().get(table.label()));
+    FileRows intact = state.rowsOf(table.label(), target.location(), planned.drift());
+    // A reader sees altered and foreign files too.
+    FileRows seen =
+        state.sources().size() > 1
+            ? intact
+            : intact.plusReadable(
+                engine,
+                state.foreign().stream().map(path -> target.location() + "/" + path).toList(),
+                table.label());
+    if (stored.hasVersions()) {
+      new History(dropped, seen, stored.key().isEmpty() ? List.of() : table.spec().storedKey())
+          .dropSuperseded(stored.extractedAt());
+    }
+    FileRows source = copied("all-" + index, table, planned);
+    List<Differences.Group> groups =
+        new Differences(dropped, table.spec(), planned.drift().schema())
+            .find(source, seen, copied("changed-" + index, table, planned), intact.files().size());
+
+    List<Verdict.Wrong> wrong = new ArrayList<>();
+    long changedSince = 0;
+    long deleted = 0;
+    for (Differences.Group group :
+        groups.stream().sorted(Comparator.comparing(Differences.Group::kind)).toList()) {
+      if (!group.explained()) {
+        wrong.add(
+            new Verdict.Wrong(
+                group.kind().name().toLowerCase(Locale.ROOT), group.rows(), group.examples()));
+      } else if (group.kind() == Differences.Kind.EXTRA) {
+        deleted += group.rows();
+      } else {
+        changedSince += group.rows();
+      }
+    }
+    return new Verdict(
+        table.label(),
+        planned.name(),
+        source.rows(),
+        wrong,
+        changedSince,
+        deleted,
+        state.problems(),
+        table.selection().filter() == null ? table.selection().reason() : null);
+  }
+
+  private FileRows copied(String name, TablePlan table, TargetPlan planned) {
+    Target target = copy.run().output().target(name);
+    return target
+        .state()
+        .rowsOf(table.label(), target.location(), Drift.none(planned.drift().schema()));
+  }
+}

@@ -1,0 +1,59 @@
+package io.tidemark.transforms.target;
+
+import io.tidemark.transforms.engine.Rewrite;
+import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.plan.TableReport;
+import java.io.Serializable;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/**
+ * A change that waits for some files to be rewritten.
+ *
+ * @param folder the run folder of the rows that it adds
+ * @param failures why some sources have no part in it, by label
+ * @param seconds how long drafting took
+ */
+public record Draft(
+    Change change,
+    List<Rewrite> rewrites,
+    String folder,
+    Map<String, Failure> failures,
+    double seconds)
+    implements Serializable {
+
+  /** Returns the change once every rewrite has given its file. */
+  public Change finish(List<DataFile> rewritten) {
+    if (rewritten.size() != rewrites.size()) {
+      throw new IllegalStateException(
+          rewritten.size() + " files for " + rewrites.size() + " rewrites");
+    }
+    List<DataFile> added = Stream.concat(change.added().stream(), rewritten.stream()).toList();
+    List<TableReport> reports =
+        change.reports().stream()
+            .map(
+                report ->
+                    report.written(
+                        bytes(added, report.source(), true),
+                        bytes(added, report.source(), false),
+                        seconds))
+            .toList();
+    return new Change(
+        change.runId(),
+        change.schema(),
+        added,
+        change.removed(),
+        change.sources(),
+        reports,
+        change.keepsRemoved());
+  }
+
+  private long bytes(List<DataFile> files, String source, boolean inFolder) {
+    return files.stream()
+        .filter(file -> file.source().equals(source) && file.folder().equals(folder) == inFolder)
+        .mapToLong(DataFile::bytes)
+        .sum();
+  }
+}

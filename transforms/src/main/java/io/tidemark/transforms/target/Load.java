@@ -1,0 +1,75 @@
+package io.tidemark.transforms.target;
+
+import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.plan.Receipt;
+import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.plan.TableReport;
+import io.tidemark.transforms.schema.TableSpec;
+import java.time.Instant;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
+
+/**
+ * A table whose every range has been read, with one receipt each.
+ *
+ * @param kept what earlier attempts read; the same ranges' receipts then hold only later changes
+ */
+public record Load(TablePlan table, List<Receipt> receipts, List<Receipt> kept) {
+
+  /** Returns the files of these receipts. */
+  public static List<DataFile> files(List<Receipt> receipts) {
+    return receipts.stream().map(Receipt::file).filter(Objects::nonNull).toList();
+  }
+
+  private Stream<Receipt> all() {
+    return Stream.concat(kept.stream(), receipts.stream());
+  }
+
+  /** Returns the state to store with these rows. */
+  public SourceState nextState() {
+    TableSpec spec = table.spec();
+    Long newest =
+        all().map(Receipt::newestStamp).filter(Objects::nonNull).max(Long::compare).orElse(null);
+    return new SourceState(
+        spec.mode(),
+        table.storing().retainsHistory(),
+        spec.storedKey(),
+        spec.copiedColumns().stream()
+            .map(
+                column -> new SourceState.KnownColumn(column.name(), column.id(), column.notNull()))
+            .toList(),
+        table.extractedAt(),
+        Instant.now().toString(),
+        table.selection().next().afterReading(spec.stamp(), newest));
+  }
+
+  /** Returns the report, apart from the bytes, which are known once the files are written. */
+  public TableReport report(
+      long rowsFetchedLater,
+      long rowsStored,
+      long rowsDeleted,
+      long guardOnlyRows,
+      List<String> targetChanges) {
+    long started = receipts.stream().mapToLong(Receipt::startedMillis).min().orElse(0);
+    long finished = receipts.stream().mapToLong(Receipt::finishedMillis).max().orElse(0);
+    return new TableReport(
+        table.label(),
+        table.spec().target(),
+        TableReport.Status.COMMITTED,
+        table.selection().reason(),
+        receipts.stream().mapToLong(Receipt::rows).sum() + rowsFetchedLater,
+        rowsStored,
+        rowsDeleted,
+        kept.stream().mapToLong(Receipt::rows).sum(),
+        guardOnlyRows,
+        all().mapToLong(Receipt::infinities).sum(),
+        all().mapToLong(Receipt::invalidValues).sum(),
+        0,
+        0,
+        receipts.size(),
+        (finished - started) / 1000.0,
+        nextState().change().watermark(),
+        Stream.concat(targetChanges.stream(), table.storing().schemaChanges().stream()).toList());
+  }
+}

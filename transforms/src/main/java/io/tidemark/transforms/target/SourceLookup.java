@@ -1,0 +1,22 @@
+package io.tidemark.transforms.target;
+
+import io.tidemark.transforms.plan.Buckets;
+import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.schema.TableSchema;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** What a target may ask the source, under the run's snapshot, once the changes are read. */
+public interface SourceLookup {
+  /** Whether all answers, and the changes, come from one instant. */
+  boolean isOneInstant();
+
+  long count(TablePlan table);
+
+  Map<Long, Buckets.Tally> tally(TablePlan table, Buckets buckets);
+
+  /** Stages the rows of some buckets as files of the given schema. */
+  List<DataFile> fetch(TablePlan table, TableSchema schema, Buckets buckets, Set<Long> ids);
+}

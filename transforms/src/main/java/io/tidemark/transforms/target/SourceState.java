@@ -1,0 +1,35 @@
+package io.tidemark.transforms.target;
+
+import io.tidemark.options.WriteMode;
+import io.tidemark.transforms.change.ChangeState;
+import java.io.Serializable;
+import java.util.List;
+
+/**
+ * What a target remembers of one source.
+ *
+ * @param key source column names; empty if rows have no key
+ * @param columns the source columns that were copied
+ * @param extractedAt the latest {@link Column#EXTRACTED_AT}, in microseconds
+ * @param committedAt by the clock of the machine that committed, in ISO 8601
+ */
+public record SourceState(
+    WriteMode mode,
+    boolean retainHistory,
+    List<String> key,
+    List<KnownColumn> columns,
+    long extractedAt,
+    String committedAt,
+    ChangeState change)
+    implements Serializable {
+
+  /** A source column. A renaming is recognised by its id. */
+  public record KnownColumn(String name, int id, boolean notNull) implements Serializable {}
+
+  /**
+   * Whether it holds old versions that can be told from the latest: by a key, or as whole copies.
+   */
+  public boolean hasVersions() {
+    return mode == WriteMode.APPEND && (!key.isEmpty() || change.basis().stamp() == null);
+  }
+}

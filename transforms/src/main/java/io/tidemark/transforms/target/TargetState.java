@@ -1,0 +1,63 @@
+package io.tidemark.transforms.target;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.tidemark.transforms.engine.FileRows;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.schema.Drift;
+import io.tidemark.transforms.schema.TableSchema;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A target as its last commit left it.
+ *
+ * @param entry the number of that commit; 0 if there is none, and then the schema is null
+ * @param sources by label
+ * @param missing committed files that are gone or altered
+ * @param foreign files that a reader would see but that no commit put there
+ */
+public record TargetState(
+    long entry,
+    @Nullable TableSchema schema,
+    List<DataFile> files,
+    Map<String, SourceState> sources,
+    List<DataFile> missing,
+    List<String> foreign) {
+
+  /** Returns the rows of one source that are in place, in the schema that they are to have. */
+  public FileRows rowsOf(String source, String location, Drift drift) {
+    Set<DataFile> gone = Set.copyOf(missing);
+    List<DataFile> its =
+        files.stream()
+            .filter(file -> file.source().equals(source) && !gone.contains(file))
+            .toList();
+    return new FileRows(
+        its,
+        its.stream().map(file -> location + "/" + file.path()).toList(),
+        requireNonNullElse(schema, drift.schema()),
+        drift);
+  }
+
+  /** Returns this state, or fails if the files differ from what was committed. */
+  public TargetState requireIntact(String location) {
+    if (!problems().isEmpty()) {
+      throw new TidemarkException(
+          "%s differs from its last commit (%s). Restore or move that file first."
+              .formatted(location, problems().get(0)));
+    }
+    return this;
+  }
+
+  /** Describes each way in which the files differ from what was committed. */
+  public List<String> problems() {
+    return Stream.concat(
+            missing.stream().map(file -> "missing or altered: " + file.path()),
+            foreign.stream().map(path -> "not written by Tidemark: " + path))
+        .toList();
+  }
+}

@@ -1,0 +1,46 @@
+package io.tidemark.transforms.target.directory;
+
+import io.tidemark.transforms.store.Store;
+import io.tidemark.transforms.target.Output;
+import io.tidemark.transforms.target.Target;
+import java.util.List;
+
+/**
+ * A directory with one folder per table. All else lives in {@code _tidemark}, where no reader
+ * looks.
+ */
+public final class DirectoryOutput implements Output {
+  static final String TABLES = "_tidemark/tables";
+  private static final String RUNS = "_tidemark/runs";
+
+  private final Store store;
+
+  public DirectoryOutput(Store store) {
+    this.store = store;
+  }
+
+  @Override
+  public Target target(String name) {
+    return new DirectoryTarget(store, name);
+  }
+
+  @Override
+  public List<String> targetNames() {
+    return store.list(TABLES).stream().filter(Store.Item::folder).map(Store.Item::name).toList();
+  }
+
+  @Override
+  public Store store() {
+    return store;
+  }
+
+  @Override
+  public List<String> runIds() {
+    return store.list(RUNS).stream().map(Store.Item::name).toList();
+  }
+
+  @Override
+  public String runFolder(String runId) {
+    return RUNS + "/" + runId;
+  }
+}

@@ -1,0 +1,68 @@
+package io.tidemark.transforms.target.directory;
+
+import static java.util.Objects.requireNonNull;
+
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.store.Json;
+import io.tidemark.transforms.store.Store;
+import java.util.Locale;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** A table's numbered entries. Creating the next one is what commits. */
+final class TableLog {
+  private static final Pattern ENTRY = Pattern.compile("\\d{12}\\.json");
+
+  private final Store store;
+  private final String folder;
+
+  TableLog(Store store, String folder) {
+    this.store = store;
+    this.folder = folder;
+  }
+
+  /** Returns the number of the last entry, or 0. */
+  long last() {
+    return store.list(folder).stream()
+        .map(Store.Item::name)
+        .filter(ENTRY.asMatchPredicate())
+        .mapToLong(name -> Long.parseLong(name.substring(0, name.indexOf('.'))))
+        .max()
+        .orElse(0);
+  }
+
+  @Nullable Manifest read(long entry) {
+    return entry == 0
+        ? null
+        : Json.read(
+            store,
+            path(entry),
+            Manifest.class,
+            tree -> {
+              int version = tree.path("formatVersion").asInt();
+              if (version != Manifest.FORMAT_VERSION) {
+                throw new TidemarkException(
+                    "%s has format version %s, and this Tidemark reads version %s. Use the release that wrote it, or a later one."
+                        .formatted(store.locate(path(entry)), version, Manifest.FORMAT_VERSION));
+              }
+            });
+  }
+
+  /** Creates the entry unless its number is taken, and returns the one that has the number. */
+  Manifest append(Manifest manifest) {
+    try {
+      if (store.createIfAbsent(path(manifest.entry()), Json.write(manifest))) {
+        return manifest;
+      }
+    } catch (TidemarkException unknownOutcome) {
+      if (read(manifest.entry()) == null) {
+        throw unknownOutcome;
+      }
+    }
+    return requireNonNull(read(manifest.entry()));
+  }
+
+  private String path(long entry) {
+    return String.format(Locale.ROOT, "%s/%012d.json", folder, entry);
+  }
+}

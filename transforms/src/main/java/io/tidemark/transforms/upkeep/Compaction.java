@@ -1,0 +1,146 @@
+package io.tidemark.transforms.upkeep;
+
+import static java.util.Objects.requireNonNull;
+
+import io.tidemark.transforms.engine.DroppedRows;
+import io.tidemark.transforms.engine.FileRows;
+import io.tidemark.transforms.engine.History;
+import io.tidemark.transforms.engine.Workbench;
+import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.plan.TableReport;
+import io.tidemark.transforms.schema.Drift;
+import io.tidemark.transforms.target.Change;
+import io.tidemark.transforms.target.Output;
+import io.tidemark.transforms.target.SourceState;
+import io.tidemark.transforms.target.Target;
+import io.tidemark.transforms.target.TargetState;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Folds a target's small files together, in one commit that leaves its watermarks as they are. */
+public final class Compaction {
+  private static final long FILE_BYTES = 256L << 20;
+
+  /** Folding a file this large would gain little. */
+  private static final long LARGE_BYTES = FILE_BYTES * 3 / 4;
+
+  private final List<DataFile> added = new ArrayList<>();
+  private final List<String> removed = new ArrayList<>();
+  private final String name;
+  private final Target target;
+  private final TargetState state;
+  private final Workbench bench;
+
+  private Compaction(String name, Target target, TargetState state, Workbench bench) {
+    this.name = name;
+    this.target = target;
+    this.state = state;
+    this.bench = bench;
+  }
+
+  /** Compacts a target that has been committed to, and returns a report for each source. */
+  public static List<TableReport> run(Output output, String name, String runId) {
+    Target target = output.target(name);
+    target.prepareToWrite();
+    TargetState state = target.state().requireIntact(target.location());
+    // Taking the next entry makes sure that what other runs staged can never commit, so it is
+    // cleared.
+    boolean hasLeftovers = !target.stagings(state.entry()).isEmpty();
+    return Attempts.on(
+        output,
+        target,
+        state.entry(),
+        runId,
+        bench -> {
+          Compaction compaction = new Compaction(name, target, state, bench);
+          List<TableReport> reports =
+              state.sources().keySet().stream().map(compaction::fold).toList();
+          if (hasLeftovers || !compaction.removed.isEmpty()) {
+            target.commit(
+                state.entry(),
+                new Change(
+                    runId,
+                    requireNonNull(state.schema()),
+                    compaction.added,
+                    compaction.removed,
+                    Map.of(),
+                    reports,
+                    true));
+          }
+          return reports;
+        });
+  }
+
+  private TableReport fold(String source) {
+    long started = System.nanoTime();
+    SourceState stored = requireNonNull(state.sources().get(source));
+    FileRows rows =
+        state.rowsOf(source, target.location(), Drift.none(requireNonNull(state.schema())));
+    DroppedRows dropped = new DroppedRows(bench.engine());
+    if (stored.hasVersions() && !stored.retainHistory()) {
+      new History(dropped, rows, stored.key()).dropSuperseded(stored.extractedAt());
+    }
+    int folded = 0;
+    List<DataFile> written = new ArrayList<>();
+    for (List<DataFile> group : groups(rows, dropped)) {
+      FileRows input = rows.only(Set.copyOf(group)::contains);
+      if (group.size() > 1 || dropped.count(input) > 0) {
+        group.forEach(file -> removed.add(file.path()));
+        folded += group.size();
+        // The newest of their folders, so that no row seems older than it is.
+        dropped
+            .rewrite(input, bench, group.get(group.size() - 1).folder(), stored.key())
+            .map(rewrite -> rewrite.run(bench))
+            .ifPresent(written::add);
+      }
+    }
+    added.addAll(written);
+    String message =
+        folded == 0
+            ? "compact: nothing to fold"
+            : "compact: folded %s files into %s".formatted(folded, written.size());
+    return TableReport.of(
+            source,
+            name,
+            TableReport.Status.COMMITTED,
+            message,
+            0,
+            dropped.count(rows),
+            stored.change().watermark())
+        .written(
+            0,
+            written.stream().mapToLong(DataFile::bytes).sum(),
+            (System.nanoTime() - started) / 1e9);
+  }
+
+  /**
+   * Packs files in the order of their runs and keys, so that a folded file's bounds stay narrow.
+   */
+  private static List<List<DataFile>> groups(FileRows rows, DroppedRows dropped) {
+    Comparator<DataFile> order =
+        Comparator.<DataFile>comparingInt(file -> file.folder().length())
+            .thenComparing(DataFile::folder)
+            .thenComparingLong(file -> file.keys() == null ? 0 : file.keys().min());
+    List<List<DataFile>> groups = new ArrayList<>();
+    List<DataFile> open = new ArrayList<>();
+    double openBytes = 0;
+    for (DataFile file : rows.files().stream().sorted(order).toList()) {
+      double bytes = file.bytes() * (1 - (double) dropped.count(file) / Math.max(1, file.rows()));
+      if (bytes >= LARGE_BYTES) {
+        groups.add(List.of(file));
+        continue;
+      }
+      if (open.isEmpty() || openBytes + bytes / 2 > FILE_BYTES) {
+        open = new ArrayList<>();
+        openBytes = 0;
+        groups.add(open);
+      }
+      open.add(file);
+      openBytes += bytes;
+    }
+    return groups;
+  }
+}

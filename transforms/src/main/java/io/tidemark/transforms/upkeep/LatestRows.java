@@ -1,0 +1,164 @@
+package io.tidemark.transforms.upkeep;
+
+import static java.util.Objects.requireNonNull;
+
+import io.tidemark.options.WriteMode;
+import io.tidemark.transforms.change.ChangeState;
+import io.tidemark.transforms.engine.DroppedRows;
+import io.tidemark.transforms.engine.FileRows;
+import io.tidemark.transforms.engine.History;
+import io.tidemark.transforms.engine.Workbench;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.plan.TableReport;
+import io.tidemark.transforms.schema.Drift;
+import io.tidemark.transforms.schema.EpochTime;
+import io.tidemark.transforms.schema.TableSchema;
+import io.tidemark.transforms.target.Change;
+import io.tidemark.transforms.target.Output;
+import io.tidemark.transforms.target.SourceState;
+import io.tidemark.transforms.target.Target;
+import io.tidemark.transforms.target.TargetState;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** Writes the latest row of each key of an appended table to another target, in one commit. */
+public final class LatestRows {
+  private LatestRows() {}
+
+  /**
+   * Replaces what an earlier snapshot wrote there, and returns a report for each source.
+   *
+   * @param asOf leaves out the versions stamped after this time, in microseconds, or null
+   */
+  public static List<TableReport> write(
+      Output from, String name, Output to, @Nullable Long asOf, String runId) {
+    Target history = from.target(name);
+    TargetState state = history.state().requireIntact(history.location());
+    state
+        .sources()
+        .forEach(
+            (source, stored) -> {
+              if (!stored.hasVersions()) {
+                throw new TidemarkException(
+                    stored.mode() == WriteMode.APPEND
+                        ? "%s has no key, so the latest version of a row cannot be told. Extract it with --primaryKeys."
+                            .formatted(source)
+                        : "%s was written with --writeMode=%s, so it holds no history. Read its folder as it is."
+                            .formatted(source, stored.mode()));
+              }
+            });
+    Target target = to.target(name);
+    target.prepareToWrite();
+    TargetState earlier = target.state();
+    if (!earlier.foreign().isEmpty()
+        || !earlier.sources().values().stream().allMatch(LatestRows::isSnapshot)) {
+      throw new TidemarkException(
+          "%s holds something other than a snapshot. Choose another --to."
+              .formatted(target.location()));
+    }
+    return Attempts.on(
+        to,
+        target,
+        earlier.entry(),
+        runId,
+        bench -> {
+          TableSchema schema = requireNonNull(state.schema());
+          List<DataFile> files = new ArrayList<>();
+          List<TableReport> reports = new ArrayList<>();
+          Map<String, SourceState> sources = new TreeMap<>();
+          state
+              .sources()
+              .forEach(
+                  (source, stored) -> {
+                    long started = System.nanoTime();
+                    List<DataFile> its =
+                        stage(
+                            state.rowsOf(source, history.location(), Drift.none(schema)),
+                            stored,
+                            asOf,
+                            bench,
+                            DataFile.runFolder(earlier.entry() + 1));
+                    files.addAll(its);
+                    sources.put(source, asSnapshot(stored));
+                    reports.add(
+                        TableReport.of(
+                                source,
+                                name,
+                                TableReport.Status.COMMITTED,
+                                "snapshot"
+                                    + (asOf == null ? "" : " as of " + EpochTime.instant(asOf)),
+                                its.stream().mapToLong(DataFile::rows).sum(),
+                                0,
+                                null)
+                            .written(
+                                its.stream().mapToLong(DataFile::bytes).sum(),
+                                0,
+                                (System.nanoTime() - started) / 1e9));
+                  });
+          target.commit(
+              earlier.entry(),
+              new Change(
+                  runId,
+                  schema,
+                  files,
+                  earlier.files().stream().map(DataFile::path).toList(),
+                  sources,
+                  reports,
+                  false));
+          return reports;
+        });
+  }
+
+  private static List<DataFile> stage(
+      FileRows rows, SourceState stored, @Nullable Long asOf, Workbench bench, String folder) {
+    DroppedRows dropped = new DroppedRows(bench.engine());
+    History history = new History(dropped, rows, stored.key());
+    if (asOf != null) {
+      history.dropStampedAfter(asOf);
+    }
+    history.dropSuperseded(
+        (asOf == null || asOf >= stored.extractedAt()) ? Long.valueOf(stored.extractedAt()) : null);
+    List<DataFile> staged = new ArrayList<>();
+    for (FileRows one : rows.each().toList()) {
+      DataFile file = one.files().get(0);
+      if (dropped.count(file) > 0) {
+        dropped
+            .rewrite(one, bench, folder, stored.key())
+            .map(rewrite -> rewrite.run(bench))
+            .ifPresent(staged::add);
+      } else if (file.rows() > 0) {
+        DataFile copy =
+            new DataFile(
+                DataFile.newPath(folder, staged.size()),
+                file.source(),
+                file.rows(),
+                file.bytes(),
+                file.keys());
+        bench.store().copyIn(one.locations().get(0), bench.path(copy));
+        staged.add(copy);
+      }
+    }
+    return staged;
+  }
+
+  /** It has no position in the source's changes, and names no columns, which marks it. */
+  private static SourceState asSnapshot(SourceState stored) {
+    return new SourceState(
+        WriteMode.OVERWRITE,
+        false,
+        stored.key(),
+        List.of(),
+        stored.extractedAt(),
+        Instant.now().toString(),
+        new ChangeState(stored.change().basis(), null, null, null, null, null));
+  }
+
+  private static boolean isSnapshot(SourceState state) {
+    return state.columns().isEmpty();
+  }
+}

@@ -1,0 +1,261 @@
+package io.tidemark.transforms.target.directory;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.tidemark.transforms.batch.ColumnBatch;
+import io.tidemark.transforms.batch.LongVector;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.parquet.BatchWriter;
+import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.schema.Column;
+import io.tidemark.transforms.schema.ColumnType;
+import io.tidemark.transforms.schema.TableSchema;
+import io.tidemark.transforms.store.Store;
+import io.tidemark.transforms.target.Change;
+import io.tidemark.transforms.target.CommitConflictException;
+import io.tidemark.transforms.target.Target;
+import io.tidemark.transforms.target.TargetState;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** Promise 3, with a crash, an error or a rival at every step of every kind of commit. */
+class CommitTest {
+  private static final TableSchema SCHEMA =
+      new TableSchema(List.of(new Column("id", ColumnType.of(ColumnType.Kind.INT64), "id")));
+
+  /** What the commit under test does to a table that holds the rows 1 and 2. */
+  enum Shape {
+    FIRST(List.of(), List.of(3L, 4L)),
+    APPEND(List.of(1L, 2L), List.of(1L, 2L, 3L, 4L)),
+    OVERWRITE(List.of(1L, 2L), List.of(3L, 4L)),
+    REWRITE_ONE(List.of(1L, 2L), List.of(2L, 3L, 4L));
+
+    @SuppressWarnings("ImmutableEnumChecker")
+    final List<Long> before;
+
+    @SuppressWarnings("ImmutableEnumChecker")
+    final List<Long> after;
+
+    Shape(List<Long> before, List<Long> after) {
+      this.before = before;
+      this.after = after;
+    }
+  }
+
+  @TempDir Path temp;
+  private Path root;
+  private Store store;
+  private long expected;
+
+  private Target target(Store through) {
+    return new DirectoryOutput(through).target("t");
+  }
+
+  private DataFile stage(long planned, String runId, long folder, long id) throws IOException {
+    DataFile file = new DataFile(DataFile.newPath(DataFile.runFolder(folder), 0), "s", 1, 0, null);
+    BatchWriter writer =
+        new BatchWriter(
+            SCHEMA, store.create(target(store).staging(planned, runId) + "/" + file.name()), 1);
+    writer.write(new ColumnBatch(List.of(LongVector.constant(id)), 1));
+    return new DataFile(file.path(), "s", 1, writer.finish(), null);
+  }
+
+  private static Change change(String runId, List<DataFile> added, List<DataFile> removed) {
+    return new Change(
+        runId,
+        SCHEMA,
+        added,
+        removed.stream().map(DataFile::path).toList(),
+        Map.of(),
+        List.of(),
+        removed.size() == 1);
+  }
+
+  private Change prepare(Shape shape) throws IOException {
+    root = Files.createTempDirectory(temp, "lake");
+    store = Store.at(root.toString());
+    expected = shape.before.isEmpty() ? 0 : 1;
+    if (expected == 1) {
+      target(store)
+          .commit(
+              0,
+              change("base", List.of(stage(0, "base", 1, 1), stage(0, "base", 1, 2)), List.of()));
+    }
+    List<DataFile> stored = target(store).state().files();
+    return change(
+        "ours",
+        List.of(
+            stage(expected, "ours", shape == Shape.REWRITE_ONE ? 1 : expected + 1, 3),
+            stage(expected, "ours", expected + 1, 4)),
+        stored.stream()
+            .limit(shape == Shape.OVERWRITE ? 2 : shape == Shape.REWRITE_ONE ? 1 : 0)
+            .toList());
+  }
+
+  private List<Long> visible() throws IOException, SQLException {
+    if (!Files.exists(root.resolve("t")) || store.list("t").isEmpty()) {
+      return List.of();
+    }
+    try (Connection duck = DriverManager.getConnection("jdbc:duckdb:");
+        Statement statement = duck.createStatement();
+        ResultSet rows =
+            statement.executeQuery(
+                "SELECT id FROM read_parquet('" + root + "/t/**/*.parquet') ORDER BY id")) {
+      List<Long> ids = new ArrayList<>();
+      while (rows.next()) {
+        ids.add(rows.getLong(1));
+      }
+      return ids;
+    }
+  }
+
+  private void assertSettled(List<Long> ids) throws Exception {
+    TargetState state = target(store).state();
+    assertThat(visible()).isEqualTo(ids);
+    assertThat(state.missing()).isEmpty();
+    assertThat(state.foreign()).isEmpty();
+  }
+
+  private interface Trial {
+    /** Returns whether the moment came. */
+    boolean run(int moment, Change change) throws Exception;
+  }
+
+  private void atEveryMoment(Shape shape, Trial trial) throws Exception {
+    int moment = 0;
+    while (trial.run(moment, prepare(shape))) {
+      moment++;
+    }
+    assertThat(moment).isGreaterThan(20);
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void aCrashShowsAllOrNothingAndTheNextWriterFinishes(Shape shape) throws Exception {
+    atEveryMoment(
+        shape,
+        (moment, change) -> {
+          try {
+            target(
+                    FaultyStore.at(
+                        moment,
+                        store,
+                        () -> {
+                          throw new FaultyStore.Crash();
+                        }))
+                .commit(expected, change);
+            return false;
+          } catch (FaultyStore.Crash crash) {
+            boolean committed = target(store).state().entry() > expected;
+            assertThat(visible())
+                .isIn(
+                    committed
+                        ? List.of(shape.before, shape.after, List.of())
+                        : List.of(shape.before));
+            target(store).prepareToWrite();
+            assertSettled(committed ? shape.after : shape.before);
+            target(store).commit(expected, change);
+            assertSettled(shape.after);
+            return true;
+          }
+        });
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void afterAnErrorOfUnknownOutcomeNothingCommittedIsDeleted(Shape shape) throws Exception {
+    atEveryMoment(
+        shape,
+        (moment, change) -> {
+          AtomicBoolean struck = new AtomicBoolean();
+          try {
+            target(
+                    FaultyStore.at(
+                        moment,
+                        store,
+                        () -> {
+                          struck.set(true);
+                          throw new TidemarkException("The reply was lost.");
+                        }))
+                .commit(expected, change);
+            assertSettled(shape.after);
+          } catch (TidemarkException e) {
+            target(store).discard(expected, "ours");
+            target(store).prepareToWrite();
+            assertSettled(target(store).state().entry() > expected ? shape.after : shape.before);
+          }
+          return struck.get();
+        });
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void aStalledCommitHarmsNothingThatOthersDidMeanwhile(Shape shape) throws Exception {
+    atEveryMoment(
+        shape,
+        (moment, change) -> {
+          AtomicBoolean stalled = new AtomicBoolean();
+          Runnable rival =
+              () -> {
+                stalled.set(true);
+                try {
+                  target(store).prepareToWrite();
+                  TargetState state = target(store).state();
+                  target(store)
+                      .commit(
+                          state.entry(),
+                          change(
+                              "rival",
+                              List.of(stage(state.entry(), "rival", state.entry() + 1, 9)),
+                              state.files()));
+                } catch (IOException e) {
+                  throw new UncheckedIOException(e);
+                }
+              };
+          try {
+            target(FaultyStore.at(moment, store, rival)).commit(expected, change);
+            assertThat(target(store).conflict(expected, "ours")).isEmpty();
+          } catch (CommitConflictException e) {
+            assertThat(e).hasMessageContaining("rival");
+          }
+          assertSettled(stalled.get() ? List.of(9L) : shape.after);
+          return stalled.get();
+        });
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void aCommitThatRunsTwiceAtOnceHappensOnce(Shape shape) throws Exception {
+    atEveryMoment(
+        shape,
+        (moment, change) -> {
+          AtomicBoolean repeated = new AtomicBoolean();
+          target(
+                  FaultyStore.at(
+                      moment,
+                      store,
+                      () -> {
+                        repeated.set(true);
+                        target(store).commit(expected, change);
+                      }))
+              .commit(expected, change);
+          assertThat(target(store).state().entry()).isEqualTo(expected + 1);
+          assertSettled(shape.after);
+          return repeated.get();
+        });
+  }
+}

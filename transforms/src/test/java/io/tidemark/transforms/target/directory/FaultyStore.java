@@ -1,0 +1,46 @@
+package io.tidemark.transforms.target.directory;
+
+import io.tidemark.transforms.store.Store;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Proxy;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/** A real store with a hook before and after every call that changes it. */
+final class FaultyStore {
+  private static final Set<String> READS =
+      Set.of("locate", "read", "list", "exists", "requireWritable", "failure");
+
+  /** Ends a process: no handler of the product catches it. */
+  static final class Crash extends Error {
+    private static final long serialVersionUID = 1L;
+  }
+
+  private FaultyStore() {}
+
+  /**
+   * Runs the action at the given one of the moments before and after each change, counted from 0.
+   */
+  static Store at(int moment, Store real, Runnable action) {
+    AtomicInteger moments = new AtomicInteger();
+    return (Store)
+        Proxy.newProxyInstance(
+            Store.class.getClassLoader(),
+            new Class<?>[] {Store.class},
+            (proxy, method, arguments) -> {
+              boolean changes = !READS.contains(method.getName());
+              if (changes && moments.getAndIncrement() == moment) {
+                action.run();
+              }
+              try {
+                Object result = method.invoke(real, arguments);
+                if (changes && moments.getAndIncrement() == moment) {
+                  action.run();
+                }
+                return result;
+              } catch (InvocationTargetException e) {
+                throw e.getCause();
+              }
+            });
+  }
+}
