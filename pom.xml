@@ -195,6 +195,8 @@
                   <compilerArgs>
                     <arg>-XDcompilePolicy=simple</arg>
                     <arg>--should-stop=ifError=FLOW</arg>
+                    <!-- Linking each + on strings at run time would slow every start. -->
+                    <arg>-XDstringConcat=inline</arg>
                     <arg>${errorprone.flags} -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.tidemark</arg>
                   </compilerArgs>
                 </configuration>

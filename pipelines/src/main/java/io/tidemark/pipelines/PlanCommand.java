@@ -175,7 +175,7 @@ final class PlanCommand {
 
   private static String cutBy(List<PlannedRange> ranges) {
     if (ranges.stream().anyMatch(range -> range.cut() == Range.Cut.PAGES)) {
-      return " of pages (ctid), because no indexed key follows the order of the rows";
+      return " of pages (ctid)";
     }
     return ranges.stream().anyMatch(range -> range.cut() == Range.Cut.KEYS) ? " of keys" : "";
   }

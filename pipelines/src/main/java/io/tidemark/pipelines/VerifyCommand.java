@@ -41,20 +41,27 @@ final class VerifyCommand {
 
   private static void explain(Verdict verdict, Terminal terminal) {
     verdict.fileProblems().forEach(problem -> terminal.print(verdict.source() + ": " + problem));
-    for (Verdict.Wrong wrong : verdict.wrong()) {
+    verdict
+        .wrong()
+        .forEach(wrong -> terminal.print(keys(verdict, wrong.rows(), wrong.kind(), wrong.keys())));
+    if (verdict.deleted() > 0) {
       terminal.print(
-          "%s: %s %s: %s%s"
-              .formatted(
-                  verdict.source(),
-                  Formats.count(wrong.rows()),
-                  wrong.kind(),
-                  String.join("; ", wrong.keys()),
-                  wrong.rows() > wrong.keys().size() ? "; ..." : ""));
+          keys(verdict, verdict.deleted(), "deleted at the source", verdict.deletedKeys()));
     }
     if (!verdict.wrong().isEmpty() && verdict.doubt() != null) {
       terminal.print(
           "%s: these may also be changes since the last run, which cannot be told because %s"
               .formatted(verdict.source(), verdict.doubt()));
     }
+  }
+
+  private static String keys(Verdict verdict, long rows, String kind, List<String> keys) {
+    return "%s: %s %s: %s%s"
+        .formatted(
+            verdict.source(),
+            Formats.count(rows),
+            kind,
+            String.join("; ", keys),
+            rows > keys.size() ? "; ..." : "");
   }
 }

@@ -3,6 +3,7 @@ package io.tidemark.pipelines;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.sql.SQLException;
+import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -134,5 +135,47 @@ class DriftTest extends DatabaseTest {
     sql("ALTER TABLE t DROP qty", "ALTER TABLE t ADD qty int DEFAULT 9");
     extract(BY_CHANGED);
     assertThat(files("SELECT qty FROM {t} ORDER BY _tidemark_run")).containsExactly("1", "9");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"append", "merge"})
+  void aKeyThatWidensFromDateToTimestampStillMatchesItsRows(String mode) throws Exception {
+    sql(
+        "ALTER TABLE t DROP CONSTRAINT t_pkey, ADD day date DEFAULT '2025-01-01', ADD PRIMARY KEY"
+            + " (day, id)");
+    extract(mode(mode));
+    sql("ALTER TABLE t ALTER day TYPE timestamp");
+    assertThat(extract(mode(mode)).number("rowsStored")).isZero();
+    assertThat(files("SELECT count(*) FROM {t}")).containsExactly("1");
+  }
+
+  @Test
+  void aNewKeyStopsWhereItWouldOrphanStoredRows() throws Exception {
+    String[] keeping = mode("merge", "--detectDeletes=false", "--targetNames=t:keeping");
+    String[] mirror = mode("merge", "--targetNames=t:mirror");
+    for (String[] options : List.of(mode("append"), keeping, mirror)) {
+      extract(options);
+    }
+    sql(
+        "ALTER TABLE t DROP CONSTRAINT t_pkey, ADD tenant int DEFAULT 1, ADD PRIMARY KEY (tenant,"
+            + " id)");
+    run("extract", mode("append")).failed(1, "key is now (tenant, id)", "--writeMode=overwrite");
+    run("extract", keeping).failed(1, "would be lost", "--writeMode=overwrite");
+    extract(mirror);
+    assertThat(files("SELECT tenant, id FROM {mirror}")).containsExactly("1|1");
+  }
+
+  @Test
+  void aNewColumnUnderAnOldNameIsNewAllTheSame() throws Exception {
+    extract(BY_CHANGED);
+    sql("ALTER TABLE t RENAME label TO title", "ALTER TABLE t ADD label text DEFAULT 'private'");
+    run("extract", BY_CHANGED, "--onNewColumn=fail").failed(1, "new columns: label.");
+  }
+
+  @Test
+  void aRenamedTableIsNotStoredBesideItself() throws Exception {
+    extract();
+    sql("ALTER TABLE t RENAME TO u");
+    run("extract", "--tables=u", "--targetNames=u:t").failed(1, "under its earlier name, public.t");
   }
 }

@@ -247,4 +247,21 @@ class MergeTest extends DatabaseTest {
     extract(options);
     assertEqualToSource();
   }
+
+  @Test
+  void aLargeTableIsScannedAndCountedInShares() throws Exception {
+    sql(
+        "CREATE TABLE t (n int PRIMARY KEY, v text) WITH (fillfactor = 10)",
+        "INSERT INTO t SELECT g, repeat('a', 600) FROM generate_series(1, 20000) g");
+    extract(MERGE);
+    sql(
+        "DELETE FROM t WHERE n IN (1, 6667, 13334, 20000)",
+        "UPDATE t SET v = 'b' WHERE n % 5000 = 2");
+    Result result = extract(MERGE, "--maxConnections=4");
+    assertThat(
+            List.of(
+                result.number("ranges"), result.number("rowsRead"), result.number("rowsDeleted")))
+        .containsExactly(3L, 4L, 4L);
+    assertEqualToSource();
+  }
 }

@@ -132,4 +132,18 @@ class ResumeTest extends DatabaseTest {
     sql("CREATE VIEW t AS SELECT 1 / (g - 5) AS n FROM generate_series(1, 9) g");
     assertThat(run("extract").failed(1, "division by zero").err()).doesNotContain("Trying again");
   }
+
+  @Test
+  void aResumedReReadOfAMirrorDropsWhatWasDeletedFromItsFinishedRanges() throws Exception {
+    createTable();
+    extract("--writeMode=merge");
+    String[] options = with(TEN_RANGES, "--writeMode=merge", "--forceFullLoad");
+    loseSnapshotAfter(5, options);
+    onOutput("compact").succeeded();
+    sql("DELETE FROM t WHERE id % 100 = 1", "UPDATE t SET id = -id WHERE id % 100 = 2");
+    assertThat(extract(options).number("rowsResumed"))
+        .as("a compaction with nothing to fold leaves them")
+        .isEqualTo(500);
+    assertEqualToSource();
+  }
 }

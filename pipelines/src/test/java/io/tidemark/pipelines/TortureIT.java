@@ -174,7 +174,9 @@ class TortureIT extends DatabaseTest {
   private boolean kill(String mode) throws Exception {
     Path plans = output.resolve(mode).resolve("_tidemark/runs");
     List<Path> earlier = Folders.tree(plans);
-    Program program = Program.tidemark(temp, Map.of(), "extract", optionsFor(mode));
+    Program program =
+        Program.tidemark(
+            temp, Map.of("JAVA_OPTS", "-Djava.io.tmpdir=" + temp), "extract", optionsFor(mode));
     // Killing Java while it starts would prove nothing.
     Await.until(() -> !program.isAlive() || !earlier.containsAll(Folders.tree(plans)));
     Retry.pause(Duration.ofMillis(random.nextInt(mode.equals("overwrite") ? 1200 : 2200)));

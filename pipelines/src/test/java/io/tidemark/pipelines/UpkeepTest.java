@@ -100,6 +100,8 @@ class UpkeepTest extends DatabaseTest {
     assertThat(files("SELECT id, v FROM {t} ORDER BY id"))
         .isEqualTo(source("SELECT id, v FROM t ORDER BY id"));
     assertThat(extract(BY_CHANGED, "--forceFullLoad").number("rowsStored")).isZero();
+    onOutput("snapshot", "--to=" + latest, "--asOf=2025-01-15")
+        .failed(1, "compact has removed versions");
   }
 
   @Test
@@ -134,5 +136,12 @@ class UpkeepTest extends DatabaseTest {
             "--maxConnections=2");
     assertThat(record.tables().get(0).message()).contains("committed to t first");
     assertThat(extract(BY_CHANGED).number("rowsStored")).isEqualTo(5);
+  }
+
+  @Test
+  void aRunWithoutTheStampDoesNotPutTheHistoryAtRisk() throws Exception {
+    buildHistory();
+    extract("--writeMode=append");
+    assertThat(onOutput("compact").succeeded().number("rowsDeleted")).isZero();
   }
 }

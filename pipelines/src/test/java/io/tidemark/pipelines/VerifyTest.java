@@ -61,6 +61,7 @@ class VerifyTest extends DatabaseTest {
     Result result = run("verify", options).succeeded();
     assertThat(result.number("changedSince")).isEqualTo(2);
     assertThat(result.number("deleted")).isEqualTo(key.equals("NOT NULL") ? 2 : 1);
+    assertThat(result.out()).containsPattern("deleted at the source: .*id=2");
     assertThat(Folders.tree(output)).isEqualTo(before);
 
     extract(options);
@@ -129,5 +130,22 @@ class VerifyTest extends DatabaseTest {
     Path scratch = temp.resolve("scratch");
     assertThat(run("verify", "--tempLocation=" + scratch).failed(3).out()).contains("300 missing");
     assertThat(scratch).isEmptyDirectory();
+  }
+
+  @Test
+  void anExtraKeyInACommittedFileIsWrongIfTheSourceStoodStill() throws Exception {
+    createTable("PRIMARY KEY");
+    long bytes = extract("--writeMode=merge").number("bytes");
+    tamper("FROM f UNION ALL SELECT * REPLACE (999 AS id) FROM f WHERE id = 1");
+    Path entry = output.resolve("_tidemark/tables/t/log/000000000001.json");
+    Files.writeString(
+        entry,
+        Files.readString(entry)
+            .replace(
+                "\"bytes\" : " + bytes,
+                "\"bytes\" : " + Files.size(Folders.parquetFiles(output).get(0))));
+    assertThat(run("verify", "--writeMode=merge").failed(3).out())
+        .contains("1 extra: id=999")
+        .doesNotContain("altered");
   }
 }

@@ -2,7 +2,7 @@ package io.tidemark.transforms.engine;
 
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
-import java.nio.file.Path;
+import io.tidemark.transforms.store.Store;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -14,10 +14,15 @@ import java.util.UUID;
 import org.duckdb.DuckDBConnection;
 import org.duckdb.DuckDBDriver;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Embedded DuckDB. All connections of a process share one memory limit, and spill beyond it. */
 public final class DuckDb implements SqlEngine {
-  private static final String MEMORY_LIMIT = "1GB";
+  private static final String MEMORY_LIMIT = "900MB";
+
+  private static final Logger LOG = LoggerFactory.getLogger(DuckDb.class);
+  private static final int LOGGED_CHARACTERS = 100;
 
   private static @Nullable DuckDBConnection shared;
 
@@ -30,10 +35,7 @@ public final class DuckDb implements SqlEngine {
     if (shared == null) {
       Properties settings = new Properties();
       settings.setProperty("memory_limit", MEMORY_LIMIT);
-      settings.setProperty(
-          "temp_directory",
-          Path.of(System.getProperty("java.io.tmpdir"), "tidemark-spill-" + UUID.randomUUID())
-              .toString());
+      settings.setProperty("temp_directory", privateSpillFolder());
       settings.setProperty("autoinstall_known_extensions", "false");
       settings.setProperty("enable_external_file_cache", "false");
       shared = new DuckDBDriver().connect("jdbc:duckdb:", settings).unwrap(DuckDBConnection.class);
@@ -42,6 +44,15 @@ public final class DuckDb implements SqlEngine {
       }
     }
     return shared.duplicate();
+  }
+
+  /** Spilled rows are the user's data, so other users of the machine must not see them. */
+  private static String privateSpillFolder() {
+    Store temporary = Store.at(System.getProperty("java.io.tmpdir"));
+    String folder = "tidemark-spill-" + UUID.randomUUID();
+    temporary.createPrivateFolder(folder);
+    Runtime.getRuntime().addShutdownHook(new Thread(() -> temporary.delete(folder)));
+    return temporary.locate(folder);
   }
 
   @Override
@@ -78,6 +89,7 @@ public final class DuckDb implements SqlEngine {
     if (connection == null) {
       connection = connect();
     }
+    long started = System.nanoTime();
     List<List<@Nullable String>> rows = new ArrayList<>();
     try (Statement statement = connection.createStatement()) {
       ResultSet result = statement.execute(sql) ? statement.getResultSet() : null;
@@ -89,6 +101,10 @@ public final class DuckDb implements SqlEngine {
         rows.add(row);
       }
     }
+    LOG.info(
+        "{} ms: {}",
+        (System.nanoTime() - started) / 1_000_000,
+        sql.substring(0, Math.min(sql.length(), LOGGED_CHARACTERS)));
     return rows;
   }
 

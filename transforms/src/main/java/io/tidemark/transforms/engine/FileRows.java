@@ -59,7 +59,10 @@ public record FileRows(
 
   /** Returns the rows of those files whose bounds do not rule out a key of the others. */
   FileRows mayShareKeysWith(FileRows others) {
-    return only(file -> others.files.stream().anyMatch(file::mayShareKeysWith));
+    // Bounds from before a schema change may count days where the others count microseconds.
+    return (drifts() || others.drifts())
+        ? this
+        : only(file -> others.files.stream().anyMatch(file::mayShareKeysWith));
   }
 
   /** Adds those of some unlisted files that can be read as rows of this schema. */
@@ -85,6 +88,11 @@ public record FileRows(
       }
     }
     return new FileRows(allFiles, allLocations, written, drift);
+  }
+
+  /** Whether the files lack the schema that they are to have. */
+  public boolean drifts() {
+    return !written.equals(schema());
   }
 
   public long rows() {

@@ -10,8 +10,9 @@ import io.tidemark.transforms.schema.TableSpec;
 import java.math.BigInteger;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
+import java.util.NavigableSet;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Work on the keys of the rows that have not been dropped. It reads no other column. */
@@ -61,7 +62,8 @@ public final class KeyComparison {
   }
 
   /** The same, within the buckets that the files cover. */
-  public void dropAbsent(FileRows rows, FileRows keys, Buckets buckets, Set<Long> ids) {
+  public void dropAbsent(FileRows all, FileRows keys, Buckets buckets, NavigableSet<Long> ids) {
+    FileRows rows = all.only(file -> buckets.mayHoldAny(file, ids));
     dropAbsent(
         rows,
         keys,
@@ -73,7 +75,7 @@ public final class KeyComparison {
     dropped.add(
         rows,
         "SELECT file, position FROM (SELECT * FROM %s WHERE %s) a ANTI JOIN %s b ON %s"
-            .formatted(dropped.remaining(rows), within, keys.sql(), sql.sameKey()));
+            .formatted(dropped.remaining(rows), within, dropped.remaining(keys), sql.sameKey()));
   }
 
   /** Whether any of the keys is in none of the held rows. */
@@ -102,7 +104,13 @@ public final class KeyComparison {
   }
 
   private String union(List<FileRows> held) {
+    // Files that lose no row need no join.
     return held.stream()
+        .flatMap(
+            rows ->
+                Stream.of(
+                    rows.only(file -> dropped.count(file) == 0),
+                    rows.only(file -> dropped.count(file) > 0)))
         .map(rows -> "SELECT " + sql.names(sql.key) + " FROM " + dropped.remaining(rows))
         .collect(joining(" UNION ALL ", "(", ")"));
   }

@@ -1,6 +1,7 @@
 package io.tidemark.transforms.plan;
 
 import java.math.BigInteger;
+import java.util.NavigableSet;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,6 +14,14 @@ import org.jspecify.annotations.Nullable;
  * @param sumsHashes false where counts alone show every difference
  */
 public record Buckets(@Nullable Integer shift, int count, boolean sumsHashes) {
+
+  /** Whether a file's bounds leave it possible that it holds keys of the given buckets. */
+  public boolean mayHoldAny(DataFile file, NavigableSet<Long> ids) {
+    DataFile.KeyBounds bounds = file.keys();
+    return shift == null
+        || bounds == null
+        || !ids.subSet(bounds.min() >> shift, true, bounds.max() >> shift, true).isEmpty();
+  }
 
   /** The number of keys in a bucket, and the sum of their hashes. */
   public record Tally(long rows, BigInteger hashes) {

@@ -8,6 +8,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * Everything that a run decided before reading.
@@ -32,6 +33,19 @@ public record RunPlan(
   public Map<Integer, List<Range>> rangesByTable() {
     return ranges.stream()
         .collect(Collectors.groupingBy(Range::table, TreeMap::new, Collectors.toList()));
+  }
+
+  /** Counts the targets that need the source once the ranges are read: to merge, or to resume. */
+  public int targetsThatAskAgain() {
+    Stream<TablePlan> resumed =
+        ranges.stream()
+            .filter(range -> range.kept() != null)
+            .map(range -> tables.get(range.table()));
+    return (int)
+        Stream.concat(tables.stream().filter(TablePlan::needsKeyCheck), resumed)
+            .map(table -> table.spec().target())
+            .distinct()
+            .count();
   }
 
   public TargetPlan targetOf(TablePlan table) {

@@ -36,10 +36,11 @@ public record TablePlan(
       boolean replaces,
       boolean detectsDeletes,
       boolean coalesces,
-      boolean retainsHistory,
+      Retention retention,
       List<String> schemaChanges)
       implements Serializable {
-    public static final Storing REPLACE = new Storing(true, false, false, false, List.of());
+    public static final Storing REPLACE =
+        new Storing(true, false, false, Retention.NONE, List.of());
   }
 
   /** Returns a plan that reads only the key, into the given schema. */

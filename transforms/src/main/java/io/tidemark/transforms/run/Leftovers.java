@@ -12,7 +12,7 @@ import java.util.stream.StreamSupport;
 
 /** What runs that died leave in an output, apart from the staging that a later commit clears. */
 public final class Leftovers {
-  /** A first load that nobody has resumed in this time is given up. */
+
   private static final Duration ABANDONED_AFTER = Duration.ofDays(7);
 
   private Leftovers() {}
@@ -47,7 +47,8 @@ public final class Leftovers {
         && !output.store().exists(folder + "/" + Run.RECORD);
   }
 
-  private static boolean isAbandoned(Store store, String folder) {
+  /** Whether nothing in the folder has been touched for so long that no run will resume it. */
+  public static boolean isAbandoned(Store store, String folder) {
     List<Store.Item> items = store.list(folder);
     return !items.isEmpty()
         && items.stream()

@@ -1,5 +1,7 @@
 package io.tidemark.transforms.run;
 
+import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.Buckets;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.Range;
@@ -7,19 +9,27 @@ import io.tidemark.transforms.plan.Receipt;
 import io.tidemark.transforms.plan.RunPlan;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.plan.TargetPlan;
+import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.source.RangeReader;
 import io.tidemark.transforms.target.Load;
 import io.tidemark.transforms.target.Output;
 import io.tidemark.transforms.target.SourceLookup;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.function.BiFunction;
 import java.util.function.LongConsumer;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** One connection to the source, which drains ranges into staged files. */
 final class RangeStager implements SourceLookup, AutoCloseable {
   private static final long MAX_ROW_GROUP_BYTES = 64L << 20;
+  private static final long SHARED_FROM_BYTES = 128L << 20;
 
   private final Run run;
   private final RunPlan plan;
@@ -77,12 +87,49 @@ final class RangeStager implements SourceLookup, AutoCloseable {
 
   @Override
   public long count(TablePlan table) {
-    return run.withRetries(() -> reader.count(table));
+    return inShares(table, (each, share) -> each.count(table, share)).stream()
+        .mapToLong(Long::longValue)
+        .sum();
   }
 
   @Override
   public Map<Long, Buckets.Tally> tally(TablePlan table, Buckets buckets) {
-    return run.withRetries(() -> reader.tally(table, buckets));
+    Map<Long, Buckets.Tally> all = new HashMap<>();
+    inShares(table, (each, share) -> each.tally(table, share, buckets))
+        .forEach(some -> some.forEach((id, tally) -> all.merge(id, tally, Buckets.Tally::plus)));
+    return all;
+  }
+
+  /** Asks about a large table on the connections that no other lane can be using. */
+  private <T> List<T> inShares(
+      TablePlan table, BiFunction<RangeReader, RangeReader.Share, T> question) {
+    boolean large =
+        table.spec().table().parts().stream().mapToLong(SourceTable.Part::bytes).sum()
+            >= SHARED_FROM_BYTES;
+    int shares =
+        large ? Math.max(1, run.settings().load().readers() / plan.targetsThatAskAgain()) : 1;
+    List<CompletableFuture<T>> others =
+        IntStream.range(1, shares)
+            .mapToObj(
+                index ->
+                    CompletableFuture.supplyAsync(
+                        () -> {
+                          try (RangeReader another = run.reader(plan)) {
+                            return run.withRetries(
+                                () ->
+                                    question.apply(another, new RangeReader.Share(index, shares)));
+                          }
+                        },
+                        task -> new Thread(task, "tidemark-share").start()))
+            .toList();
+    try {
+      T first = run.withRetries(() -> question.apply(reader, new RangeReader.Share(0, shares)));
+      return Stream.concat(Stream.of(first), others.stream().map(CompletableFuture::join)).toList();
+    } catch (CompletionException e) {
+      throw new TidemarkException(Failure.of(e));
+    } finally {
+      others.forEach(other -> other.handle((answer, fault) -> answer).join());
+    }
   }
 
   @Override

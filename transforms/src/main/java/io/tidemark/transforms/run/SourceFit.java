@@ -1,11 +1,11 @@
 package io.tidemark.transforms.run;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.tidemark.options.ChangeSettings;
 import io.tidemark.options.WriteMode;
 import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.plan.Retention;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.schema.TableSchema;
@@ -49,7 +49,7 @@ final class SourceFit {
             .filter(
                 name ->
                     schema != null
-                        && schema.forSource(name) == null
+                        && (schema.forSource(name) == null || renames.containsKey(name))
                         && !renames.containsValue(name))
             .toList();
     boolean keepsOut = !added.isEmpty() && settings.onNewColumn() != ChangeSettings.OnNewColumn.ADD;
@@ -70,6 +70,7 @@ final class SourceFit {
                       : ", or leave them out with --excludeColumns"));
     }
     this.spec = keepsOut ? given.withColumns(name -> !added.contains(name)) : given;
+    requireStoredRowsSurvive(added);
     if (keepsOut) {
       added.forEach(name -> notes.add("ignored the new column " + name));
     }
@@ -81,6 +82,28 @@ final class SourceFit {
       } else if (known.notNull() && !spec.table().column(name).notNull()) {
         notes.add("allowed NULL in " + name);
       }
+    }
+  }
+
+  private void requireStoredRowsSurvive(List<String> added) {
+    if (stored == null) {
+      return;
+    }
+    String wayOut =
+        " Write to a new folder with --targetNames, or replace this one with"
+            + " --writeMode=overwrite.";
+    if (spec.mode() == WriteMode.APPEND && spec.storedKey().stream().anyMatch(added::contains)) {
+      throw new TidemarkException(
+          "Its key is now (%s), which the stored versions lack, so they could no longer be told from the latest.%s"
+              .formatted(String.join(", ", spec.key()), wayOut));
+    }
+    if (spec.mode() == WriteMode.MERGE
+        && replaces()
+        && stored.retention().deletedRows()
+        && !settings.detectDeletes()) {
+      throw new TidemarkException(
+          "Its key has changed, so the rows that --detectDeletes=false has kept would be lost."
+              + wayOut);
     }
   }
 
@@ -136,15 +159,21 @@ final class SourceFit {
   }
 
   TablePlan.Storing storing() {
-    boolean wasAppended =
-        stored != null
-            && stored.mode() == WriteMode.APPEND
-            && (stored.change().basis().stamp() == null) == (spec.stamp() == null);
-    boolean retains =
-        requireNonNullElse(
-            settings.retainHistory(),
-            wasAppended ? requireNonNull(stored).retainHistory() : spec.stamp() != null);
+    Retention earlier =
+        (stored != null && stored.mode() == WriteMode.APPEND && spec.mode() == WriteMode.APPEND)
+            ? stored.retention()
+            : null;
+    // Only the option itself turns a retained history into one that compact may shorten.
+    boolean gainsStamp =
+        spec.stamp() != null
+            && (stored == null || earlier == null || stored.change().basis().stamp() == null);
+    Retention retention =
+        new Retention(
+            requireNonNullElse(
+                settings.retainHistory(), gainsStamp || (earlier != null && earlier.history())),
+            spec.merges() && !settings.detectDeletes(),
+            earlier == null ? null : earlier.completeFrom());
     return new TablePlan.Storing(
-        replaces(), settings.detectDeletes(), settings.coalesce(), retains, notes);
+        replaces(), settings.detectDeletes(), settings.coalesce(), retention, notes);
   }
 }

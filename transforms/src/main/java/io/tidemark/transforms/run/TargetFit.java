@@ -50,7 +50,9 @@ final class TargetFit {
           "No run has stored it in %s. Check --output and --targetNames."
               .formatted(target.location()));
     }
-    if (!onlyCompares) {
+    if (onlyCompares) {
+      state.requirePublished(target.location());
+    } else {
       requireSamePurpose(spec, stored);
     }
     SourceFit fit = new SourceFit(settings.changes(), spec, stored, state.schema(), shared);
@@ -116,6 +118,17 @@ final class TargetFit {
                   spec.table().label(),
                   spec.target()));
     }
+    state
+        .sources()
+        .forEach(
+            (label, other) -> {
+              if (stored == null
+                  && other.change().basis().table().equals(spec.table().identity())) {
+                throw new TidemarkException(
+                    "%s holds this table under its earlier name, %s, and would hold its rows twice. Write to a new folder."
+                        .formatted(target.location(), label));
+              }
+            });
     // A forgotten option must not wipe a history, nor turn a mirror into one.
     if (stored != null
         && settings.changes().writeMode() == null

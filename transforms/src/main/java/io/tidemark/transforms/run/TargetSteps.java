@@ -43,8 +43,7 @@ public final class TargetSteps {
   /** Drafts each target that the outcomes belong to, and returns the drafts and their rewrites. */
   public List<TargetWork> draft(Iterable<Outcome> outcomes) {
     Map<Integer, List<Range>> planned = plan.rangesByTable();
-    if (plan.tables().stream().noneMatch(TablePlan::needsKeyCheck)
-        && plan.ranges().stream().allMatch(range -> range.kept() == null)) {
+    if (plan.targetsThatAskAgain() == 0) {
       run.live().release.run();
     }
     Map<String, Map<Integer, Map<Integer, Outcome>>> byTarget = new TreeMap<>();

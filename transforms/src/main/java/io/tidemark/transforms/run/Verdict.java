@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  * @param wrong the differences that nothing since the last run explains
  * @param changedSince rows that were inserted or updated since the last run, and differ
  * @param deleted keys that the source has deleted since, or that a history keeps
+ * @param deletedKeys the first few of those
  * @param fileProblems how the folder differs from its manifest
  * @param doubt why changes since the last run could not be told apart, or null
  */
@@ -20,6 +21,7 @@ public record Verdict(
     List<Wrong> wrong,
     long changedSince,
     long deleted,
+    List<String> deletedKeys,
     List<String> fileProblems,
     @Nullable String doubt) {
 

@@ -171,17 +171,30 @@ public final class Verification {
         new Differences(dropped, table.spec(), planned.drift().schema())
             .find(source, seen, copied("changed-" + index, table, planned), intact.files().size());
 
+    ChangeState.Guard guard = stored.change().guard();
+    boolean sourceStoodStill =
+        guard != null
+            && table.selection().filter() != null
+            && guard.oldestOpen() == plan.snapshot().next()
+            && table.spec().table().members().equals(stored.change().basis().members());
+    boolean mayHoldDeleted =
+        stored.mode() == WriteMode.APPEND
+            || stored.retention().deletedRows()
+            || stored.change().notBefore() != null
+            || !sourceStoodStill;
+    List<String> deletedKeys = new ArrayList<>();
     List<Verdict.Wrong> wrong = new ArrayList<>();
     long changedSince = 0;
     long deleted = 0;
     for (Differences.Group group :
         groups.stream().sorted(Comparator.comparing(Differences.Group::kind)).toList()) {
-      if (!group.explained()) {
+      if (!group.explained() || (group.kind() == Differences.Kind.EXTRA && !mayHoldDeleted)) {
         wrong.add(
             new Verdict.Wrong(
                 group.kind().name().toLowerCase(Locale.ROOT), group.rows(), group.examples()));
       } else if (group.kind() == Differences.Kind.EXTRA) {
         deleted += group.rows();
+        deletedKeys.addAll(group.examples());
       } else {
         changedSince += group.rows();
       }
@@ -193,6 +206,7 @@ public final class Verification {
         wrong,
         changedSince,
         deleted,
+        deletedKeys,
         state.problems(),
         table.selection().filter() == null ? table.selection().reason() : null);
   }

@@ -22,11 +22,14 @@ public interface RangeReader extends AutoCloseable {
   /** Returns the condition for the rows of a table's part that a filter selects. */
   @Nullable String condition(TablePlan table, int part, Filter filter);
 
-  /** Counts the rows of a table, whatever its plan selects. */
-  long count(TablePlan table);
+  /** One of several pieces of a table that together hold each row once. */
+  record Share(int index, int of) {}
+
+  /** Counts the rows of a share of a table, whatever its plan selects. */
+  long count(TablePlan table, Share share);
 
   /** Summarizes the keys of all those rows, by bucket. */
-  Map<Long, Buckets.Tally> tally(TablePlan table, Buckets buckets);
+  Map<Long, Buckets.Tally> tally(TablePlan table, Share share, Buckets buckets);
 
   /** Returns ranges that hold the rows of the given buckets. */
   List<Range> rangesOf(TablePlan table, Buckets buckets, Set<Long> ids);

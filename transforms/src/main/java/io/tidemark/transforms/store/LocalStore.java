@@ -232,13 +232,12 @@ final class LocalStore implements Store {
         () -> {
           Path copy = resolve(path);
           Files.createDirectories(copy.getParent());
-          // Files never change once written, so on one file system a link is as good.
-          boolean sameDisk =
-              Files.getFileStore(Path.of(location)).equals(Files.getFileStore(copy.getParent()));
-          force(
-              sameDisk
-                  ? Files.createLink(copy, Path.of(location))
-                  : Files.copy(Path.of(location), copy));
+          try {
+            // Files never change once written, so a link is as good.
+            Files.createLink(copy, Path.of(location));
+          } catch (FileSystemException otherDiskOrOwner) {
+            force(Files.copy(Path.of(location), copy));
+          }
           return copy;
         });
   }

@@ -33,7 +33,7 @@ public record Load(TablePlan table, List<Receipt> receipts, List<Receipt> kept) 
         all().map(Receipt::newestStamp).filter(Objects::nonNull).max(Long::compare).orElse(null);
     return new SourceState(
         spec.mode(),
-        table.storing().retainsHistory(),
+        table.storing().retention(),
         spec.storedKey(),
         spec.copiedColumns().stream()
             .map(

@@ -2,6 +2,7 @@ package io.tidemark.transforms.target;
 
 import io.tidemark.options.WriteMode;
 import io.tidemark.transforms.change.ChangeState;
+import io.tidemark.transforms.plan.Retention;
 import java.io.Serializable;
 import java.util.List;
 
@@ -15,7 +16,7 @@ import java.util.List;
  */
 public record SourceState(
     WriteMode mode,
-    boolean retainHistory,
+    Retention retention,
     List<String> key,
     List<KnownColumn> columns,
     long extractedAt,
@@ -25,6 +26,18 @@ public record SourceState(
 
   /** A source column. A renaming is recognised by its id. */
   public record KnownColumn(String name, int id, boolean notNull) implements Serializable {}
+
+  /** Returns this state once the versions before its latest are gone. */
+  public SourceState withoutPast() {
+    return new SourceState(
+        mode,
+        new Retention(retention.history(), retention.deletedRows(), extractedAt),
+        key,
+        columns,
+        extractedAt,
+        committedAt,
+        change);
+  }
 
   /**
    * Whether it holds old versions that can be told from the latest: by a key, or as whole copies.

@@ -17,12 +17,15 @@ import org.jspecify.annotations.Nullable;
  * A target as its last commit left it.
  *
  * @param entry the number of that commit; 0 if there is none, and then the schema is null
+ * @param published false while its files are not yet in place; none then counts as missing or
+ *     foreign
  * @param sources by label
  * @param missing committed files that are gone or altered
  * @param foreign files that a reader would see but that no commit put there
  */
 public record TargetState(
     long entry,
+    boolean published,
     @Nullable TableSchema schema,
     List<DataFile> files,
     Map<String, SourceState> sources,
@@ -43,8 +46,17 @@ public record TargetState(
         drift);
   }
 
+  public void requirePublished(String location) {
+    if (!published) {
+      throw new TidemarkException(
+          "The last commit to %s is under way, or was interrupted. The next extract or compact finishes it."
+              .formatted(location));
+    }
+  }
+
   /** Returns this state, or fails if the files differ from what was committed. */
   public TargetState requireIntact(String location) {
+    requirePublished(location);
     if (!problems().isEmpty()) {
       throw new TidemarkException(
           "%s differs from its last commit (%s). Restore or move that file first."

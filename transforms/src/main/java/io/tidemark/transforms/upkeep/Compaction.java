@@ -8,6 +8,7 @@ import io.tidemark.transforms.engine.History;
 import io.tidemark.transforms.engine.Workbench;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.TableReport;
+import io.tidemark.transforms.run.Leftovers;
 import io.tidemark.transforms.schema.Drift;
 import io.tidemark.transforms.target.Change;
 import io.tidemark.transforms.target.Output;
@@ -19,6 +20,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 
 /** Folds a target's small files together, in one commit that leaves its watermarks as they are. */
 public final class Compaction {
@@ -29,6 +31,7 @@ public final class Compaction {
 
   private final List<DataFile> added = new ArrayList<>();
   private final List<String> removed = new ArrayList<>();
+  private final Map<String, SourceState> shortened = new TreeMap<>();
   private final String name;
   private final Target target;
   private final TargetState state;
@@ -46,9 +49,11 @@ public final class Compaction {
     Target target = output.target(name);
     target.prepareToWrite();
     TargetState state = target.state().requireIntact(target.location());
-    // Taking the next entry makes sure that what other runs staged can never commit, so it is
-    // cleared.
-    boolean hasLeftovers = !target.stagings(state.entry()).isEmpty();
+    // Taking the next entry makes sure that abandoned staging can never commit, so it is cleared.
+    List<String> stagings = target.stagings(state.entry());
+    boolean hasLeftovers =
+        !stagings.isEmpty()
+            && stagings.stream().allMatch(folder -> Leftovers.isAbandoned(output.store(), folder));
     return Attempts.on(
         output,
         target,
@@ -66,7 +71,7 @@ public final class Compaction {
                     requireNonNull(state.schema()),
                     compaction.added,
                     compaction.removed,
-                    Map.of(),
+                    compaction.shortened,
                     reports,
                     true));
           }
@@ -80,8 +85,11 @@ public final class Compaction {
     FileRows rows =
         state.rowsOf(source, target.location(), Drift.none(requireNonNull(state.schema())));
     DroppedRows dropped = new DroppedRows(bench.engine());
-    if (stored.hasVersions() && !stored.retainHistory()) {
+    if (stored.hasVersions() && !stored.retention().history()) {
       new History(dropped, rows, stored.key()).dropSuperseded(stored.extractedAt());
+    }
+    if (dropped.count(rows) > 0) {
+      shortened.put(source, stored.withoutPast());
     }
     int folded = 0;
     List<DataFile> written = new ArrayList<>();

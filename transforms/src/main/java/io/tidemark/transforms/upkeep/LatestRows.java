@@ -10,6 +10,7 @@ import io.tidemark.transforms.engine.History;
 import io.tidemark.transforms.engine.Workbench;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.plan.Retention;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.schema.Drift;
 import io.tidemark.transforms.schema.EpochTime;
@@ -50,6 +51,12 @@ public final class LatestRows {
                             .formatted(source)
                         : "%s was written with --writeMode=%s, so it holds no history. Read its folder as it is."
                             .formatted(source, stored.mode()));
+              }
+              Long completeFrom = stored.retention().completeFrom();
+              if (asOf != null && completeFrom != null && asOf < completeFrom) {
+                throw new TidemarkException(
+                    "compact has removed versions of %s, so it is known only from %s on. Give a later --asOf, and extract with --retainHistory=true from now on."
+                        .formatted(source, EpochTime.instant(completeFrom)));
               }
             });
     Target target = to.target(name);
@@ -150,7 +157,7 @@ public final class LatestRows {
   private static SourceState asSnapshot(SourceState stored) {
     return new SourceState(
         WriteMode.OVERWRITE,
-        false,
+        Retention.NONE,
         stored.key(),
         List.of(),
         stored.extractedAt(),

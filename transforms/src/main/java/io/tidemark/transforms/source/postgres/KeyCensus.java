@@ -3,11 +3,13 @@ package io.tidemark.transforms.source.postgres;
 import static io.tidemark.transforms.source.postgres.PostgresDialect.POSTGRES;
 import static java.util.stream.Collectors.joining;
 
-import io.tidemark.options.TableSettings;
+import io.tidemark.options.ExtractSettings;
+import io.tidemark.options.LoadSettings;
 import io.tidemark.transforms.plan.Buckets;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.schema.SourceTable;
+import io.tidemark.transforms.source.RangeReader;
 import io.tidemark.transforms.source.jdbc.Conditions;
 import io.tidemark.transforms.source.jdbc.Database;
 import java.math.BigInteger;
@@ -23,37 +25,61 @@ final class KeyCensus {
   /** More key ranges than this in one query cost more to plan than a scan does. */
   private static final int MAX_SPANS = 1000;
 
+  private final LoadSettings load;
   private final TableSql sql;
   private final List<SourceTable.Part> parts;
   private final List<String> key;
 
-  KeyCensus(TablePlan table, TableSettings settings) {
-    this.sql = new TableSql(table, settings);
+  KeyCensus(TablePlan table, ExtractSettings settings) {
+    this.load = settings.load();
+    this.sql = new TableSql(table, settings.tables());
     this.parts = table.spec().table().parts();
     this.key = table.spec().key().stream().map(POSTGRES::quote).toList();
   }
 
-  long count(Database database) {
-    return parts.stream()
-        .mapToLong(
-            part ->
-                database.queryOne("SELECT count(*)" + sql.from(part, ""), row -> row.getLong(1)))
+  long count(Database database, RangeReader.Share share) {
+    return pieces(database, share).stream()
+        .mapToLong(from -> database.queryOne("SELECT count(*)" + from, row -> row.getLong(1)))
         .sum();
   }
 
-  Map<Long, Buckets.Tally> tally(Database database, Buckets buckets) {
+  /**
+   * Returns the FROM and WHERE clauses of a share: some pages of large parts, and some whole small
+   * ones.
+   */
+  private List<String> pieces(Database database, RangeReader.Share share) {
+    List<String> pieces = new ArrayList<>();
+    for (int i = 0; i < parts.size(); i++) {
+      SourceTable.Part part = parts.get(i);
+      if (PageRanges.isWorthSharing(part, database, load)) {
+        pieces.add(
+            sql.from(
+                part,
+                "",
+                Conditions.between(
+                    POSTGRES,
+                    PageRanges.COLUMN,
+                    PageRanges.bound(part, share.index(), share.of()),
+                    PageRanges.bound(part, share.index() + 1, share.of()))));
+      } else if (i % share.of() == share.index()) {
+        pieces.add(sql.from(part, ""));
+      }
+    }
+    return pieces;
+  }
+
+  Map<Long, Buckets.Tally> tally(Database database, RangeReader.Share share, Buckets buckets) {
     // The planner cannot know how few buckets there are, and would sort every row.
     database.execute("SET LOCAL enable_sort = off; SET LOCAL work_mem = '32MB'");
     Map<Long, Buckets.Tally> tallies = new HashMap<>();
-    for (SourceTable.Part part : parts) {
+    for (String from : pieces(database, share)) {
       // OFFSET keeps the hash from being computed twice.
       String query =
           buckets.sumsHashes()
               ? "SELECT %s, count(*), sum(hash) FROM (SELECT %s, %s%s OFFSET 0) keys(first, hash) GROUP BY 1"
-                  .formatted(
-                      bucket(buckets, "first", "hash"), key.get(0), hash(), sql.from(part, ""))
+                  .formatted(bucket(buckets, "first", "hash"), key.get(0), hash(), from)
               : "SELECT %s, count(*), 0%s GROUP BY 1"
-                  .formatted(bucket(buckets, key.get(0), hash()), sql.from(part, ""));
+                  .formatted(bucket(buckets, key.get(0), hash()), from);
       database
           .query(
               query,

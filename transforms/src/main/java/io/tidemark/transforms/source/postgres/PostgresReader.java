@@ -65,22 +65,24 @@ final class PostgresReader implements RangeReader {
   }
 
   @Override
-  public long count(TablePlan table) {
-    return inTransaction(
-        source::open, table.spec().table().parts(), new KeyCensus(table, settings.tables())::count);
-  }
-
-  @Override
-  public Map<Long, Buckets.Tally> tally(TablePlan table, Buckets buckets) {
+  public long count(TablePlan table, Share share) {
     return inTransaction(
         source::open,
         table.spec().table().parts(),
-        open -> new KeyCensus(table, settings.tables()).tally(open, buckets));
+        open -> new KeyCensus(table, settings).count(open, share));
+  }
+
+  @Override
+  public Map<Long, Buckets.Tally> tally(TablePlan table, Share share, Buckets buckets) {
+    return inTransaction(
+        source::open,
+        table.spec().table().parts(),
+        open -> new KeyCensus(table, settings).tally(open, share, buckets));
   }
 
   @Override
   public List<Range> rangesOf(TablePlan table, Buckets buckets, Set<Long> ids) {
-    return new KeyCensus(table, settings.tables()).rangesOf(buckets, ids);
+    return new KeyCensus(table, settings).rangesOf(buckets, ids);
   }
 
   @Override

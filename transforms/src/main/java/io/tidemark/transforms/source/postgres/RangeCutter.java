@@ -32,8 +32,7 @@ final class RangeCutter {
   private static final long RANGE_BYTES = 160L << 20;
   private static final int MAX_RANGES = 100_000;
   private static final int MAX_LISTED_STAMPS = 1000;
-  private static final int FIRST_WITH_PAGE_SCANS = 14;
-  private static final List<String> PAGES = List.of("ctid");
+  private static final List<String> PAGES = PageRanges.COLUMN;
 
   private final Database database;
   private final int tableIndex;
@@ -111,6 +110,25 @@ final class RangeCutter {
     Estimate estimate =
         hasPages ? estimates.sample(part, filter, order) : estimates.explain(part, filter);
     int count = rangeCount(estimate.bytes());
+    Filter selected = table.selection().filter();
+    if (ceiling == null
+        && count <= load.readers()
+        && selected != null
+        && selected.writtenSince() != null
+        && PageRanges.isWorthSharing(part, database, load)) {
+      // The guard's scan is then most of the work, and it follows the pages.
+      List<List<String>> bounds =
+          IntStream.range(1, load.readers())
+              .mapToObj(i -> requireNonNull(PageRanges.bound(part, i, load.readers())))
+              .toList();
+      addRanges(
+          index,
+          PAGES,
+          filter,
+          bounds,
+          new Estimate(estimate.rows(), Math.max(estimate.bytes(), part.bytes() / 4), List.of()));
+      return;
+    }
     if (!key.isEmpty() && !small && (count > 1 || ceiling != null)) {
       boolean indexed = estimates.isIndexed(part, key);
       if (mayCutPages(part) && !(indexed && estimate.followsPages())) {
@@ -152,13 +170,10 @@ final class RangeCutter {
     return usable ? key.stream().map(POSTGRES::quote).toList() : List.of();
   }
 
-  /** Rows stay on their pages only under a snapshot and a lock. */
+  /** A ceiling needs ranges even on a server that scans the whole table for each. */
   private boolean mayCutPages(SourceTable.Part part) {
-    return part.storage() != null
-        && load.consistency() == LoadSettings.Consistency.RUN
-        && (load.maxRowsPerRange() != null
-            || database.with(connection -> connection.getMetaData().getDatabaseMajorVersion())
-                >= FIRST_WITH_PAGE_SCANS);
+    return PageRanges.areStable(part, load)
+        && (load.maxRowsPerRange() != null || PageRanges.areScanned(database));
   }
 
   private int rangeCount(long bytes) {

@@ -80,7 +80,8 @@ final class DirectoryTarget implements Target {
       List<DataFile> files = manifest == null ? List.of() : manifest.files();
       List<DataFile> missing = new ArrayList<>();
       Map<String, Long> present = new TreeMap<>();
-      if (manifest == null || !publisher(manifest).isPending()) {
+      boolean published = manifest == null || !publisher(manifest).isPending();
+      if (published) {
         listVisible("", present);
         files.stream()
             .filter(file -> !present.remove(file.path(), file.bytes()))
@@ -90,6 +91,7 @@ final class DirectoryTarget implements Target {
       if ((missing.isEmpty() && present.isEmpty()) || log.last() == entry) {
         return new TargetState(
             entry,
+            published,
             manifest == null ? null : manifest.schema(),
             files,
             manifest == null ? Map.of() : manifest.sources(),

@@ -69,14 +69,16 @@ final class Drafter {
         state.missing().stream()
             .filter(file -> sources.containsKey(file.source()))
             .map(DataFile::path);
-    // What the source cannot give again is kept for a day: a history that is replaced.
+    // What the source cannot give again is kept for a day.
     boolean endsHistory =
-        state.sources().entrySet().stream()
+        loads.stream()
             .anyMatch(
-                stored ->
-                    stored.getValue().mode() == WriteMode.APPEND
-                        && sources.getOrDefault(stored.getKey(), stored.getValue()).mode()
-                            != WriteMode.APPEND);
+                load -> {
+                  SourceState stored = state.sources().get(load.table().label());
+                  return stored != null
+                      && load.table().storing().replaces()
+                      && (stored.mode() == WriteMode.APPEND || stored.retention().deletedRows());
+                });
     Change change =
         new Change(
             runId,

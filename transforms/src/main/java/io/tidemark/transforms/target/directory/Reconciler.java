@@ -15,8 +15,9 @@ import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.target.SourceLookup;
 import java.util.List;
 import java.util.Map;
+import java.util.NavigableSet;
 import java.util.Objects;
-import java.util.Set;
+import java.util.TreeSet;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -68,7 +69,7 @@ final class Reconciler {
     }
     Buckets buckets = buckets(held, countsSuffice);
     Map<Long, Buckets.Tally> expected = source.tally(table, buckets);
-    Set<Long> differing = differing(expected, keys.tally(held, buckets));
+    NavigableSet<Long> differing = differing(expected, keys.tally(held, buckets));
     if (differing.isEmpty()) {
       return List.of();
     }
@@ -109,11 +110,11 @@ final class Reconciler {
     return held.stream().mapToLong(dropped::remainingCount).sum();
   }
 
-  private static Set<Long> differing(
+  private static NavigableSet<Long> differing(
       Map<Long, Buckets.Tally> some, Map<Long, Buckets.Tally> others) {
     return Stream.concat(some.keySet().stream(), others.keySet().stream())
         .filter(id -> !Objects.equals(some.get(id), others.get(id)))
-        .collect(Collectors.toSet());
+        .collect(Collectors.toCollection(TreeSet::new));
   }
 
   /** Prefers spans of an integer key: they need no hash, and an index serves them. */

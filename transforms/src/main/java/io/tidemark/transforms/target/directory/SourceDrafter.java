@@ -116,7 +116,7 @@ final class SourceDrafter {
 
   /** Rewrites the stored files that lose rows, or all of them if the schema changes. */
   void keepStored(List<String> key) {
-    boolean drifts = !stored.written().equals(stored.schema());
+    boolean drifts = stored.drifts();
     stored
         .each()
         .filter(file -> drifts || dropped.count(file) > 0)

@@ -1,0 +1,44 @@
+package io.tidemark.pipelines;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/**
+ * What a release stored must open in every later one. The folders were written from {@code
+ * source.sql}; never write them again, but add one for each new format version.
+ */
+class StoredFormatTest extends DatabaseTest {
+  private static final String ROWS =
+      "SELECT id, price, tags, changed::VARCHAR FROM {%s} ORDER BY id,"
+          + " system_timestamp_of_extraction";
+  private static final String OLD = "1|1.50|[a, NULL]|2025-01-01 00:00:00+00";
+  private static final List<String> LATEST =
+      List.of("1|2.50|[a, NULL]|2025-02-01 00:00:00+00", "2|null|null|null");
+
+  @ParameterizedTest
+  @ValueSource(strings = "format-1")
+  void aStoredFolderOpensWholeAndCarriesOn(String version) throws Exception {
+    Path fixture = Path.of("src/test/resources", version);
+    Folders.copy(fixture.resolve("lake"), output);
+    assertThat(onOutput("status").succeeded().report().findValuesAsText("watermark"))
+        .contains("2025-02-01T00:00:00Z");
+    onOutput("snapshot", "--to=" + temp.resolve("latest")).succeeded();
+    assertThat(Sql.files(temp.resolve("latest"), ROWS.formatted("history"))).isEqualTo(LATEST);
+
+    sql(Files.readString(fixture.resolve("source.sql")));
+    String[] history = {"--targetNames=t:history", BY_CHANGED};
+    String[] mirror = {"--targetNames=t:mirror", "--writeMode=merge"};
+    for (String[] options : List.of(history, mirror)) {
+      run("verify", options).succeeded();
+      assertThat(extract(options).number("rowsStored")).isZero();
+    }
+    onOutput("compact").succeeded();
+    assertThat(files(ROWS.formatted("history"))).containsExactly(OLD, LATEST.get(0), LATEST.get(1));
+    assertThat(files(ROWS.formatted("mirror"))).isEqualTo(LATEST);
+  }
+}

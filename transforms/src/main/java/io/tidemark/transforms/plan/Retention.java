@@ -1,0 +1,16 @@
+package io.tidemark.transforms.plan;
+
+import java.io.Serializable;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a stored table keeps that its source no longer has.
+ *
+ * @param history whether compaction must keep old versions
+ * @param deletedRows whether a merge has left deleted rows in place
+ * @param completeFrom compaction has removed versions from before this time, in microseconds
+ */
+public record Retention(boolean history, boolean deletedRows, @Nullable Long completeFrom)
+    implements Serializable {
+  public static final Retention NONE = new Retention(false, false, null);
+}

@@ -1,0 +1,43 @@
+package io.tidemark.transforms.source.postgres;
+
+import io.tidemark.options.LoadSettings;
+import io.tidemark.transforms.schema.SourceTable;
+import io.tidemark.transforms.source.jdbc.Database;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** When a part may be cut by where its rows lie, and how. */
+final class PageRanges {
+  static final List<String> COLUMN = List.of("ctid");
+
+  /** A scan of less than this ends before a second connection has started. */
+  private static final long SHARED_FROM_PAGES = 16_384;
+
+  private static final int FIRST_WITH_PAGE_SCANS = 14;
+
+  private PageRanges() {}
+
+  /** Rows stay on their pages only under a snapshot and a lock. */
+  static boolean areStable(SourceTable.Part part, LoadSettings load) {
+    return part.storage() != null && load.consistency() == LoadSettings.Consistency.RUN;
+  }
+
+  /** Whether the server reads only a range's own pages. */
+  static boolean areScanned(Database database) {
+    return database.with(connection -> connection.getMetaData().getDatabaseMajorVersion())
+        >= FIRST_WITH_PAGE_SCANS;
+  }
+
+  /** Whether a scan of all pages should be shared among connections. */
+  static boolean isWorthSharing(SourceTable.Part part, Database database, LoadSettings load) {
+    return part.pages() >= SHARED_FROM_PAGES && areStable(part, load) && areScanned(database);
+  }
+
+  /** Returns where one of some equal shares starts, or null for the open ends. */
+  static @Nullable List<String> bound(SourceTable.Part part, int share, int shares) {
+    long pagesPerMember = part.pages() / Math.max(1, part.members().size());
+    return (share == 0 || share == shares)
+        ? null
+        : List.of("(" + pagesPerMember * share / shares + ",0)");
+  }
+}
