@@ -9,7 +9,7 @@
   </parent>
 
   <artifactId>tidemark-benchmarks</artifactId>
-  <description>Times Tidemark beside Spark and the floor, as whole processes.</description>
+  <description>All that needs Spark: the benchmark, and the test that Spark reads the output.</description>
 
   <dependencies>
     <dependency>
@@ -60,6 +60,25 @@
             <configuration>
               <includeScope>runtime</includeScope>
             </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-failsafe-plugin</artifactId>
+        <configuration>
+          <argLine>--add-opens=java.base/sun.nio.ch=ALL-UNNAMED --add-opens=java.base/java.nio=ALL-UNNAMED
+            --add-opens=java.base/sun.util.calendar=ALL-UNNAMED -Dlog4j2.level=off</argLine>
+          <environmentVariables>
+            <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
+          </environmentVariables>
+          <redirectTestOutputToFile>true</redirectTestOutputToFile>
+        </configuration>
+        <executions>
+          <execution>
+            <goals>
+              <goal>integration-test</goal>
+              <goal>verify</goal>
+            </goals>
           </execution>
         </executions>
       </plugin>

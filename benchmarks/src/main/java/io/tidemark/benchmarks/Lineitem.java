@@ -43,21 +43,26 @@ final class Lineitem implements AutoCloseable {
   private final Connection connection;
 
   Lineitem(Path folder, double scale) throws IOException, SQLException {
-    Timer.delete(folder);
-    Files.createDirectories(folder);
     server =
-        EmbeddedPostgres.builder()
-            .setOverrideWorkingDirectory(folder.resolveSibling("binaries").toFile())
-            .setDataDirectory(folder)
-            .setLocaleConfig("locale", "C")
+        serverIn(folder)
             .setServerConfig("shared_buffers", "2GB")
             .setServerConfig("maintenance_work_mem", "1GB")
             .setServerConfig("max_wal_size", "8GB")
             .setServerConfig("autovacuum", "off")
-            .setServerConfig("unix_socket_directories", "")
             .start();
     connection = server.getPostgresDatabase().getConnection();
     load(scale);
+  }
+
+  /** Returns a builder for a new server in the folder. */
+  static EmbeddedPostgres.Builder serverIn(Path folder) throws IOException {
+    Timer.delete(folder);
+    Files.createDirectories(folder);
+    return EmbeddedPostgres.builder()
+        .setOverrideWorkingDirectory(folder.resolveSibling("binaries").toFile())
+        .setDataDirectory(folder)
+        .setLocaleConfig("locale", "C")
+        .setServerConfig("unix_socket_directories", "");
   }
 
   private void load(double scale) throws IOException, SQLException {

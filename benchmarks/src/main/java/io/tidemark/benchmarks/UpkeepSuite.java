@@ -59,15 +59,19 @@ final class UpkeepSuite {
                 () -> Timer.restore(merged, programs.output),
                 this::requireMirror,
                 folder)));
-    timer.compare(
-        "Comparing that copy with the source",
-        List.of(
+    Timer.Result verify =
+        timer.time(
             new Contender(
-                "tidemark verify",
+                "",
                 programs.tidemark(programs.reading("verify", MERGE)),
                 () -> {},
                 () -> {},
-                null)));
+                null));
+    System.out.printf(
+        Locale.ROOT,
+        "%nverify of that copy, one run: %.1f s, %d MB resident%n",
+        verify.seconds(),
+        verify.residentBytes() / 1_000_000);
 
     // Every file of the first load now holds superseded rows.
     extractInto(history, true, INCREMENTAL);

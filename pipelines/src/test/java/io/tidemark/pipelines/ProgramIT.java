@@ -1,6 +1,7 @@
 package io.tidemark.pipelines;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
@@ -10,6 +11,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -174,5 +176,18 @@ class ProgramIT extends DatabaseTest {
     onOutput("compact").succeeded();
     assertThat(output.resolve("_tidemark/tables/t/staging")).isEmptyDirectory();
     assertThat(Folders.tree(output.resolve("_tidemark/runs"))).hasSizeLessThanOrEqualTo(1);
+  }
+
+  @Test
+  void aTableOfTheMostColumnsCanBeCompared() throws Exception {
+    sql(
+        IntStream.range(1, 1600)
+            .mapToObj(i -> "c" + i + " text")
+            .collect(joining(", ", "CREATE TABLE t (id int PRIMARY KEY, ", ")")),
+        "INSERT INTO t (id, c1599) SELECT g, md5(g::text) FROM generate_series(1, 20000) g");
+    start(Map.of(), "--writeMode=merge").expect(0);
+    sql("UPDATE t SET c800 = CASE id WHEN 7 THEN 'new' END");
+    assertThat(start(Map.of(), "--writeMode=merge").expect(0)).containsPattern("20,000 +1 ");
+    assertThat(files("SELECT count(*), count(c800) FROM {t}")).containsExactly("20000|1");
   }
 }

@@ -3,6 +3,7 @@ package io.tidemark.pipelines;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.sql.SQLException;
 import java.util.List;
 import java.util.function.Function;
 import java.util.stream.IntStream;
@@ -132,6 +133,13 @@ class TypesTest extends DatabaseTest {
                     + "/t/*/*.parquet') WHERE name LIKE 'c%' GROUP BY name"))
         .as("rewritten and new files share a schema")
         .containsExactly("1");
+    assertThat(
+            files(
+                "SELECT count(*) FROM parquet_kv_metadata('"
+                    + output
+                    + "/t/*/*.parquet') WHERE key = 'org.apache.spark.version' AND value >= '3'"))
+        .as("both tell Spark which calendar their ancient dates are in")
+        .containsExactly("2");
   }
 
   /** Source type, a random value, and expressions that print it alike in PostgreSQL and DuckDB. */
@@ -195,6 +203,23 @@ class TypesTest extends DatabaseTest {
                 seed,
                 rows));
     extract("--maxConnections=2");
+    assertEqualToSource(cases, rows, columns);
+    // With -0 among the values a rewrite goes through our writer, and without it through DuckDB's.
+    if (uniqueFirst) {
+      sql("UPDATE t SET c4 = c4 + 0, c5 = c5 + 0");
+    }
+    extract("--maxRowsPerPartition=10000", "--coalesce");
+    assertThat(
+            files(
+                "SELECT created_by LIKE 'DuckDB%' FROM parquet_file_metadata('"
+                    + output
+                    + "/t/*/*.parquet')"))
+        .containsExactly(String.valueOf(uniqueFirst));
+    assertEqualToSource(cases, rows, columns);
+  }
+
+  private void assertEqualToSource(
+      List<String[]> cases, int rows, Function<Integer, String> columns) throws SQLException {
     List<String> expected = source("SELECT id, " + columns.apply(2) + " FROM t ORDER BY id");
     List<String> actual = files("SELECT id, " + columns.apply(3) + " FROM {t} ORDER BY id");
     assertThat(actual).hasSize(rows);
@@ -214,12 +239,11 @@ class TypesTest extends DatabaseTest {
     }
     assertThat(
             files(
-                "SELECT stats_min_value, stats_max_value, stats_null_count FROM parquet_metadata('"
+                "SELECT min(stats_min_value::BIGINT), max(stats_max_value::BIGINT),"
+                    + " sum(stats_null_count) FROM parquet_metadata('"
                     + output
-                    + "/t/*/*.parquet') WHERE path_in_schema IN ('id', 'c3') ORDER BY column_id"))
-        .containsExactly(
-            "1|" + rows + "|0",
-            source("SELECT min(c3), max(c3), count(*) - count(c3) FROM t").get(0));
+                    + "/t/*/*.parquet') WHERE path_in_schema = 'c3'"))
+        .isEqualTo(source("SELECT min(c3), max(c3), count(*) - count(c3) FROM t"));
   }
 
   @ParameterizedTest

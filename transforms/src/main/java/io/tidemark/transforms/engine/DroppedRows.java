@@ -77,6 +77,7 @@ public final class DroppedRows {
     return Optional.of(
         new Rewrite(
             rows.only(file -> count(file) < file.rows()),
+            remainingCount(rows),
             count(rows) == 0 ? null : saved,
             folder,
             rows.schema().boundsColumn(key)));

@@ -1,49 +1,78 @@
 package io.tidemark.transforms.engine;
 
+import static java.util.Objects.requireNonNull;
+
+import com.sun.management.OperatingSystemMXBean;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.store.Store;
+import java.lang.management.ManagementFactory;
+import java.sql.Array;
+import java.sql.Blob;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.Properties;
 import java.util.UUID;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.duckdb.DuckDBConnection;
 import org.duckdb.DuckDBDriver;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Embedded DuckDB. All connections of a process share one memory limit, and spill beyond it. */
+/**
+ * Embedded DuckDB, loaded on first use. All connections of a process share one memory limit, and
+ * spill beyond it.
+ */
 public final class DuckDb implements SqlEngine {
-  private static final String MEMORY_LIMIT = "900MB";
-
   private static final Logger LOG = LoggerFactory.getLogger(DuckDb.class);
   private static final int LOGGED_CHARACTERS = 100;
+  private static final long FIRST_LIMIT_MEGABYTES = 900;
 
   private static @Nullable DuckDBConnection shared;
+  private static long limitMegabytes = FIRST_LIMIT_MEGABYTES;
 
   private @Nullable Connection connection;
-
-  /** Connects on first use: loading the engine takes longer than many runs need it for. */
-  public DuckDb() {}
 
   private static synchronized Connection connect() throws SQLException {
     if (shared == null) {
       Properties settings = new Properties();
-      settings.setProperty("memory_limit", MEMORY_LIMIT);
+      settings.setProperty("memory_limit", limitMegabytes + "MB");
       settings.setProperty("temp_directory", privateSpillFolder());
       settings.setProperty("autoinstall_known_extensions", "false");
       settings.setProperty("enable_external_file_cache", "false");
+      settings.setProperty(DuckDBDriver.JDBC_STREAM_RESULTS, "true");
       shared = new DuckDBDriver().connect("jdbc:duckdb:", settings).unwrap(DuckDBConnection.class);
       try (Statement statement = shared.createStatement()) {
         statement.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'");
       }
     }
     return shared.duplicate();
+  }
+
+  /** Very wide rows cannot all be spilled. Returns false once the machine has no more to give. */
+  private static synchronized boolean raiseMemoryLimit() throws SQLException {
+    long most =
+        ManagementFactory.getPlatformMXBean(OperatingSystemMXBean.class).getTotalMemorySize()
+            * 3
+            / 4
+            / 1_000_000;
+    if (limitMegabytes >= most) {
+      return false;
+    }
+    limitMegabytes = Math.min(most, limitMegabytes * 3);
+    try (Statement statement = requireNonNull(shared).createStatement()) {
+      statement.execute("SET memory_limit = '" + limitMegabytes + "MB'");
+    }
+    return true;
   }
 
   /** Spilled rows are the user's data, so other users of the machine must not see them. */
@@ -56,22 +85,43 @@ public final class DuckDb implements SqlEngine {
   }
 
   @Override
-  public void execute(String sql) {
-    query(sql);
+  public List<List<@Nullable String>> query(String sql) {
+    List<List<@Nullable String>> rows = new ArrayList<>();
+    run(
+        sql,
+        row -> rows.add(Stream.of(row).map(value -> Objects.toString(value, null)).toList()),
+        () -> {
+          rows.clear();
+          return true;
+        });
+    return rows;
   }
 
   @Override
-  public List<List<@Nullable String>> query(String sql) {
+  public void scan(String sql, Consumer<@Nullable Object[]> sink) {
+    AtomicBoolean untouched = new AtomicBoolean(true);
+    run(
+        sql,
+        row -> {
+          untouched.set(false);
+          sink.accept(row);
+        },
+        untouched::get);
+  }
+
+  private void run(String sql, Consumer<@Nullable Object[]> sink, BooleanSupplier startOver) {
     try {
-      try {
-        return run(sql);
-      } catch (SQLException e) {
-        if (!String.valueOf(e.getMessage()).contains("Out of Memory")) {
-          throw e;
+      while (true) {
+        try {
+          runOnce(sql, sink);
+          return;
+        } catch (SQLException e) {
+          if (!String.valueOf(e.getMessage()).contains("Out of Memory")
+              || !startOver.getAsBoolean()
+              || !raiseMemoryLimit()) {
+            throw e;
+          }
         }
-        // Very wide rows cannot all be spilled. The default limit is most of the machine's memory.
-        run("RESET memory_limit");
-        return run(sql);
       }
     } catch (SQLException e) {
       String cause =
@@ -85,27 +135,37 @@ public final class DuckDb implements SqlEngine {
     }
   }
 
-  private List<List<@Nullable String>> run(String sql) throws SQLException {
+  private void runOnce(String sql, Consumer<@Nullable Object[]> sink) throws SQLException {
     if (connection == null) {
       connection = connect();
     }
     long started = System.nanoTime();
-    List<List<@Nullable String>> rows = new ArrayList<>();
     try (Statement statement = connection.createStatement()) {
       ResultSet result = statement.execute(sql) ? statement.getResultSet() : null;
+      int width = result == null ? 0 : result.getMetaData().getColumnCount();
       while (result != null && result.next()) {
-        List<@Nullable String> row = new ArrayList<>();
-        for (int i = 1; i <= result.getMetaData().getColumnCount(); i++) {
-          row.add(result.getString(i));
+        @Nullable Object[] row = new Object[width];
+        for (int i = 0; i < width; i++) {
+          row[i] = plain(result.getObject(i + 1));
         }
-        rows.add(row);
+        sink.accept(row);
       }
     }
     LOG.info(
         "{} ms: {}",
         (System.nanoTime() - started) / 1_000_000,
         sql.substring(0, Math.min(sql.length(), LOGGED_CHARACTERS)));
-    return rows;
+  }
+
+  private static @Nullable Object plain(@Nullable Object value) throws SQLException {
+    if (value instanceof Array array) {
+      @Nullable Object[] elements = (Object[]) array.getArray();
+      for (int i = 0; i < elements.length; i++) {
+        elements[i] = plain(elements[i]);
+      }
+      return elements;
+    }
+    return value instanceof Blob blob ? blob.getBytes(1, (int) blob.length()) : value;
   }
 
   @Override

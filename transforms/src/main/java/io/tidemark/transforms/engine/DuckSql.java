@@ -21,11 +21,13 @@ final class DuckSql {
     return texts.stream().map(DuckSql::literal).collect(joining(", ", "[", "]"));
   }
 
-  /** Returns a call that reads exactly these files, whatever characters their paths have. */
+  /** Returns a list that names exactly these files, whatever characters their paths have. */
+  static String paths(List<String> locations) {
+    return list(locations.stream().map(path -> path.replaceAll("[*?\\[]", "[$0]")).toList());
+  }
+
   static String readParquet(List<String> locations) {
-    return "read_parquet("
-        + list(locations.stream().map(path -> path.replaceAll("[*?\\[]", "[$0]")).toList())
-        + ", hive_partitioning = false)";
+    return "read_parquet(" + paths(locations) + ", hive_partitioning = false)";
   }
 
   static String type(ColumnType type) {
@@ -58,13 +60,17 @@ final class DuckSql {
         : cast;
   }
 
-  /** Returns a number, date or time as the long that vectors hold for it. */
-  static String asLong(String value, ColumnType type) {
-    return switch (type.kind()) {
-      case DATE -> "(" + value + " - DATE '1970-01-01')";
-      case TIMESTAMP, TIMESTAMPTZ -> "epoch_us(" + value + ")";
-      default -> value + "::BIGINT";
-    };
+  /** Returns dates and times as the counts that vectors hold, and other values as they are. */
+  static String withoutCalendar(String value, ColumnType type) {
+    if (!type.isTemporal()) {
+      return value;
+    } else if (type.list()) {
+      return "list_transform(%s, lambda x: %s)"
+          .formatted(value, withoutCalendar("x", type.element()));
+    }
+    return type.kind() == ColumnType.Kind.DATE
+        ? "(" + value + " - DATE '1970-01-01')"
+        : "epoch_us(" + value + ")";
   }
 
   /** Returns a form in which values are equal only if they are the same: -0 differs from 0. */

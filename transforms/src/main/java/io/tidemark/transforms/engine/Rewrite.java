@@ -2,68 +2,148 @@ package io.tidemark.transforms.engine;
 
 import static java.util.stream.Collectors.joining;
 
+import io.tidemark.transforms.batch.BatchBuilder;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.parquet.BatchWriter;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.schema.Column;
-import io.tidemark.transforms.store.Store;
+import java.io.IOException;
+import java.io.OutputStream;
 import java.io.Serializable;
 import java.util.List;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The one way in which stored rows are written again: files in, one file out, in the schema that
  * they are to have and without the rows that were dropped.
  *
+ * <p>DuckDB writes the file itself where it can, which is several times faster. It cannot where it
+ * would turn -0 into 0, as its dictionaries do, nor where a page would have fewer than 256 values:
+ * it pads those, and Spark then refuses the file. Such rows go through our own writer.
+ *
+ * @param rows how many stay
  * @param dropped the file that lists the rows to leave out, or null if every row stays
  * @param folder the run folder that the new file belongs in
  * @param boundsColumn the column whose bounds the manifest keeps, or null
  */
 public record Rewrite(
-    FileRows input, @Nullable String dropped, String folder, @Nullable Column boundsColumn)
+    FileRows input,
+    long rows,
+    @Nullable String dropped,
+    String folder,
+    @Nullable Column boundsColumn)
     implements Serializable {
+  private static final int PADDED_VALUES = 256;
+
+  /** A larger column chunk may be several pages, of unknown lengths. */
+  private static final long ONE_PAGE_BYTES = 90L << 20;
+
+  private static final long ROW_GROUP_BYTES = 32L << 20;
+  private static final int VECTOR_ROWS = 2048;
+  private static final int MAX_ROW_GROUP_VECTORS = 60;
 
   /** Writes the file under a new name in a staging folder, durably, and describes it. */
   public DataFile run(Workbench bench) {
-    SqlEngine engine = bench.engine();
-    Store store = bench.store();
     DataFile named =
-        new DataFile(DataFile.newPath(folder, 0), input.files().get(0).source(), 0, 0, null);
-    String path = bench.path(named);
-    String rows =
+        new DataFile(DataFile.newPath(folder, 0), input.files().get(0).source(), rows, 0, null);
+    String relation =
         dropped == null
             ? input.sql()
             : DroppedRows.without(input, DuckSql.readParquet(List.of(dropped)));
-    String columns =
-        input.schema().columns().stream()
-            .map(column -> input.name(column) + " AS " + DuckSql.quote(column.name()))
-            .collect(joining(", "));
-    store.createFolders(bench.staging());
-    List<@Nullable String> written =
-        engine
-            .query(
-                "COPY (SELECT %s FROM %s) TO %s (FORMAT parquet, RETURN_STATS%s)"
-                    .formatted(
-                        columns,
-                        rows,
-                        DuckSql.literal(store.locate(path)),
-                        hasNegativeZero(engine) ? ", DICTIONARY_SIZE_LIMIT 0" : ""))
-            .get(0);
-    store.sync(path);
+    Long copied =
+        (rows < PADDED_VALUES || hasNegativeZero(bench.engine()))
+            ? null
+            : copy(bench, relation, named);
     DataFile file =
         new DataFile(
             named.path(),
             named.source(),
-            Long.parseLong(written.get(1)),
-            Long.parseLong(written.get(2)),
+            rows,
+            copied != null ? copied : writeBatches(bench, relation, named),
             null);
+    FileRows output = FileRows.of(List.of(file), bench::locate, input.schema());
+    long written = bench.engine().queryLong("SELECT count(*) FROM " + output.sql());
+    if (written != rows) {
+      throw new TidemarkException(
+          "%s should give %s rows but gave %s, so it was altered. Run verify."
+              .formatted(input.locations().get(0), rows, written));
+    }
     return new DataFile(
-        file.path(),
-        file.source(),
-        file.rows(),
-        file.bytes(),
-        bounds(engine, FileRows.of(List.of(file), bench::locate, input.schema())));
+        file.path(), file.source(), rows, file.bytes(), bounds(bench.engine(), output));
   }
 
-  /** DuckDB's dictionaries take -0 and 0 for one value. */
+  /** Returns the size of the file, or null, with no file, if it had a short page. */
+  private @Nullable Long copy(Workbench bench, String relation, DataFile file) {
+    bench.store().createFolders(bench.staging());
+    List<@Nullable String> written =
+        bench
+            .engine()
+            .query(
+                "COPY (SELECT %s FROM %s) TO %s (FORMAT parquet, RETURN_STATS, ROW_GROUP_SIZE %s, KV_METADATA {%s: %s})"
+                    .formatted(
+                        select(
+                            column -> input.name(column) + " AS " + DuckSql.quote(column.name())),
+                        relation,
+                        DuckSql.literal(bench.locate(file)),
+                        rowGroupRows(),
+                        DuckSql.literal(BatchWriter.CALENDAR_METADATA.getKey()),
+                        DuckSql.literal(BatchWriter.CALENDAR_METADATA.getValue())))
+            .get(0);
+    if (bench
+            .engine()
+            .queryLong(
+                "SELECT count(*) FROM parquet_metadata(%s) WHERE num_values < %s OR total_uncompressed_size > %s"
+                    .formatted(
+                        DuckSql.paths(List.of(bench.locate(file))), PADDED_VALUES, ONE_PAGE_BYTES))
+        > 0) {
+      bench.store().delete(bench.path(file));
+      return null;
+    }
+    bench.store().sync(bench.path(file));
+    return Long.valueOf(written.get(2));
+  }
+
+  /** DuckDB counts a row group in rows, so wide rows need a smaller count. */
+  private long rowGroupRows() {
+    long bytesPerRow = 1 + input.files().stream().mapToLong(DataFile::bytes).sum() / input.rows();
+    return Math.max(
+            1, Math.min(MAX_ROW_GROUP_VECTORS, ROW_GROUP_BYTES / 2 / bytesPerRow / VECTOR_ROWS))
+        * VECTOR_ROWS;
+  }
+
+  private long writeBatches(Workbench bench, String relation, DataFile file) {
+    try (OutputStream out = bench.store().create(bench.path(file))) {
+      BatchWriter writer = new BatchWriter(input.schema(), out, ROW_GROUP_BYTES);
+      BatchBuilder batches =
+          new BatchBuilder(
+              input.schema().columns().stream().map(Column::type).toList(),
+              batch -> {
+                try {
+                  writer.write(batch);
+                } catch (IOException e) {
+                  throw bench.store().failure(bench.path(file), e);
+                }
+              });
+      bench
+          .engine()
+          .scan(
+              "SELECT "
+                  + select(column -> DuckSql.withoutCalendar(input.name(column), column.type()))
+                  + " FROM "
+                  + relation,
+              batches::add);
+      batches.flush();
+      return writer.finish();
+    } catch (IOException e) {
+      throw bench.store().failure(bench.path(file), e);
+    }
+  }
+
+  private String select(Function<Column, String> expression) {
+    return input.schema().columns().stream().map(expression).collect(joining(", "));
+  }
+
   private boolean hasNegativeZero(SqlEngine engine) {
     String test =
         input.schema().columns().stream()
@@ -83,10 +163,10 @@ public record Rewrite(
     if (boundsColumn == null) {
       return null;
     }
-    String value = DuckSql.asLong(output.name(boundsColumn), boundsColumn.type());
+    String value = DuckSql.withoutCalendar(output.name(boundsColumn), boundsColumn.type());
     return engine
         .query(
-            "SELECT min(%s), max(%s) FROM %s HAVING count(*) > 0 AND count(*) = count(%s)"
+            "SELECT min(%s), max(%s) FROM %s HAVING count(*) = count(%s)"
                 .formatted(value, value, output.sql(), value))
         .stream()
         .map(

@@ -3,11 +3,17 @@ package io.tidemark.transforms.engine;
 import static java.util.Objects.requireNonNull;
 
 import java.util.List;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A connection to an engine that reads and writes Parquet. Temporary tables are its own. */
 public interface SqlEngine extends AutoCloseable {
-  void execute(String sql);
+  default void execute(String sql) {
+    query(sql);
+  }
+
+  /** Passes on the result's rows as they come, in the form that {@link BatchBuilder} takes. */
+  void scan(String sql, Consumer<@Nullable Object[]> sink);
 
   /** Returns the result's rows, each value as text or null. */
   List<List<@Nullable String>> query(String sql);

@@ -16,6 +16,13 @@ import org.apache.parquet.schema.MessageType;
 
 /** Writes batches to one Parquet file. Without {@link #finish} the file is not readable. */
 public final class BatchWriter {
+  /**
+   * Tells Spark that dates are in the proleptic Gregorian calendar. Without it, Spark refuses a
+   * file with a date before 1582 or a time before 1900, which includes {@code -infinity}.
+   */
+  public static final Map.Entry<String, String> CALENDAR_METADATA =
+      Map.entry("org.apache.spark.version", "3.1.0");
+
   private static final int MAX_ROW_GROUP_ROWS = 1 << 20;
   private static final int STATISTICS_BYTES = 64;
 
@@ -72,7 +79,7 @@ public final class BatchWriter {
     if (rowGroupRows > 0) {
       finishRowGroup();
     }
-    file.end(Map.of());
+    file.end(Map.ofEntries(CALENDAR_METADATA));
     return file.getPos();
   }
 

@@ -1,0 +1,106 @@
+package io.tidemark.benchmarks;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.zonky.test.db.postgres.embedded.EmbeddedPostgres;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.spark.sql.Row;
+import org.apache.spark.sql.SparkSession;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Spark reads a table's folder with no options, whichever way its files were written. */
+class SparkReadsIT {
+  private static final String VALUES =
+      "concat_ws('|', id, flag, f, wide, money, label, hex(bytes), day, local, instant, clock,"
+          + " size(tags), tags[0], `a.b c`)";
+
+  @TempDir Path temp;
+  private EmbeddedPostgres server;
+  private SparkSession spark;
+
+  @BeforeEach
+  void start() throws IOException {
+    server = Lineitem.serverIn(temp.resolve("postgres")).start();
+    spark = SparkJob.session();
+  }
+
+  @AfterEach
+  void stop() throws IOException {
+    spark.close();
+    server.close();
+  }
+
+  private void sql(String sql) throws SQLException {
+    try (Connection connection = server.getPostgresDatabase().getConnection();
+        Statement statement = connection.createStatement()) {
+      statement.execute(sql);
+    }
+  }
+
+  private void tidemark(String... words) throws Exception {
+    List<String> command = new ArrayList<>(List.of("../pipelines/target/tidemark/bin/tidemark"));
+    command.addAll(List.of(words));
+    command.add("--output=" + temp.resolve("lake"));
+    new Timer(1, temp).run(new ProcessBuilder(command));
+  }
+
+  private void merge() throws Exception {
+    tidemark(
+        "extract",
+        "--jdbcUrl=" + server.getJdbcUrl("postgres", "postgres"),
+        "--tables=t",
+        "--writeMode=merge",
+        "--maxConnections=2");
+  }
+
+  private List<String> read(String query) {
+    spark.read().parquet(temp.resolve("lake/t").toString()).createOrReplaceTempView("t");
+    return spark.sql(query).collectAsList().stream().map(Row::mkString).toList();
+  }
+
+  @Test
+  void everyTypeIsReadAsExtractedAndAsRewritten() throws Exception {
+    sql(
+        """
+        CREATE TABLE t (id int PRIMARY KEY, flag boolean, f real, wide numeric(38,10), money money, label text, bytes bytea,
+          day date, local timestamp, instant timestamptz, clock time, tags text[], "a.b c" int);
+        INSERT INTO t VALUES (1, true, 'NaN', -1.25, 2500.75, 'x', '\\x00ff', '0200-07-01', '1969-12-31 00:10:00.5', '-infinity', '12:00', '{a,NULL}', 7);
+        INSERT INTO t (id, f) VALUES (2, 1.5)\
+        """);
+    List<String> expected =
+        List.of(
+            "1|true|NaN|-1.2500000000|2500.75|x|00FF|0200-07-01|1969-12-31 00:10:00.5|0001-01-01"
+                + " 00:00:00|12:00:00|2|a|7",
+            "2|1.5|-1");
+    String query = "SELECT " + VALUES + " FROM t WHERE id <= 2 ORDER BY id";
+    merge();
+    assertThat(read(query)).isEqualTo(expected);
+    assertThat(read("SELECT id FROM t WHERE f > 2"))
+        .as("statistics hide no NaN")
+        .containsExactly("1");
+
+    // A rewrite of a few rows, then of many, and then of a row group and a few more.
+    sql("ALTER TABLE t ADD added int");
+    merge();
+    assertThat(read(query)).isEqualTo(expected);
+    for (int rows : List.of(5000, 122_880 + 10)) {
+      sql(
+          "INSERT INTO t (id, label) SELECT g, nullif(g %% 3, 0) FROM generate_series(1, %s) g ON CONFLICT DO NOTHING"
+              .formatted(rows));
+      merge();
+      tidemark("compact");
+      assertThat(read(query)).isEqualTo(expected);
+      assertThat(read("SELECT count(*), '|', count(label) FROM t"))
+          .containsExactly(rows + "|" + (rows - rows / 3 - 1));
+    }
+  }
+}
