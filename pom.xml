@@ -28,6 +28,7 @@
     <!-- Only the module with the command line answers `mvn exec:java`. -->
     <exec.skip>true</exec.skip>
     <exec.mainClass>io.tidemark.pipelines.Main</exec.mainClass>
+    <test.locale>C.UTF-8</test.locale>
     <errorprone.flags>-Xplugin:ErrorProne -XepDisableWarningsInGeneratedCode</errorprone.flags>
   </properties>
 
@@ -127,7 +128,7 @@
           <configuration>
             <environmentVariables>
               <!-- Tests use table names outside ASCII as folder names. -->
-              <LC_ALL>C.UTF-8</LC_ALL>
+              <LC_ALL>${test.locale}</LC_ALL>
             </environmentVariables>
           </configuration>
         </plugin>
@@ -215,6 +216,17 @@
           </plugin>
         </plugins>
       </build>
+    </profile>
+    <profile>
+      <id>macos</id>
+      <activation>
+        <os>
+          <family>mac</family>
+        </os>
+      </activation>
+      <properties>
+        <test.locale>en_US.UTF-8</test.locale>
+      </properties>
     </profile>
     <profile>
       <id>benchmark</id>

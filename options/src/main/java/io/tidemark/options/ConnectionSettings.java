@@ -120,8 +120,12 @@ public record ConnectionSettings(
 
   private static String read(String file) {
     try {
-      // Editors add a final line break, and some a byte order mark.
-      return Files.readString(Path.of(file)).replaceAll("\\A\uFEFF|[\r\n]+\\z", "");
+      // Editors add line breaks and stray spaces, and some a byte order mark.
+      String password = Files.readString(Path.of(file)).replaceFirst("\\A\uFEFF", "").strip();
+      if (password.isEmpty()) {
+        throw new BadOptionException("--passwordFile is empty.");
+      }
+      return password;
     } catch (IOException e) {
       throw new BadOptionException(
           "--passwordFile cannot be read. Check that it names a readable UTF-8 file.");

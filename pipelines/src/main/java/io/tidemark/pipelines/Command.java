@@ -1,10 +1,12 @@
 package io.tidemark.pipelines;
 
+import io.tidemark.options.BadOptionException;
 import io.tidemark.options.ExtractOptions;
 import io.tidemark.options.OutputOptions;
 import io.tidemark.options.SnapshotOptions;
 import io.tidemark.options.StatusOptions;
 import io.tidemark.options.StoredTablesOptions;
+import io.tidemark.transforms.fault.TidemarkException;
 import java.util.Locale;
 
 /** The words that the program answers to. */
@@ -19,6 +21,9 @@ enum Command {
   COMPACT("Fold small files together, and clear what dead runs left", StoredTablesOptions.class),
   DEMO("Run extract twice on an embedded PostgreSQL", OutputOptions.class);
 
+  /** The report of a command that did not reach its tables. */
+  record Refusal(boolean succeeded, String error) {}
+
   final String summary;
 
   @SuppressWarnings("ImmutableEnumChecker") // A class is immutable.
@@ -30,15 +35,22 @@ enum Command {
   }
 
   ExitCode run(OutputOptions given, Terminal terminal) {
-    return switch (this) {
-      case EXTRACT -> ExtractCommand.run((ExtractOptions) given, terminal);
-      case PLAN -> PlanCommand.run((ExtractOptions) given, terminal);
-      case STATUS -> StatusCommand.run((StatusOptions) given, terminal);
-      case VERIFY -> VerifyCommand.run((ExtractOptions) given, terminal);
-      case SNAPSHOT -> UpkeepCommands.snapshot((SnapshotOptions) given, terminal);
-      case COMPACT -> UpkeepCommands.compact((StoredTablesOptions) given, terminal);
-      case DEMO -> DemoCommand.run(given, terminal);
-    };
+    ReportFile report = new ReportFile(given);
+    try {
+      return switch (this) {
+        case EXTRACT -> ExtractCommand.run((ExtractOptions) given, terminal, report);
+        case PLAN -> PlanCommand.run((ExtractOptions) given, terminal, report);
+        case STATUS -> StatusCommand.run((StatusOptions) given, terminal, report);
+        case VERIFY -> VerifyCommand.run((ExtractOptions) given, terminal, report);
+        case SNAPSHOT -> UpkeepCommands.snapshot((SnapshotOptions) given, terminal, report);
+        case COMPACT -> UpkeepCommands.compact((StoredTablesOptions) given, terminal, report);
+        case DEMO -> DemoCommand.run(given, terminal);
+      };
+    } catch (TidemarkException | BadOptionException e) {
+      // An earlier command's report must not pass for this one's.
+      report.write(new Refusal(false, String.valueOf(e.getMessage())));
+      throw e;
+    }
   }
 
   @Override

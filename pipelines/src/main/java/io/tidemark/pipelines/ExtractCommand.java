@@ -2,10 +2,8 @@ package io.tidemark.pipelines;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.tidemark.options.BadOptionException;
 import io.tidemark.options.ExtractOptions;
 import io.tidemark.transforms.change.Selection;
-import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.RunRecord;
 import io.tidemark.transforms.plan.TableReport;
 import java.time.Duration;
@@ -13,15 +11,13 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
 /** {@code tidemark extract}. */
 final class ExtractCommand {
   /** The JSON report. */
   record Report(
-      @Nullable String runId,
+      String runId,
       boolean succeeded,
-      @Nullable String error,
       boolean oneSnapshot,
       String startedAt,
       double seconds,
@@ -29,24 +25,11 @@ final class ExtractCommand {
 
   private ExtractCommand() {}
 
-  static ExitCode run(ExtractOptions options, Terminal terminal) {
-    ReportFile reportFile = new ReportFile(options);
+  static ExitCode run(ExtractOptions options, Terminal terminal, ReportFile reportFile) {
     Instant started = Instant.now();
     RunRecord record;
     try (Progress progress = new Progress(terminal)) {
       record = new ExtractJob(options, progress).extract();
-    } catch (TidemarkException | BadOptionException e) {
-      // An earlier run's report must not pass for this one's.
-      reportFile.write(
-          new Report(
-              null,
-              false,
-              e.getMessage(),
-              false,
-              started.toString(),
-              secondsSince(started),
-              List.of()));
-      throw e;
     }
     List<TableReport> tables =
         record.tables().stream().sorted(Comparator.comparing(TableReport::source)).toList();
@@ -55,16 +38,11 @@ final class ExtractCommand {
         new Report(
             record.runId(),
             record.succeeded(),
-            null,
             record.oneSnapshot(),
             started.toString(),
-            secondsSince(started),
+            Duration.between(started, Instant.now()).toMillis() / 1000.0,
             tables));
     return record.succeeded() ? ExitCode.DONE : ExitCode.FAILED;
-  }
-
-  private static double secondsSince(Instant started) {
-    return Duration.between(started, Instant.now()).toMillis() / 1000.0;
   }
 
   private static void print(List<TableReport> tables, Terminal terminal) {

@@ -54,8 +54,7 @@ final class PlanCommand {
 
   private PlanCommand() {}
 
-  static ExitCode run(ExtractOptions options, Terminal terminal) {
-    ReportFile reportFile = new ReportFile(options);
+  static ExitCode run(ExtractOptions options, Terminal terminal, ReportFile reportFile) {
     Run run = Run.create(ExtractSettings.from(options));
     RangePlanner planner = new RangePlanner(run);
     List<PlannedTable> tables = new ArrayList<>();

@@ -22,7 +22,9 @@ final class ReportFile {
       if (Files.isDirectory(path)) {
         throw new BadOptionException("--report must name a file, but " + path + " is a directory.");
       }
-      Store.at(String.valueOf(path.getParent())).requireWritable("");
+      if (!Files.isWritable(path)) {
+        Store.at(String.valueOf(path.getParent())).requireWritable("");
+      }
     }
   }
 

@@ -48,8 +48,7 @@ final class StatusCommand {
 
   private StatusCommand() {}
 
-  static ExitCode run(StatusOptions options, Terminal terminal) {
-    ReportFile reportFile = new ReportFile(options);
+  static ExitCode run(StatusOptions options, Terminal terminal, ReportFile reportFile) {
     String location = OptionText.required("output", options.getOutput(), "/data/lake");
     String maxAge = OptionText.optional(options.getMaxAge());
     Instant freshSince =

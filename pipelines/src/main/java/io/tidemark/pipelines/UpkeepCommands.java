@@ -37,19 +37,19 @@ final class UpkeepCommands {
 
   private UpkeepCommands() {}
 
-  static ExitCode compact(StoredTablesOptions options, Terminal terminal) {
+  static ExitCode compact(StoredTablesOptions options, Terminal terminal, ReportFile reportFile) {
     Output output = output(options);
     ExitCode result =
         forEach(
             select(output, options, state -> true),
-            options,
+            reportFile,
             terminal,
             (name, runId) -> Compaction.run(output, name, runId));
     Leftovers.clear(output);
     return result;
   }
 
-  static ExitCode snapshot(SnapshotOptions options, Terminal terminal) {
+  static ExitCode snapshot(SnapshotOptions options, Terminal terminal, ReportFile reportFile) {
     Output from = output(options);
     Output to = Run.outputAt(OptionText.required("to", options.getTo(), "/data/latest"));
     String asOf = OptionText.optional(options.getAsOf());
@@ -66,7 +66,10 @@ final class UpkeepCommands {
                 state.sources().values().stream()
                     .anyMatch(source -> source.mode() == WriteMode.APPEND));
     return forEach(
-        names, options, terminal, (name, runId) -> LatestRows.write(from, name, to, micros, runId));
+        names,
+        reportFile,
+        terminal,
+        (name, runId) -> LatestRows.write(from, name, to, micros, runId));
   }
 
   private static Output output(OutputOptions options) {
@@ -107,10 +110,10 @@ final class UpkeepCommands {
 
   private static ExitCode forEach(
       List<String> names,
-      OutputOptions options,
+      ReportFile reportFile,
       Terminal terminal,
       BiFunction<String, String, List<TableReport>> work) {
-    ReportFile reportFile = new ReportFile(options);
+
     String runId = Run.newId();
     List<TableReport> reports = new ArrayList<>();
     for (String name : names) {

@@ -9,12 +9,11 @@ import java.util.List;
 /** {@code tidemark verify}. */
 final class VerifyCommand {
   /** The JSON report. */
-  record Report(boolean passed, List<Verdict> tables, List<TableReport> failed) {}
+  record Report(boolean succeeded, List<Verdict> tables, List<TableReport> failed) {}
 
   private VerifyCommand() {}
 
-  static ExitCode run(ExtractOptions options, Terminal terminal) {
-    ReportFile reportFile = new ReportFile(options);
+  static ExitCode run(ExtractOptions options, Terminal terminal, ReportFile reportFile) {
     List<TableReport> failed = new ArrayList<>();
     List<Verdict> verdicts;
     try (Progress progress = new Progress(terminal)) {

@@ -175,7 +175,7 @@ class BadInputTest extends DatabaseTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"%s", "%s\n", "%s\r\n", "\uFEFF%s\r\n\r\n"})
+  @ValueSource(strings = {"%s", "%s\n", "%s\r\n", "%s  \n \n", "\uFEFF%s\r\n\r\n"})
   void aPasswordFileIsReadAsEditorsSaveIt(String form) throws Exception {
     Path file =
         Files.writeString(temp.resolve("password"), form.replace("%s", TestServer.PASSWORD));

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.SQLException;
+import java.util.List;
 import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -96,12 +97,9 @@ class CommandsTest extends DatabaseTest {
     extract();
     run("extract", "--username=limited").failed(1, "permission denied");
     assertThat(onOutput("status").succeeded().out()).contains("failed: permission denied");
-    assertThat(
-            run("extract", "--tables=gone")
-                .failed(2, "no table")
-                .report()
-                .get("succeeded")
-                .asBoolean())
-        .isFalse();
+    for (String command : List.of("extract", "verify")) {
+      assertThat(run(command, "--tables=gone").failed(2, "no table").report().toString())
+          .contains("\"succeeded\":false", "no table");
+    }
   }
 }

@@ -98,8 +98,7 @@ final class PostgresReader implements RangeReader {
         List.of(part),
         open -> {
           if (snapshot.id() == null) {
-            // COPY takes its snapshot before its lock, and would find a table rewritten in between
-            // empty.
+            // COPY takes its snapshot before its lock. A table rewritten in between reads as empty.
             open.execute("SELECT FROM " + part.from() + " LIMIT 0");
           }
           if (range.cut() != Range.Cut.WHOLE) {
@@ -156,9 +155,8 @@ final class PostgresReader implements RangeReader {
                   .collect(joining(" AND ")))) {
         throw PostgresSession.tablesChanged();
       }
-      // Importing the snapshot once more proves that its holder, and so its locks, lasted until
-      // now.
-      // Between transactions a pooler may lend the connection to another lane.
+      // Importing the snapshot again proves that its holder's locks lasted until now. Between
+      // transactions a pooler may lend the connection to another lane.
       begin(database, "ROLLBACK; ", "; ROLLBACK");
       done = true;
       return result;
