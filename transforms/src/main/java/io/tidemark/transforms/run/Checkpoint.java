@@ -23,7 +23,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -146,8 +145,7 @@ final class Checkpoint {
             && saved.ranges().stream().anyMatch(range -> range.cut() == Range.Cut.PAGES))) {
       return Optional.empty();
     }
-    Map<String, Long> sizes =
-        store.list(folder).stream().collect(Collectors.toMap(Store.Item::name, Store.Item::bytes));
+    Map<String, Long> sizes = store.sizes(folder);
     Map<Integer, Receipt> receipts = new HashMap<>();
     for (Range range : saved.ranges()) {
       Receipt receipt = Json.read(store, receiptPath(folder, range), Receipt.class);

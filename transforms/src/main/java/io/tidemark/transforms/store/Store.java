@@ -5,6 +5,8 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,6 +43,11 @@ public interface Store {
 
   /** Returns what a folder holds, by name; nothing if it does not exist. */
   List<Item> list(String folder);
+
+  /** Returns the size of each thing in a folder, by name. */
+  default Map<String, Long> sizes(String folder) {
+    return list(folder).stream().collect(Collectors.toMap(Item::name, Item::bytes));
+  }
 
   boolean exists(String path);
 

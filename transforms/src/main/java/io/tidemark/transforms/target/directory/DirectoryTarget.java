@@ -38,7 +38,6 @@ import java.util.TreeMap;
 import java.util.UUID;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -177,8 +176,7 @@ final class DirectoryTarget implements Target {
 
   private Manifest nextManifest(@Nullable Manifest previous, long expected, Change change) {
     String staging = staging(expected, change.runId());
-    Map<String, Long> staged =
-        store.list(staging).stream().collect(Collectors.toMap(Store.Item::name, Store.Item::bytes));
+    Map<String, Long> staged = store.sizes(staging);
     for (DataFile file : change.added()) {
       if (!Long.valueOf(file.bytes()).equals(staged.get(file.name()))) {
         throw new TidemarkException(

@@ -116,10 +116,10 @@ final class SourceDrafter {
 
   /** Rewrites the stored files that lose rows, or all of them if the schema changes. */
   void keepStored(List<String> key) {
-    boolean drifts = stored.drifts();
+
     stored
         .each()
-        .filter(file -> drifts || dropped.count(file) > 0)
+        .filter(file -> file.drifts() || dropped.count(file) > 0)
         .forEachOrdered(
             file -> {
               removed.add(file.files().get(0).path());

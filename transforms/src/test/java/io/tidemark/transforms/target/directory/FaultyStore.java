@@ -9,7 +9,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 /** A real store with a hook before and after every call that changes it. */
 final class FaultyStore {
   private static final Set<String> READS =
-      Set.of("locate", "read", "list", "exists", "requireWritable", "failure");
+      Set.of("locate", "read", "list", "sizes", "exists", "requireWritable", "failure");
 
   /** Ends a process: no handler of the product catches it. */
   static final class Crash extends Error {
