@@ -85,7 +85,7 @@ class DataflowIT extends DatabaseTest {
   void theLauncherWritesTheWholeGraphAndHoldsNothing() throws Exception {
     google.secrets.put("projects/p/secrets/s/versions/latest", TestServer.PASSWORD);
     Hdfs hdfs = Hdfs.shared();
-    try (CountingProxy source = new CountingProxy(server.port())) {
+    try (TcpProxy source = new TcpProxy(server.port())) {
       assertThat(
               launch(
                       Map.of(

@@ -179,8 +179,8 @@ class MariaDbTest extends DialectContract {
       assertThat(source("EXPLAIN " + range.get("sql").asText()).get(0))
           .contains("|range|PRIMARY|PRIMARY|");
     }
-    try (CountingProxy proxy =
-        new CountingProxy(URI.create(maria.url("").substring("jdbc:".length())).getPort())) {
+    try (TcpProxy proxy =
+        new TcpProxy(URI.create(maria.url("").substring("jdbc:".length())).getPort())) {
       String[] options = {
         "--writeMode=merge",
         BY_CHANGED,

@@ -79,7 +79,7 @@ class MergeTest extends DatabaseTest {
         "INSERT INTO t SELECT " + value + ", g FROM generate_series(1, 50000) g");
     extract(MERGE);
     sql("DELETE FROM t WHERE n = 25000");
-    try (CountingProxy proxy = new CountingProxy(server.port())) {
+    try (TcpProxy proxy = new TcpProxy(server.port())) {
       assertThat(
               extract(
                       MERGE,

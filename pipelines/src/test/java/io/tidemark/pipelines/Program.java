@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
@@ -45,6 +46,24 @@ final class Program {
   void kill() throws InterruptedException {
     process.descendants().forEach(ProcessHandle::destroyForcibly);
     process.destroyForcibly().waitFor();
+  }
+
+  /** Stops the process where it is, with its connections open. Returns false if it has ended. */
+  boolean freeze() throws IOException, InterruptedException {
+    return signal("-STOP");
+  }
+
+  void thaw() throws IOException, InterruptedException {
+    signal("-CONT");
+  }
+
+  private boolean signal(String name) throws IOException, InterruptedException {
+    List<String> command = new ArrayList<>(List.of("kill", name, Long.toString(process.pid())));
+    process.descendants().forEach(child -> command.add(Long.toString(child.pid())));
+    if (process.isAlive()) {
+      new ProcessBuilder(command).start().waitFor();
+    }
+    return process.isAlive();
   }
 
   int exitCode() throws InterruptedException {
