@@ -197,7 +197,7 @@ final class GoogleSql {
               .collect(joining(", ", "struct_pack(", ")"));
       case "TO_JSON_STRING" -> "to_json(" + argument.apply(0) + ")::VARCHAR";
       case "DIV" -> "((%s) // (%s))".formatted(argument.apply(0), argument.apply(1));
-      case "MD5" -> "unhex(md5(" + argument.apply(0) + "))";
+      case "SHA256" -> "unhex(sha256(" + argument.apply(0) + "))";
       case "TO_HEX" -> "lower(hex(" + argument.apply(0) + "))";
       case "UNIX_MICROS" -> "epoch_us(" + argument.apply(0) + ")";
       case "CURRENT_TIMESTAMP" -> "now()";

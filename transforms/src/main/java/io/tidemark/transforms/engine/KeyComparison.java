@@ -143,6 +143,6 @@ public final class KeyComparison {
                       default -> sql.name(column) + "::VARCHAR";
                     })
             .collect(joining(", "));
-    return "('0x' || left(md5(concat_ws('|', %s)), 15))::BIGINT".formatted(texts);
+    return "('0x' || left(sha256(concat_ws('|', %s)), 15))::BIGINT".formatted(texts);
   }
 }

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param shift if not null, a bucket is the key's first column, an integer, shifted right by this
  * @param count otherwise it is the key's hash modulo this. The hash is the first 15 hexadecimal
- *     digits of the MD5 of the key's texts, with | between them
+ *     digits of the SHA-256 of the key's texts, with | between them
  * @param sumsHashes false where counts alone show every difference
  */
 public record Buckets(@Nullable Integer shift, int count, boolean sumsHashes) {

@@ -243,7 +243,8 @@ public final class MySqlDialect implements JdbcDialect {
                     ? "CONCAT(CHAR(92 USING utf8mb4), 'x', LOWER(HEX(%s)))".formatted(column.sql())
                     : "CONVERT(%s USING utf8mb4)".formatted(column.sql()))
         .collect(
-            joining(", ", "CAST(CONV(LEFT(MD5(CONCAT_WS('|', ", ")), 15), 16, 10) AS SIGNED)"));
+            joining(
+                ", ", "CAST(CONV(LEFT(SHA2(CONCAT_WS('|', ", "), 256), 15), 16, 10) AS SIGNED)"));
   }
 
   /** The server's own shift would not keep the sign. */

@@ -94,8 +94,11 @@ enum PostgresDialect implements Dialect {
 
   @Override
   public String keyHash(List<SourceColumn> key) {
-    return "('x' || left(md5(concat_ws('|', %s)), 15))::bit(60)::int8"
-        .formatted(String.join(", ", SourceColumn.sqlOf(key)));
+    return "('x' || left(encode(sha256(convert_to(concat_ws('|', %s), %s)), 'hex'), 15))::bit(60)::int8"
+        .formatted(
+            String.join(", ", SourceColumn.sqlOf(key)),
+            // Text of no known encoding cannot be converted.
+            "CASE getdatabaseencoding() WHEN 'SQL_ASCII' THEN 'SQL_ASCII' ELSE 'UTF8' END");
   }
 
   @Override

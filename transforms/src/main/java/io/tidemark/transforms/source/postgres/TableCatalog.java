@@ -1,6 +1,7 @@
 package io.tidemark.transforms.source.postgres;
 
 import static io.tidemark.transforms.source.postgres.PostgresDialect.POSTGRES;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
 import io.tidemark.transforms.schema.SourceColumn;
@@ -9,8 +10,11 @@ import io.tidemark.transforms.source.jdbc.Conditions;
 import io.tidemark.transforms.source.jdbc.Database;
 import io.tidemark.transforms.source.postgres.Relations.Relation;
 import io.tidemark.transforms.source.postgres.Relations.Selected;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -28,7 +32,7 @@ final class TableCatalog {
       """
       SELECT attrelid, attname, attnum, atttypid, atttypmod, attndims, attnotnull,
         has_column_privilege(attrelid, attnum, 'SELECT'),
-        (SELECT 'expression ' || attnum || ' ' || md5(adbin::text) FROM pg_attrdef
+        (SELECT adbin::text FROM pg_attrdef
           WHERE attgenerated = 'v' AND adrelid = attrelid AND adnum = attnum),
         col_description(attrelid, attnum)
       FROM pg_attribute WHERE attrelid IN (%s) AND attnum > 0 AND NOT attisdropped ORDER BY attnum\
@@ -68,7 +72,7 @@ final class TableCatalog {
           SELECT refobjid FROM pg_rewrite r JOIN pg_depend ON objid = r.oid
           WHERE ev_class = used.oid AND classid = 'pg_rewrite'::regclass AND refclassid = 'pg_class'::regclass
           UNION ALL SELECT inhrelid FROM pg_inherits WHERE inhparent = used.oid) next(oid))
-      SELECT root, md5(string_agg(ev_action::text, '' ORDER BY r.oid)), bool_or(%s)
+      SELECT root, string_agg(ev_action::text, '' ORDER BY r.oid), bool_or(%s)
       FROM used JOIN pg_class c USING (oid) LEFT JOIN pg_rewrite r ON ev_class = used.oid GROUP BY root\
       """;
 
@@ -123,7 +127,8 @@ final class TableCatalog {
                             row.getBoolean(8),
                             row.getString(10)),
                         Stream.concat(
-                                types.facts(row.getLong(4)), Stream.ofNullable(row.getString(9)))
+                                types.facts(row.getLong(4)),
+                                virtualColumnFact(row.getInt(3), row.getString(9)))
                             .toList()))
             .stream()
             .collect(Collectors.groupingBy(Attribute::table));
@@ -161,8 +166,23 @@ final class TableCatalog {
       database
           .query(
               VIEWS.formatted(roots, WRITTEN_ELSEWHERE),
-              row -> Map.entry(row.getLong(1), new View(row.getString(2), row.getBoolean(3))))
+              row ->
+                  Map.entry(row.getLong(1), new View(digest(row.getString(2)), row.getBoolean(3))))
           .forEach(entry -> views.put(entry.getKey(), entry.getValue()));
+    }
+  }
+
+  private static Stream<String> virtualColumnFact(int column, @Nullable String expression) {
+    return Stream.ofNullable(expression).map(text -> "expression " + column + " " + digest(text));
+  }
+
+  /** Stored state holds these MD5 digests, and a server in FIPS mode refuses to compute them. */
+  private static String digest(String definition) {
+    try {
+      return HexFormat.of()
+          .formatHex(MessageDigest.getInstance("MD5").digest(definition.getBytes(UTF_8)));
+    } catch (NoSuchAlgorithmException e) {
+      throw new IllegalStateException(e);
     }
   }
 

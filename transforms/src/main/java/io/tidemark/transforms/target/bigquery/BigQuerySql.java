@@ -128,7 +128,7 @@ final class BigQuerySql {
                             })
                         .formatted(of(alias, column)))
             .collect(joining(", "));
-    return "CAST('0x' || SUBSTR(TO_HEX(MD5(ARRAY_TO_STRING([%s], '|'))), 1, 15) AS INT64)"
+    return "CAST('0x' || SUBSTR(TO_HEX(SHA256(ARRAY_TO_STRING([%s], '|'))), 1, 15) AS INT64)"
         .formatted(texts);
   }
 }
