@@ -38,6 +38,12 @@ public interface LoadOptions extends PipelineOptions {
 
   void setRetryInterval(String value);
 
+  @Description(
+      "How long the source and the run wait for each other on a silent connection. Default: 30s.")
+  @Nullable String getStallTimeout();
+
+  void setStallTimeout(String value);
+
   @Description("When a table fails: continue (default) with the others, or stop.")
   @Nullable String getOnFailure();
 

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import java.io.Serializable;
 import java.time.Duration;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,10 +22,12 @@ public record LoadSettings(
     boolean plansOnWorker,
     int retryCount,
     Duration retryInterval,
+    Duration stallTimeout,
     boolean retriesFirstConnection,
     OnFailure onFailure)
     implements Serializable {
   private static final int DEFAULT_MAX_CONNECTIONS = 8;
+  private static final long NETWORK_BUFFER_BYTES = 12L << 20;
 
   /** What is read from one instant. */
   public enum Consistency {
@@ -95,10 +98,34 @@ public record LoadSettings(
         OptionText.duration(
             "retryInterval",
             requireNonNullElse(OptionText.optional(options.getRetryInterval()), "10s")),
+        stallTimeout(options),
         options.getRetryCount() != null,
         requireNonNullElse(
             OptionText.choice("onFailure", options.getOnFailure(), OnFailure.class),
             OnFailure.CONTINUE));
+  }
+
+  private static Duration stallTimeout(LoadOptions options) {
+    Duration timeout =
+        OptionText.duration(
+            "stallTimeout",
+            requireNonNullElse(OptionText.optional(options.getStallTimeout()), "30s"));
+    if (timeout.toSeconds() < 1 || timeout.compareTo(Duration.ofDays(1)) > 0) {
+      throw new BadOptionException("--stallTimeout must be between 1s and 24h.");
+    }
+    return timeout;
+  }
+
+  /**
+   * Returns how long the server should wait for a reader that takes nothing from its connection. A
+   * throttled reader first has to work through what the network has buffered.
+   */
+  public Duration serverPatience() {
+    return maxBytesPerSecond == null
+        ? stallTimeout
+        : stallTimeout.plusSeconds(
+            Math.min(
+                TimeUnit.DAYS.toSeconds(1), NETWORK_BUFFER_BYTES * readers / maxBytesPerSecond));
   }
 
   LoadSettings withoutSnapshot() {
@@ -112,6 +139,7 @@ public record LoadSettings(
         false,
         retryCount,
         retryInterval,
+        stallTimeout,
         retriesFirstConnection,
         onFailure);
   }

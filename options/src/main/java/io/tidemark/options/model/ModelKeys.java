@@ -60,6 +60,7 @@ public final class ModelKeys {
               "maxConnections",
               "maxBytesPerSecond",
               "fetchSize",
+              "stallTimeout",
               "consistency"));
   public static final Set<String> IMPORT =
       union(STEP, RESULT, EXTRACT, Set.of("connection", "password", "overrides"));

@@ -17,6 +17,8 @@ public record Failure(Kind kind, String message) implements Serializable {
     PERMANENT,
     /** The same step may succeed on a fresh connection. */
     PASSING,
+    /** One table is locked, or is no longer as it was planned; only a new plan can read it. */
+    CONTESTED,
     /** The run's view of the source is gone; only a new plan can succeed. */
     SNAPSHOT_LOST,
     /** The step was not tried, because another one failed. */

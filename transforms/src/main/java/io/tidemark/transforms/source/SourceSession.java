@@ -44,6 +44,11 @@ public interface SourceSession extends AutoCloseable {
     return OpenTransactions.NONE;
   }
 
+  /** Returns how many more connections the server would grant this account now. */
+  default int spareConnections() {
+    return Integer.MAX_VALUE;
+  }
+
   /** Fixes the instant that the run reads, or fails if the tables changed since they were found. */
   default Snapshot takeSnapshot() {
     return new Snapshot(null, EpochTime.micros(Instant.now()), "", 0, 0);

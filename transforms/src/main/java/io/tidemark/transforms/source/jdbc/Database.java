@@ -8,8 +8,11 @@ import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
 
 /** A connection whose faults are explained by its dialect. Threads take turns on it. */
 public final class Database implements AutoCloseable {
@@ -25,6 +28,7 @@ public final class Database implements AutoCloseable {
 
   private final Connection connection;
   private final Dialect dialect;
+  private @Nullable StallWatch stallWatch;
 
   public Database(Connection connection, Dialect dialect) {
     this.connection = connection;
@@ -33,6 +37,23 @@ public final class Database implements AutoCloseable {
 
   Dialect dialect() {
     return dialect;
+  }
+
+  /**
+   * Aborts this connection if it falls silent for good.
+   *
+   * @param serverIsAtWork asks on a connection of its own whether an answer may still come. It must
+   *     return within about the timeout, and must not throw
+   */
+  public void watchForStalls(Duration timeout, BooleanSupplier serverIsAtWork) {
+    stallWatch = new StallWatch(timeout, serverIsAtWork, this::abort);
+  }
+
+  /** Notes that a part of a long answer has arrived. */
+  public void heard() {
+    if (stallWatch != null) {
+      stallWatch.heard();
+    }
   }
 
   /** Runs one or more statements. The text is sent as it is. */
@@ -69,6 +90,7 @@ public final class Database implements AutoCloseable {
           statement.setFetchSize(fetchSize);
           ResultSet rows = statement.executeQuery(sql);
           while (rows.next()) {
+            heard();
             consumer.accept(rows);
           }
           statement.close();
@@ -88,13 +110,17 @@ public final class Database implements AutoCloseable {
   }
 
   /** Closes it without waiting for the server. */
-  void abandon() {
+  public void abandon() {
+    abort();
+    close();
+  }
+
+  private void abort() {
     try {
       connection.abort(Runnable::run);
     } catch (SQLException notOffered) {
       // Closing takes longer, but does as well.
     }
-    close();
   }
 
   private <T> T withStatement(Call<Statement, T> work) {
@@ -120,11 +146,20 @@ public final class Database implements AutoCloseable {
   }
 
   public synchronized <T> T with(Call<Connection, T> work) {
+    StallWatch watch = stallWatch;
+    if (watch != null) {
+      watch.callBegan();
+    }
     try {
       return work.apply(connection);
     } catch (SQLException e) {
-      Failure failure = dialect.explain(e);
+      Failure failure =
+          (watch != null && watch.hasAborted()) ? StallWatch.STALLED : dialect.explain(e);
       throw new TidemarkException(failure.kind(), failure.message(), e);
+    } finally {
+      if (watch != null) {
+        watch.callEnded();
+      }
     }
   }
 
@@ -137,6 +172,9 @@ public final class Database implements AutoCloseable {
 
   @Override
   public void close() {
+    if (stallWatch != null) {
+      stallWatch.close();
+    }
     try (connection) {
       // Some drivers commit when they are closed.
       if (!connection.isClosed() && !connection.getAutoCommit()) {

@@ -6,6 +6,7 @@ import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.plan.Buckets;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.SourceColumn;
+import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.sql.SqlText;
 import java.sql.SQLException;
 import java.util.List;
@@ -47,7 +48,7 @@ public interface Dialect {
    * Returns the tests of a filter that do not look at stamps, given the members of a part that are
    * read whole.
    */
-  default List<String> guardTests(Filter filter, List<String> wholeMembers) {
+  default List<String> guardTests(SourceTable table, Filter filter, List<String> wholeMembers) {
     return List.of();
   }
 

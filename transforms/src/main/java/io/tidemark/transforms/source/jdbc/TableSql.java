@@ -69,7 +69,7 @@ public final class TableSql {
       return null;
     }
     List<String> tests = stampTests(filter);
-    tests.addAll(dialect.guardTests(filter, whole));
+    tests.addAll(dialect.guardTests(spec.table(), filter, whole));
     return Conditions.or(tests);
   }
 

@@ -8,6 +8,7 @@ import io.tidemark.transforms.change.Filter;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.SourceColumn;
+import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.source.jdbc.Database;
 import io.tidemark.transforms.source.jdbc.Dialect;
 import io.tidemark.transforms.source.jdbc.RangeList;
@@ -60,7 +61,7 @@ enum PostgresDialect implements Dialect {
   }
 
   @Override
-  public List<String> guardTests(Filter filter, List<String> wholeMembers) {
+  public List<String> guardTests(SourceTable table, Filter filter, List<String> wholeMembers) {
     List<String> tests = new ArrayList<>();
     if (filter.writtenSince() != null) {
       // Ages, unlike ids, keep their order across a wraparound. The lower bound leaves out frozen
