@@ -72,7 +72,11 @@ final class Resolver {
         .forEach(
             (name, its) ->
                 admit(name, its, spec -> check(spec, discovery.problems(), seesTransactions)));
-    String conditionChanges = session.conditionChangesUnseen();
+    Map<String, String> conditionChanges = new HashMap<>();
+    accepted.forEach(
+        fit ->
+            conditionChanges.put(
+                fit.spec().table().label(), session.conditionChangesUnseen(fit.spec())));
     Map<String, ChangeTracker.Probe> probes =
         probe(
             accepted.stream()
@@ -96,7 +100,8 @@ final class Resolver {
               settings.changes(),
               Basis.of(spec, schema, settings.tables().where(), snapshot),
               snapshot,
-              conditionChanges != null ? conditionChanges : spec.table().changesUnseen());
+              Optional.ofNullable(conditionChanges.get(spec.table().label()))
+                  .orElse(spec.table().changesUnseen()));
       Selection selection =
           purpose == Purpose.VERIFY
               ? tracker.changedSince(requireNonNull(stored).change())

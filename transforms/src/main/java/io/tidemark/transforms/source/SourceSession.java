@@ -25,8 +25,10 @@ public interface SourceSession extends AutoCloseable {
   /** Fails unless the table can be read as specified. */
   default void check(TableSpec spec) {}
 
-  /** Returns why the user's row condition can select other rows with no write, or null. */
-  default @Nullable String conditionChangesUnseen() {
+  /**
+   * Returns why the user's row condition can select other rows of a table with no write, or null.
+   */
+  default @Nullable String conditionChangesUnseen(TableSpec spec) {
     return null;
   }
 

@@ -76,11 +76,11 @@ public record TransformedSource(Source plain, ExtractSettings settings, Jars jar
       }
 
       @Override
-      public @Nullable String conditionChangesUnseen() {
+      public @Nullable String conditionChangesUnseen(TableSpec spec) {
         // A merge cannot ask the source which keys the transform would keep.
         return settings.changes().writeMode() == WriteMode.MERGE
             ? "a transform decides which rows are kept"
-            : session.conditionChangesUnseen();
+            : session.conditionChangesUnseen(spec);
       }
 
       @Override

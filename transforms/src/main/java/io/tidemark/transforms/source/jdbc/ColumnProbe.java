@@ -19,7 +19,8 @@ public interface ColumnProbe {
   List<SourceColumn> columnsOf(String selectList, String from);
 
   /** Returns a table with the columns of {@code --extraColumns}. */
-  default SourceTable withExtraColumns(SourceTable table, TableSettings settings, Dialect dialect) {
+  default SourceTable withExtraColumns(
+      SourceTable table, TableSettings settings, Dialect dialect, SqlJudge judge) {
     if (settings.extraColumns() == null || !settings.share().has(table.path())) {
       return table;
     }
@@ -41,18 +42,17 @@ public interface ColumnProbe {
                   .formatted(table.label(), e.failure().message()));
     }
     List<SourceColumn> columns = new ArrayList<>();
+    boolean readsMore = false;
     for (SqlText item : items) {
       Matcher named = item.outerMatcher("(.*)\\bas\\s+" + SqlText.NAME);
       if (!named.matches() && !item.matcher(SqlText.NAME).matches()) {
         throw new BadOptionException(
             "--extraColumns: give %s a name with AS.".formatted(item.text()));
       }
-      columns.add(
-          found
-              .get(columns.size())
-              .as("(" + (named.matches() ? item.slice(named, 1) : item).text() + ")"));
+      SqlText expression = named.matches() ? item.slice(named, 1) : item;
+      columns.add(found.get(columns.size()).as("(" + expression.text() + ")"));
+      readsMore |= judge.readsMoreThanItsRow(expression, table);
     }
-    boolean readsMore = all.has(UserCondition.CLOCK + "|" + UserCondition.SUBQUERY);
     return table.plus(
         columns,
         items.stream().map(item -> "extra " + item.text()).toList(),

@@ -28,6 +28,7 @@ final class JdbcSession implements SourceSession {
   private final Database database;
   private final JdbcDialect dialect;
   private final ExtractSettings settings;
+  private final SqlJudge judge = new StandardSqlJudge();
 
   JdbcSession(Database database, JdbcSource source) {
     this.database = database;
@@ -46,6 +47,7 @@ final class JdbcSession implements SourceSession {
                   .describe(
                       settings,
                       catalog,
+                      judge,
                       name ->
                           catalog.names().find(name).map(entry -> catalog.describe(entry, true)))),
           Map.of());
@@ -61,7 +63,7 @@ final class JdbcSession implements SourceSession {
               try {
                 tables.add(
                     catalog.withExtraColumns(
-                        catalog.describe(entry, named), settings.tables(), dialect));
+                        catalog.describe(entry, named), settings.tables(), dialect, judge));
               } catch (TidemarkException e) {
                 if (e.failure().kind() != Failure.Kind.PERMANENT) {
                   throw e;
@@ -94,18 +96,15 @@ final class JdbcSession implements SourceSession {
           ? condition.doesNotWork(spec.table(), e)
           : e;
     }
-    if (condition.callsClock()) {
+    if (SqlJudge.callsClock(condition.condition())) {
       UserCondition.requireClockIsHarmless(spec);
     }
   }
 
   @Override
-  public @Nullable String conditionChangesUnseen() {
+  public @Nullable String conditionChangesUnseen(TableSpec spec) {
     UserCondition condition = UserCondition.of(settings.tables(), dialect);
-    return (condition != null
-            && (condition.callsClock()
-                || condition.hasSubquery()
-                || condition.clockWords().findAny().isPresent()))
+    return (condition != null && judge.readsMoreThanItsRow(condition.condition(), spec.table()))
         ? UserCondition.READS_MORE
         : null;
   }

@@ -97,6 +97,7 @@ public final class UserQuery {
   public SourceTable describe(
       ExtractSettings settings,
       ColumnProbe probe,
+      SqlJudge judge,
       Function<SqlText, Optional<SourceTable>> lookUp) {
     QuerySettings query = requireNonNull(settings.tables().query());
     List<SourceColumn> columns = checked(() -> probe.columnsOf("*", from(sql)));
@@ -140,8 +141,8 @@ public final class UserQuery {
     String changesUnseen =
         (!repeatable || numbering != null)
             ? "the query numbers, limits or samples its rows"
-            : (sql.has(UserCondition.CLOCK) || UserCondition.clockWords(sql).findAny().isPresent())
-                ? "the query depends on the clock"
+            : judge.readsMoreThanItsTables(sql)
+                ? "the query may depend on the clock, or on more than its tables"
                 : null;
     SourceTable.Part size =
         table

@@ -17,10 +17,12 @@ import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.source.SourceSession;
 import io.tidemark.transforms.source.jdbc.ColumnProbe;
 import io.tidemark.transforms.source.jdbc.Database;
+import io.tidemark.transforms.source.jdbc.SqlJudge;
 import io.tidemark.transforms.source.jdbc.TableSql;
 import io.tidemark.transforms.source.jdbc.UserCondition;
 import io.tidemark.transforms.source.jdbc.UserQuery;
 import io.tidemark.transforms.source.postgres.Relations.Selected;
+import io.tidemark.transforms.sql.SqlText;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -68,6 +70,7 @@ final class PostgresSession implements SourceSession {
   private final Consumer<Failure> onLost;
   private final @Nullable UserCondition condition;
   private final Database holder;
+  private final SqlJudge judge;
   private final Set<Selected> locked = new HashSet<>();
   private List<SourceTable> described = List.of();
   private @Nullable LockWatch watch;
@@ -82,6 +85,7 @@ final class PostgresSession implements SourceSession {
     this.onLost = onLost;
     this.condition = UserCondition.of(settings.tables(), POSTGRES);
     this.holder = source.open(runId);
+    this.judge = new PostgresSqlJudge(holder);
   }
 
   static TidemarkException tablesChanged() {
@@ -124,7 +128,8 @@ final class PostgresSession implements SourceSession {
         .map(
             table ->
                 locked.contains(table)
-                    ? probe.withExtraColumns(catalog.describe(table), settings.tables(), POSTGRES)
+                    ? probe.withExtraColumns(
+                        catalog.describe(table), settings.tables(), POSTGRES, judge)
                     : catalog.describe(table))
         .toList();
   }
@@ -135,6 +140,7 @@ final class PostgresSession implements SourceSession {
         query.describe(
             settings,
             probe,
+            judge,
             name ->
                 new Relations(holder)
                     .find(name)
@@ -196,7 +202,7 @@ final class PostgresSession implements SourceSession {
       }
       throw e;
     }
-    if (condition != null && ConditionFacts.readsClock(condition, plan)) {
+    if (condition != null && PostgresSqlJudge.readsClock(condition.condition(), plan)) {
       conditionReadsClock = true;
       UserCondition.requireClockIsHarmless(spec);
     }
@@ -220,9 +226,13 @@ final class PostgresSession implements SourceSession {
   }
 
   @Override
-  public @Nullable String conditionChangesUnseen() {
-    return (condition != null
-            && (conditionReadsClock || ConditionFacts.readsOtherData(condition, holder)))
+  public @Nullable String conditionChangesUnseen(TableSpec spec) {
+    if (condition == null) {
+      return null;
+    }
+    // The plan has shown which of its texts are times, so the judge is given the code alone.
+    String code = condition.condition().code();
+    return (conditionReadsClock || judge.readsMoreThanItsRow(new SqlText(code, code), spec.table()))
         ? UserCondition.READS_MORE
         : null;
   }
