@@ -50,7 +50,7 @@ class StandbyTest extends DatabaseTest {
       // The old primary uses transaction ids that the promoted standby will use again.
       standby.execute(database, "SELECT pg_promote()");
       sql("INSERT INTO t VALUES (4)");
-      assertThat(extract(BY_CHANGED).number("rowsRead")).isEqualTo(1);
+      assertThat(extract(BY_CHANGED).number("rowsStored")).isEqualTo(1);
       standby.execute(database, "INSERT INTO t VALUES (5, '2001-01-01Z')");
       assertThat(extract(url, BY_CHANGED).text("message")).contains("history changed");
       assertThat(files("SELECT id FROM {t} ORDER BY id")).containsExactly("1", "2", "3", "4", "5");
@@ -106,7 +106,7 @@ class StandbyTest extends DatabaseTest {
   }
 
   @Test
-  void aRestartOfTheServerIsOutlastedWithoutReadingFinishedRangesAgain() throws Exception {
+  void aRestartOfTheServerIsOutlastedAndTrustsNoRangeFromBeforeIt() throws Exception {
     sql("CREATE TABLE t (id int PRIMARY KEY)", "INSERT INTO t SELECT generate_series(1, 1000)");
     TableReport report =
         extractAndAfterRanges(
@@ -118,7 +118,7 @@ class StandbyTest extends DatabaseTest {
             .tables()
             .get(0);
     assertThat(List.of(report.rowsResumed(), report.rowsRead(), report.rowsStored()))
-        .containsExactly(600L, 400L, 1000L);
+        .containsExactly(0L, 1000L, 1000L);
   }
 
   @Test

@@ -15,11 +15,13 @@ import org.jspecify.annotations.Nullable;
 /**
  * Everything that can change a table's rows, or the meaning of its state, without a write to them.
  *
+ * @param serverStart see {@link Snapshot#serverStart}
  * @param columns the identity, name and types of each copied column
  * @param facts see {@link SourceTable#facts}. New ones are harmless
  */
 public record Basis(
     String history,
+    @Nullable String serverStart,
     String table,
     List<String> key,
     @Nullable Stamp stamp,
@@ -46,6 +48,7 @@ public record Basis(
             .toList();
     return new Basis(
         snapshot.history(),
+        snapshot.serverStart(),
         table.identity(),
         spec.key(),
         spec.isCounted() ? Stamp.COUNTER : spec.stamp(),
@@ -55,12 +58,34 @@ public record Basis(
         table.members());
   }
 
-  /** Returns why state built on the earlier basis no longer holds, or null if it does. */
-  @Nullable String breakFrom(Basis earlier) {
+  /** Returns why the stored transaction ids and stamps may belong to other rows, or null. */
+  @Nullable String historyBreakFrom(ChangeState stored) {
+    Basis earlier = stored.basis();
     if (!history.equals(earlier.history)) {
       return "the server's history changed (a failover, a restore or another database)";
-    } else if (!table.equals(earlier.table)) {
-      return "the table was replaced or redefined";
+    } else if (hasRestartedSince(stored)) {
+      return "the server has restarted, and a restore or a crash may have undone commits";
+    }
+    return table.equals(earlier.table) ? null : "the table was replaced or redefined";
+  }
+
+  /** State that does not name the server's start still says when its guard last scanned. */
+  private boolean hasRestartedSince(ChangeState stored) {
+    if (stored.basis().serverStart != null) {
+      return !stored.basis().serverStart.equals(serverStart);
+    }
+    return stored.guard() != null
+        && serverStart != null
+        && serverStart.matches("\\d{1,18}")
+        && Long.parseLong(serverStart) > stored.guard().clock();
+  }
+
+  /** Returns why the stored state no longer holds, or null if it does. */
+  @Nullable String breakFrom(ChangeState stored) {
+    Basis earlier = stored.basis();
+    String historyBreak = historyBreakFrom(stored);
+    if (historyBreak != null) {
+      return historyBreak;
     } else if (!Objects.equals(stamp, earlier.stamp)) {
       return "the last-updated column changed";
     } else if (!columns.equals(earlier.columns)) {

@@ -92,7 +92,7 @@ public final class ChangeTracker {
     boolean sameStamp = Objects.equals(basis.stamp(), stored.basis().stamp());
     Long leftOut = sameStamp ? parse(stored.notBefore()) : null;
     Long notBefore = leftOut == null ? null : least(leftOut, asked);
-    String cause = basis.breakFrom(stored.basis());
+    String cause = basis.breakFrom(stored);
     if (cause == null) {
       cause =
           changesUnseen != null
@@ -102,8 +102,7 @@ public final class ChangeTracker {
     if (cause != null) {
       boolean guardHolds =
           isGuarded(spec, settings)
-              && basis.history().equals(stored.basis().history())
-              && basis.table().equals(stored.basis().table())
+              && basis.historyBreakFrom(stored) == null
               && guardBreak(stored) == null;
       return everything(cause, notBefore, guardHolds ? stored.guard() : null, probe);
     }
@@ -135,7 +134,7 @@ public final class ChangeTracker {
    * @return a selection with no filter if that cannot be told, and the reason why not
    */
   public Selection changedSince(ChangeState stored) {
-    String cause = changesUnseen != null ? changesUnseen : basis.breakFrom(stored.basis());
+    String cause = changesUnseen != null ? changesUnseen : basis.breakFrom(stored);
     Filter filter = null;
     if (cause == null && isGuarded(spec, settings)) {
       cause = guardBreak(stored);
@@ -163,7 +162,7 @@ public final class ChangeTracker {
     boolean possible =
         from != null
             && to != null
-            && later.basis().breakFrom(earlier.basis()) == null
+            && later.basis().breakFrom(earlier) == null
             && later.basis().members().equals(earlier.basis().members())
             && guardBreak(from, to.next()) == null;
     return possible

@@ -86,15 +86,7 @@ public final class InlineRun {
     try {
       Committer.conclude(
           run,
-          of(
-                  run,
-                  new RunPlan(
-                      run.id(),
-                      new Snapshot(null, 0, "", 0, 0),
-                      targets,
-                      copies,
-                      List.of(),
-                      List.of()))
+          of(run, new RunPlan(run.id(), Snapshot.at(0), targets, copies, List.of(), List.of()))
               .record());
     } finally {
       LiveRun.remove(run.id());

@@ -53,7 +53,7 @@ public interface SourceSession extends AutoCloseable {
 
   /** Fixes the instant that the run reads, or fails if the tables changed since they were found. */
   default Snapshot takeSnapshot() {
-    return new Snapshot(null, EpochTime.micros(Instant.now()), "", 0, 0);
+    return Snapshot.at(EpochTime.micros(Instant.now()));
   }
 
   /** Lets go of the snapshot and the locks. It may be called again. */

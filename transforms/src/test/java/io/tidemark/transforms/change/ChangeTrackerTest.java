@@ -50,7 +50,7 @@ class ChangeTrackerTest {
           Destination.FILES);
 
   private static Selection select(ChangeState stored, long transaction) {
-    Snapshot snapshot = new Snapshot(null, 0, "history", transaction, transaction);
+    Snapshot snapshot = new Snapshot(null, 0, "history", null, transaction, transaction);
     ChangeSettings settings = ChangeSettings.plainCopy();
     return new ChangeTracker(
             SPEC,

@@ -156,6 +156,7 @@ final class JdbcSession implements SourceSession {
             null,
             EpochTime.micros(dialect.clock(database)),
             UUID.nameUUIDFromBytes(settings.connection().url().getBytes(UTF_8)).toString(),
+            null,
             0,
             0);
     close();

@@ -301,13 +301,14 @@ final class PostgresSession implements SourceSession {
     holder.execute("RELEASE " + TableLocks.SAVEPOINT);
     Snapshot snapshot =
         holder.queryOne(
-            "SELECT %s, %s, %s, txid_snapshot_xmin(txid_current_snapshot()), txid_snapshot_xmax(txid_current_snapshot())"
+            "SELECT %s, %s, %s, txid_snapshot_xmin(txid_current_snapshot()), txid_snapshot_xmax(txid_current_snapshot()), (extract(epoch FROM pg_postmaster_start_time()) * 1e6)::int8"
                 .formatted(shared ? "pg_export_snapshot()" : "NULL", CLOCK, CLUSTER),
             row ->
                 new Snapshot(
                     row.getString(1),
                     row.getLong(2),
                     row.getString(3) + "/" + timeline,
+                    row.getString(6),
                     row.getLong(4),
                     row.getLong(5)));
     // Attaching a partition or renaming an enum label does not wait for our locks. If the catalogue
