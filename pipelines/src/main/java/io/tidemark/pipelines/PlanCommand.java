@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import io.tidemark.options.ExtractOptions;
 import io.tidemark.options.WriteMode;
 import io.tidemark.transforms.Access;
+import io.tidemark.transforms.change.ChangeDetection;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.RunPlan;
@@ -40,6 +41,8 @@ final class PlanCommand {
       List<String> key,
       @Nullable String lastUpdatedColumn,
       String reads,
+      String changes,
+      String cost,
       List<String> schemaChanges,
       List<PlannedColumn> columns,
       long estimatedRows,
@@ -133,6 +136,8 @@ final class PlanCommand {
         spec.key(),
         spec.stamp() == null ? null : spec.stamp().column(),
         table.selection().reason(),
+        table.selection().detection().description(),
+        cost(table),
         Stream.concat(target.drift().changes().stream(), table.storing().schemaChanges().stream())
             .toList(),
         columns,
@@ -141,11 +146,22 @@ final class PlanCommand {
         ranges);
   }
 
+  private static String cost(TablePlan table) {
+    ChangeDetection detection = table.selection().detection();
+    boolean checksKeys =
+        table.spec().merges()
+            && table.storing().detectsDeletes()
+            && detection != ChangeDetection.COMPARISON;
+    return detection.cost() + (checksKeys ? "; finding deletes takes one or two more scans" : "");
+  }
+
   private static String text(PlannedTable table) {
     List<String> lines = new ArrayList<>();
     lines.add("write mode    " + table.writeMode());
     lines.add("key           " + (table.key().isEmpty() ? "none" : String.join(", ", table.key())));
     lines.add("last updated  " + requireNonNullElse(table.lastUpdatedColumn(), "none"));
+    lines.add("changes       " + table.changes());
+    lines.add("cost          " + table.cost());
     lines.add("reads         " + table.reads());
     table.schemaChanges().forEach(change -> lines.add("schema        " + change));
     lines.add(

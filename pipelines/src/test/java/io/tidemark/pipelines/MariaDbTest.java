@@ -183,6 +183,7 @@ class MariaDbTest extends DialectContract {
         new TcpProxy(URI.create(maria.url("").substring("jdbc:".length())).getPort())) {
       String[] options = {
         "--writeMode=merge",
+        "--guardEvery=24h",
         BY_CHANGED,
         "--jdbcUrl=jdbc:mariadb://127.0.0.1:" + proxy.port() + "/" + database
       };

@@ -133,6 +133,7 @@ class MergeTest extends DatabaseTest {
       BY_CHANGED,
       "--primaryKeys=n",
       how,
+      how.contains("seen") ? "--guardEvery=24h" : "--coalesce=false",
       how.contains("seen") ? "--targetNames=seen:t" : "--targetNames=t:t"
     };
     extract(options);
@@ -141,6 +142,28 @@ class MergeTest extends DatabaseTest {
     assertEqualToSource();
     assertThat(result.number("rowsStored")).isEqualTo(1);
     assertThat(result.number("rowsRead")).isLessThan(600);
+  }
+
+  @Test
+  void aViewOverAJoinEqualsItsSourceUnlessComparisonsAreSpacedOut() throws Exception {
+    sql(
+        "CREATE TABLE base AS SELECT g AS n, g AS changed FROM generate_series(1, 100) g",
+        "CREATE TABLE names AS SELECT n, 'a' AS v FROM base",
+        "CREATE VIEW t AS SELECT * FROM base JOIN names USING (n)");
+    String[] options = {MERGE, BY_CHANGED, "--primaryKeys=n"};
+    assertThat(run("plan", options).succeeded().out())
+        .contains("found by comparing values", "each run fetches every row");
+    extract(options);
+    sql("UPDATE names SET v = 'b' WHERE n = 1");
+    assertThat(extract(options).number("rowsStored")).isOne();
+    assertEqualToSource();
+
+    String[] daily = with(options, "--guardEvery=24h");
+    extract(daily);
+    sql("UPDATE names SET v = 'c' WHERE n = 1");
+    assertThat(extract(daily).number("rowsRead")).isOne();
+    assertThat(extract(with(options, "--guardEvery=1ms")).number("rowsStored")).isOne();
+    assertEqualToSource();
   }
 
   @Test

@@ -146,17 +146,18 @@ class StampFilterTest extends DatabaseTest {
   }
 
   @Test
-  void aGrantOnSomeColumnsRulesOutTheGuard() throws Exception {
+  void aGrantOnSomeColumnsRulesOutTheGuardSoValuesAreCompared() throws Exception {
     sql(
         "CREATE TABLE t (id int PRIMARY KEY, secret text, changed timestamptz)",
         "INSERT INTO t VALUES (1, 's', now())",
         "GRANT SELECT (id, changed) ON t TO limited");
     run("extract", "--username=limited", BY_CHANGED)
         .failed(1, "permission denied for secret", "--excludeColumns");
-    run("extract", "--username=limited", BY_CHANGED, "--excludeColumns=secret")
-        .failed(1, "--guardEvery=never");
-    extract("--username=limited", BY_CHANGED, "--excludeColumns=secret", "--guardEvery=never");
-    assertThat(history("t")).containsExactly("1|1");
+    String[] options = {"--username=limited", BY_CHANGED, "--excludeColumns=secret"};
+    extract(options);
+    sql("INSERT INTO t VALUES (2, 'backdated', '2001-01-01Z')");
+    extract(options);
+    assertThat(history("t")).containsExactly("1|1", "2|2");
   }
 
   @Test

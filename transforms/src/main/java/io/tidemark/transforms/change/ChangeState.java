@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  * @param candidate the stamp that will be settled next
  * @param guard the last run that looked at every row
  * @param notBefore rows stamped earlier were left out on purpose
+ * @param comparedAt the source's clock when every row was last read, in microseconds
  */
 public record ChangeState(
     Basis basis,
@@ -20,7 +21,8 @@ public record ChangeState(
     @Nullable String settled,
     @Nullable Candidate candidate,
     @Nullable Guard guard,
-    @Nullable String notBefore)
+    @Nullable String notBefore,
+    @Nullable Long comparedAt)
     implements Serializable {
 
   /** A stamp, and the transactions that might yet commit a smaller one. */
@@ -29,9 +31,14 @@ public record ChangeState(
   /** The transaction ids and the clock of a snapshot. */
   public record Guard(long oldestOpen, long next, long clock) implements Serializable {}
 
+  /** Returns a state that holds at most a watermark. */
+  public static ChangeState of(Basis basis, @Nullable String watermark) {
+    return new ChangeState(basis, watermark, null, null, null, null, null);
+  }
+
   /** Returns the state after an extractor has given a counter. */
   public ChangeState withCounter(@Nullable String counter) {
-    return counter == null ? this : new ChangeState(basis, counter, null, null, null, null);
+    return counter == null ? this : of(basis, counter);
   }
 
   /** Returns the state after a run has read the given stamp. */
@@ -42,6 +49,7 @@ public record ChangeState(
         || (watermark != null && stamp.parse(watermark) >= newest)) {
       return this;
     }
-    return new ChangeState(basis, stamp.format(newest), settled, candidate, guard, notBefore);
+    return new ChangeState(
+        basis, stamp.format(newest), settled, candidate, guard, notBefore, comparedAt);
   }
 }

@@ -19,8 +19,8 @@ import org.jspecify.annotations.Nullable;
  * Chooses the filter for one table's run. A filter may select rows again, but never too few.
  *
  * <p>With the guard, a row is selected if its transaction ended after the last guarded snapshot,
- * whatever its stamp. Without it, stamps are trusted, but only below a value that no open
- * transaction can undercut.
+ * whatever its stamp. Without it, either every row is read, or stamps are trusted below a value
+ * that no open transaction can undercut. {@link ChangeDetection} says which.
  */
 public final class ChangeTracker {
   /** Row headers keep 32 bits of a transaction id, so they compare safely only well within 2^31. */
@@ -40,6 +40,7 @@ public final class ChangeTracker {
   private final Basis basis;
   private final Snapshot snapshot;
   private final @Nullable String changesUnseen;
+  private final ChangeDetection detection;
 
   /**
    * Tracks a table, of which {@code changesUnseen} says why rows may change with no write to it.
@@ -51,19 +52,15 @@ public final class ChangeTracker {
       Snapshot snapshot,
       @Nullable String changesUnseen) {
     this.changesUnseen = changesUnseen;
+    this.detection = ChangeDetection.of(spec, settings, changesUnseen);
     this.spec = spec;
     this.settings = settings;
     this.basis = basis;
     this.snapshot = snapshot;
   }
 
-  /** Whether a table's changes are found by stamps alone, so that it needs a {@link Probe}. */
-  public static boolean trustsStamps(TableSpec spec, ChangeSettings settings) {
-    return spec.storesChanges() && spec.stamp() != null && !isGuarded(spec, settings);
-  }
-
-  private static boolean isGuarded(TableSpec spec, ChangeSettings settings) {
-    return settings.usesGuard() && spec.table().writes() == SourceTable.Writes.PER_ROW;
+  private boolean isGuarded() {
+    return ChangeDetection.isGuarded(spec, settings);
   }
 
   /** Decides what to read. */
@@ -73,7 +70,8 @@ public final class ChangeTracker {
       return new Selection(
           null,
           counter == null ? Selection.EVERY_ROW : "what is new since " + counter,
-          new ChangeState(basis, counter, null, null, null, null),
+          detection,
+          ChangeState.of(basis, counter),
           null,
           false);
     }
@@ -97,16 +95,14 @@ public final class ChangeTracker {
       cause =
           changesUnseen != null
               ? changesUnseen
-              : isGuarded(spec, settings) ? guardBreak(stored) : stampBreak(stored, probe);
+              : isGuarded() ? guardBreak(stored) : stampBreak(stored, probe);
     }
     if (cause != null) {
       boolean guardHolds =
-          isGuarded(spec, settings)
-              && basis.historyBreakFrom(stored) == null
-              && guardBreak(stored) == null;
+          isGuarded() && basis.historyBreakFrom(stored) == null && guardBreak(stored) == null;
       return everything(cause, notBefore, guardHolds ? stored.guard() : null, probe);
     }
-    return isGuarded(spec, settings)
+    return isGuarded()
         ? guarded(stored, asked, notBefore)
         : byStamps(stored, asked, notBefore, requireNonNull(probe));
   }
@@ -116,13 +112,16 @@ public final class ChangeTracker {
       @Nullable Long notBefore,
       ChangeState.@Nullable Guard guard,
       @Nullable Probe probe) {
-    ChangeState next = new ChangeState(basis, null, null, null, currentGuard(), format(notBefore));
+    ChangeState next =
+        new ChangeState(
+            basis, null, null, null, currentGuard(), format(notBefore), snapshot.clock());
     return new Selection(
         notBefore == null ? null : filter(notBefore, true, guard, Set.of()),
         Selection.EVERY_ROW
             + (notBefore == null ? "" : " from " + format(notBefore))
             + ": "
             + cause,
+        detection,
         probe == null ? next : settle(next, probe),
         null,
         notBefore == null && changesUnseen == null && next.guard() != null);
@@ -136,7 +135,7 @@ public final class ChangeTracker {
   public Selection changedSince(ChangeState stored) {
     String cause = changesUnseen != null ? changesUnseen : basis.breakFrom(stored);
     Filter filter = null;
-    if (cause == null && isGuarded(spec, settings)) {
+    if (cause == null && isGuarded()) {
       cause = guardBreak(stored);
       filter = cause == null ? filter(null, false, stored.guard(), newMembers(stored)) : null;
     } else if (cause == null && stored.watermark() != null) {
@@ -150,6 +149,7 @@ public final class ChangeTracker {
     return new Selection(
         filter,
         requireNonNullElse(cause, "it has neither the guard nor a watermark"),
+        detection,
         stored,
         null,
         false);
@@ -187,25 +187,32 @@ public final class ChangeTracker {
   }
 
   private @Nullable String stampBreak(ChangeState stored, @Nullable Probe probe) {
+    if (detection == ChangeDetection.COMPARISON
+        || (detection == ChangeDetection.COMPARISON_AND_STAMPS && isDue(stored.comparedAt()))) {
+      return "it has no guard, so its values are compared";
+    }
     Long settled = parse(stored.settled());
     if (settled == null || probe == null) {
-      return spec.stamp() == null
-          ? "no last-updated column and no guard"
-          : "no stamp is settled yet";
+      return "no stamp is settled yet";
     }
     return (probe.newest() == null || probe.newest() < settled)
         ? "the newest stamp went backwards"
         : null;
   }
 
+  /** Whether {@code --guardEvery} has passed since every row was last looked at. */
+  private boolean isDue(@Nullable Long lastClock) {
+    if (lastClock == null) {
+      return true;
+    }
+    Duration since = Duration.of(snapshot.clock() - lastClock, ChronoUnit.MICROS);
+    return since.isNegative() || since.compareTo(settings.guardEvery()) >= 0;
+  }
+
   private Selection guarded(ChangeState stored, @Nullable Long asked, @Nullable Long notBefore) {
     ChangeState.Guard last = requireNonNull(stored.guard());
     Long from = atLeast(least(lookBack(parse(stored.watermark())), asked), notBefore);
-    Duration sinceScan = Duration.of(snapshot.clock() - last.clock(), ChronoUnit.MICROS);
-    boolean scans =
-        stored.watermark() == null
-            || sinceScan.isNegative()
-            || sinceScan.compareTo(settings.guardEvery()) >= 0;
+    boolean scans = stored.watermark() == null || isDue(last.clock());
     ChangeState next =
         new ChangeState(
             basis,
@@ -213,17 +220,20 @@ public final class ChangeTracker {
             null,
             null,
             scans ? currentGuard() : last,
-            format(notBefore));
+            format(notBefore),
+            stored.comparedAt());
     return scans
         ? new Selection(
             filter(from, asked != null, last, newMembers(stored)),
             "changes, with the guard",
+            detection,
             next,
             from,
             false)
         : new Selection(
             filter(from, true, null, newMembers(stored)),
             "changes by stamp, until the next guard scan",
+            detection,
             next,
             null,
             false);
@@ -238,11 +248,13 @@ public final class ChangeTracker {
             stored.settled(),
             stored.candidate(),
             stored.guard(),
-            format(notBefore));
+            format(notBefore),
+            stored.comparedAt());
     Long from = atLeast(least(lookBack(parse(stored.settled())), asked), notBefore);
     return new Selection(
         filter(from, true, null, newMembers(stored)),
         "changes by stamp",
+        detection,
         settle(next, probe),
         null,
         false);
@@ -273,7 +285,13 @@ public final class ChangeTracker {
       candidate = new ChangeState.Candidate(newest, probe.waitingFor());
     }
     return new ChangeState(
-        state.basis(), state.watermark(), settled, candidate, state.guard(), state.notBefore());
+        state.basis(),
+        state.watermark(),
+        settled,
+        candidate,
+        state.guard(),
+        state.notBefore(),
+        state.comparedAt());
   }
 
   private @Nullable Filter filter(

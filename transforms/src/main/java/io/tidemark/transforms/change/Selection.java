@@ -7,6 +7,7 @@ import org.jspecify.annotations.Nullable;
  * Which rows a run reads, and why.
  *
  * @param filter null for every row
+ * @param detection how the table's runs find changes, whatever this one does
  * @param next the state to store, before the watermark is raised by what is read
  * @param guardedBelow rows whose stamp is NULL or at most this are found by the guard alone
  * @param resumable whether it is every row, and the guard can later tell which of them changed
@@ -14,6 +15,7 @@ import org.jspecify.annotations.Nullable;
 public record Selection(
     @Nullable Filter filter,
     String reason,
+    ChangeDetection detection,
     ChangeState next,
     @Nullable Long guardedBelow,
     boolean resumable)

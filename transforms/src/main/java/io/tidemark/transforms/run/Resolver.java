@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.tidemark.options.ExtractSettings;
 import io.tidemark.transforms.change.Basis;
+import io.tidemark.transforms.change.ChangeDetection;
 import io.tidemark.transforms.change.ChangeTracker;
 import io.tidemark.transforms.change.OpenTransactions;
 import io.tidemark.transforms.change.Selection;
@@ -15,7 +16,6 @@ import io.tidemark.transforms.plan.RunPlan;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.plan.TargetPlan;
-import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.schema.TableSpecs;
@@ -50,6 +50,9 @@ final class Resolver {
   private final Map<String, TargetPlan> targets = new LinkedHashMap<>();
   private final List<SourceFit> accepted = new ArrayList<>();
 
+  /** Why rows may change with no write, by the labels of the tables where they may. */
+  private final Map<String, String> changesUnseen = new HashMap<>();
+
   Resolver(Run run, SourceSession session, Output output) {
     this.run = run;
     this.settings = run.settings();
@@ -72,19 +75,12 @@ final class Resolver {
         .forEach(
             (name, its) ->
                 admit(name, its, spec -> check(spec, discovery.problems(), seesTransactions)));
-    Map<String, String> conditionChanges = new HashMap<>();
-    accepted.forEach(
-        fit ->
-            conditionChanges.put(
-                fit.spec().table().label(), session.conditionChangesUnseen(fit.spec())));
+
     Map<String, ChangeTracker.Probe> probes =
         probe(
             accepted.stream()
                 .map(SourceFit::spec)
-                .filter(
-                    spec ->
-                        purpose != Purpose.VERIFY
-                            && ChangeTracker.trustsStamps(spec, settings.changes()))
+                .filter(spec -> purpose != Purpose.VERIFY && detection(spec).needsProbe())
                 .toList(),
             seesTransactions);
     Snapshot snapshot = session.takeSnapshot();
@@ -100,8 +96,7 @@ final class Resolver {
               settings.changes(),
               Basis.of(spec, schema, settings.tables().where(), snapshot),
               snapshot,
-              Optional.ofNullable(conditionChanges.get(spec.table().label()))
-                  .orElse(spec.table().changesUnseen()));
+              changesUnseen.get(spec.table().label()));
       Selection selection =
           purpose == Purpose.VERIFY
               ? tracker.changedSince(requireNonNull(stored).change())
@@ -191,15 +186,11 @@ final class Resolver {
       throw new TidemarkException("It has no columns. Leave it out with --excludeTables.");
     }
     session.check(spec);
-    if (purpose == Purpose.VERIFY || !ChangeTracker.trustsStamps(spec, settings.changes())) {
+    Optional.ofNullable(session.conditionChangesUnseen(spec))
+        .or(() -> Optional.ofNullable(spec.table().changesUnseen()))
+        .ifPresent(cause -> changesUnseen.put(spec.table().label(), cause));
+    if (purpose == Purpose.VERIFY || detection(spec) != ChangeDetection.STAMPS) {
       return;
-    }
-    if (spec.table().writes() == SourceTable.Writes.PER_ROW_DENIED
-        && settings.changes().usesGuard()) {
-      throw new TidemarkException(
-          "Its rows' transaction ids cannot be read, so a change with an old or forgotten stamp"
-              + " would be missed. GRANT SELECT on the whole table, or accept that with"
-              + " --guardEvery=never.");
     }
     if ((spec.table().writtenElsewhere() || !seesTransactions)
         && settings.changes().lastUpdatedOffset() == null) {
@@ -207,8 +198,13 @@ final class Resolver {
           "Its changes are found by stamp alone, and the transactions that stamp them cannot be"
               + " seen from here (a standby or replica, a foreign table, a materialized view, an"
               + " account that may not list them, or a database that does not). State the longest"
-              + " delay with --lastUpdatedOffset, such as 1h, or use --writeMode=overwrite.");
+              + " delay with --lastUpdatedOffset, such as 1h, or use --writeMode=merge without"
+              + " --guardEvery, which compares values.");
     }
+  }
+
+  private ChangeDetection detection(TableSpec spec) {
+    return ChangeDetection.of(spec, settings.changes(), changesUnseen.get(spec.table().label()));
   }
 
   /** Reads the newest stamps, and then waits a moment for the transactions that were open. */

@@ -3,6 +3,7 @@ package io.tidemark.transforms.run;
 import static java.util.Objects.requireNonNull;
 
 import io.tidemark.options.WriteMode;
+import io.tidemark.transforms.change.ChangeDetection;
 import io.tidemark.transforms.change.ChangeState;
 import io.tidemark.transforms.change.Filter;
 import io.tidemark.transforms.change.Selection;
@@ -110,7 +111,8 @@ public final class Verification {
             spec.stamp(),
             WriteMode.OVERWRITE,
             spec.destination()),
-        new Selection(filter, "verify", table.selection().next(), null, false),
+        new Selection(
+            filter, "verify", ChangeDetection.NONE, table.selection().next(), null, false),
         schema,
         table.extractedAt(),
         TablePlan.Storing.REPLACE);

@@ -170,7 +170,7 @@ public final class LatestRows {
         List.of(),
         stored.extractedAt(),
         Instant.now().toString(),
-        new ChangeState(stored.change().basis(), null, null, null, null, null),
+        ChangeState.of(stored.change().basis(), null),
         stored.entity());
   }
 
