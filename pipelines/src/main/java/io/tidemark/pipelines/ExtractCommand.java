@@ -64,6 +64,9 @@ final class ExtractCommand {
     if (table.rowsStored() < table.rowsRead() && table.message().startsWith(Selection.EVERY_ROW)) {
       remarks.add("read " + table.message());
     }
+    if (table.readLater() != null) {
+      remarks.add("read at a later instant than the other tables. " + table.readLater());
+    }
     if (table.rowsResumed() > 0) {
       remarks.add(
           "resumed "

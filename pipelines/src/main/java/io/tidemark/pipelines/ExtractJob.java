@@ -13,6 +13,7 @@ import io.tidemark.transforms.plan.RunRecord;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.run.Attempts;
 import io.tidemark.transforms.run.Committer;
+import io.tidemark.transforms.run.Passes;
 import io.tidemark.transforms.run.Purpose;
 import io.tidemark.transforms.run.ResolvedRun;
 import io.tidemark.transforms.run.Run;
@@ -22,11 +23,15 @@ import io.tidemark.transforms.run.Verdict;
 import io.tidemark.transforms.run.Verification;
 import io.tidemark.transforms.store.FolderStore;
 import io.tidemark.transforms.store.Store;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Launches the pipeline and waits for it. A run that loses its snapshot is planned again. */
+/**
+ * Launches the pipeline and waits for it. A run that loses its snapshot is planned again, and so is
+ * a contested table.
+ */
 public final class ExtractJob {
   private final ExtractOptions options;
   private final Run model;
@@ -61,7 +66,11 @@ public final class ExtractJob {
       Runners.start(options, Extract.plannedOnWorker(model));
       return null;
     }
-    try (Attempts attempts = new Attempts(model, listener)) {
+    return Passes.of(model, listener, this::extractPass);
+  }
+
+  private RunRecord extractPass(Run pass) {
+    try (Attempts attempts = new Attempts(pass, listener)) {
       if (model.settings().load().plansOnWorker()) {
         Run run = attempts.get();
         return await(run, Extract.plannedOnWorker(run));
@@ -86,7 +95,15 @@ public final class ExtractJob {
     }
     Store temporary =
         model.stores().at(requireNonNullElse(given, System.getProperty("java.io.tmpdir")));
-    try (Attempts attempts = new Attempts(model, listener)) {
+    List<Verdict> verdicts = new ArrayList<>();
+    Passes.of(model, listener, pass -> verifyPass(pass, temporary, verdicts::add)).tables().stream()
+        .filter(table -> table.status() != TableReport.Status.COMMITTED)
+        .forEach(onFailure);
+    return verdicts;
+  }
+
+  private RunRecord verifyPass(Run pass, Store temporary, Consumer<Verdict> onVerdict) {
+    try (Attempts attempts = new Attempts(pass, listener)) {
       return ResolvedRun.retrying(
           attempts,
           listener,
@@ -97,7 +114,7 @@ public final class ExtractJob {
                 folders.createPrivateFolder(folder);
               }
               Verification verification = new Verification(resolved, temporary.locate(folder));
-              return verification.compare(launch(verification.copy()), onFailure);
+              return verification.compare(launch(verification.copy()), onVerdict);
             } finally {
               temporary.delete(folder);
             }

@@ -84,7 +84,6 @@ public final class Access {
         purpose,
         settings,
         stores,
-        settings.callsGoogle() ? GoogleAccess.of(options) : null,
-        null);
+        settings.callsGoogle() ? GoogleAccess.of(options) : null);
   }
 }

@@ -116,8 +116,7 @@ public final class Models {
                         ? settings
                         : settings.asPlainCopyTo(home + "/" + id + "/data/step" + index),
                     stores,
-                    google,
-                    null)
+                    google)
                 .located());
       }
     }

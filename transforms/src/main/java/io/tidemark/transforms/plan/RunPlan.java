@@ -3,6 +3,7 @@ package io.tidemark.transforms.plan;
 import static java.util.Objects.requireNonNull;
 
 import io.tidemark.transforms.change.Snapshot;
+import io.tidemark.transforms.fault.Failure;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Map;
@@ -13,20 +14,30 @@ import java.util.stream.Stream;
 /**
  * Everything that a run decided before reading.
  *
+ * @param readers the most connections that read at one time
  * @param refused the tables that cannot be read at all
+ * @param contested by label, those of the tables and of the refused ones that only a later pass can
+ *     read
  * @param ranges empty until the bounds queries have run
  */
 public record RunPlan(
     String runId,
     Snapshot snapshot,
+    int readers,
     Map<String, TargetPlan> targets,
     List<TablePlan> tables,
     List<TableReport> refused,
+    Map<String, Failure> contested,
     List<Range> ranges)
     implements Serializable {
 
   public RunPlan withRanges(List<Range> newRanges) {
-    return new RunPlan(runId, snapshot, targets, tables, refused, newRanges);
+    return new RunPlan(runId, snapshot, readers, targets, tables, refused, contested, newRanges);
+  }
+
+  /** Returns a plan that copies some of these tables elsewhere, from the same snapshot. */
+  public RunPlan copying(String id, Map<String, TargetPlan> copyTargets, List<TablePlan> copies) {
+    return new RunPlan(id, snapshot, readers, copyTargets, copies, List.of(), contested, List.of());
   }
 
   /** Returns the ranges of each table, by its position. */

@@ -4,6 +4,7 @@ import io.tidemark.transforms.fault.Failure;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -11,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param oneSnapshot whether all ranges of all tables were read from one instant of the source
  * @param snapshotLost set if that instant was lost, so that nothing was committed
+ * @param contested the labels of the failed tables that a later pass may be able to read
  * @param spent the targets whose staging no later attempt can use, and the entry each was planned
  *     against
  */
@@ -19,6 +21,7 @@ public record RunRecord(
     boolean oneSnapshot,
     List<TableReport> tables,
     @Nullable Failure snapshotLost,
+    Set<String> contested,
     Map<String, Long> spent)
     implements Serializable {
 

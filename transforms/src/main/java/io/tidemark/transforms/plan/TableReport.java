@@ -1,5 +1,6 @@
 package io.tidemark.transforms.plan;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.JsonValue;
 import com.fasterxml.jackson.annotation.Nulls;
@@ -19,6 +20,7 @@ import org.jspecify.annotations.Nullable;
  * @param bytes the size of the files that hold the rows stored
  * @param bytesRewritten the size of the files that took the place of stored ones
  * @param rangeSeconds how long each range took or, of many, the slowest of each group
+ * @param readLater why it was read at a later instant than other tables of its run, or null
  */
 public record TableReport(
     String source,
@@ -38,7 +40,8 @@ public record TableReport(
     double seconds,
     @Nullable String watermark,
     List<String> schemaChanges,
-    @JsonSetter(nulls = Nulls.AS_EMPTY) List<Double> rangeSeconds)
+    @JsonSetter(nulls = Nulls.AS_EMPTY) List<Double> rangeSeconds,
+    @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable String readLater)
     implements Serializable {
 
   /** How it ended. Unless it is committed, data and watermark are as they were. */
@@ -86,11 +89,21 @@ public record TableReport(
         0,
         watermark,
         List.of(),
-        List.of());
+        List.of(),
+        null);
   }
 
   /** Returns this report once the files are written and their size is known. */
   public TableReport written(long fileBytes, long rewrittenBytes, double moreSeconds) {
+    return with(fileBytes, rewrittenBytes, moreSeconds, readLater);
+  }
+
+  public TableReport readLaterBecause(String cause) {
+    return with(bytes, bytesRewritten, 0, cause);
+  }
+
+  private TableReport with(
+      long fileBytes, long rewrittenBytes, double moreSeconds, @Nullable String later) {
     return new TableReport(
         source,
         target,
@@ -109,6 +122,7 @@ public record TableReport(
         Math.round((seconds + moreSeconds) * 1000) / 1000.0,
         watermark,
         schemaChanges,
-        rangeSeconds);
+        rangeSeconds,
+        later);
   }
 }

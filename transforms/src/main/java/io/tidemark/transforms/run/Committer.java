@@ -18,7 +18,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
@@ -38,6 +40,7 @@ public final class Committer {
   private final Run run;
   private final RunPlan plan;
   private final List<TableReport> reports = new ArrayList<>();
+  private final Set<String> contested = new TreeSet<>();
   private final Map<String, Long> spent = new TreeMap<>();
 
   public Committer(Run run) {
@@ -60,6 +63,7 @@ public final class Committer {
         plan.snapshot().id() != null,
         Stream.concat(plan.refused().stream(), stopped).toList(),
         null,
+        plan.contested().keySet(),
         Map.of());
   }
 
@@ -105,6 +109,7 @@ public final class Committer {
             .orElse(null);
     boolean stops = run.settings().load().onFailure() == LoadSettings.OnFailure.STOP;
     reports.addAll(plan.refused());
+    contested.addAll(plan.contested().keySet());
     for (TargetPlan target : plan.targets().values()) {
       boolean stopped =
           stops
@@ -119,7 +124,7 @@ public final class Committer {
     return run.notes()
         .storeOnce(
             RunNotes.RECORD,
-            new RunRecord(run.id(), plan.snapshot().id() != null, reports, lost, spent),
+            new RunRecord(run.id(), plan.snapshot().id() != null, reports, lost, contested, spent),
             RunRecord.class);
   }
 
@@ -161,6 +166,12 @@ public final class Committer {
     if (!failures.isEmpty()) {
       fail(target, planned, failures, veto);
     }
+    failures.forEach(
+        (source, failure) -> {
+          if (failure.kind() == Failure.Kind.CONTESTED) {
+            contested.add(source);
+          }
+        });
   }
 
   /** Steps that are repeated after their run has committed fail, because the staging is gone. */

@@ -68,8 +68,7 @@ public final class InlineRun {
             Purpose.EXTRACT,
             earlier.settings().asPlainCopyTo(scratch).inThisProcess(false),
             earlier.stores(),
-            earlier.google(),
-            null);
+            earlier.google());
     Map<String, TargetPlan> targets = new HashMap<>();
     List<TablePlan> copies =
         tables.stream()
@@ -86,7 +85,17 @@ public final class InlineRun {
     try {
       Committer.conclude(
           run,
-          of(run, new RunPlan(run.id(), Snapshot.at(0), targets, copies, List.of(), List.of()))
+          of(
+                  run,
+                  new RunPlan(
+                      run.id(),
+                      Snapshot.at(0),
+                      run.settings().load().readers(),
+                      targets,
+                      copies,
+                      List.of(),
+                      Map.of(),
+                      List.of()))
               .record());
     } finally {
       LiveRun.remove(run.id());

@@ -47,7 +47,7 @@ public final class Planning {
     }
     plan.rangesByTable().forEach((table, ranges) -> new Checkpoint(run, plan, table).save(ranges));
     run.live().listener.planned(plan);
-    return Lanes.deal(plan.ranges(), run.settings().load().readers(), Range::bytes);
+    return Lanes.deal(plan.ranges(), plan.readers(), Range::bytes);
   }
 
   /** A classic template carries one run's id, and would find that run committed ever after. */

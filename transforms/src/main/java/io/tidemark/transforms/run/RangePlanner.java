@@ -1,5 +1,6 @@
 package io.tidemark.transforms.run;
 
+import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.RunPlan;
@@ -31,6 +32,10 @@ public final class RangePlanner {
   }
 
   private List<Range> cut(RangeReader reader, RunPlan resolved, int index, boolean adopts) {
+    Failure contested = resolved.contested().get(resolved.tables().get(index).label());
+    if (contested != null) {
+      return List.of(Range.failed(index, contested));
+    }
     try {
       List<Range> resumed = new Checkpoint(run, resolved, index).resume(reader, adopts);
       return resumed.isEmpty()

@@ -111,7 +111,7 @@ final class RangeStager implements SourceLookup, AutoCloseable {
   }
 
   private int lanesInThisProcess() {
-    int lanes = run.settings().load().readers();
+    int lanes = plan.readers();
     return run.settings().launch().isInProcess()
         ? lanes
         : Math.min(lanes, Runtime.getRuntime().availableProcessors());
@@ -151,8 +151,7 @@ final class RangeStager implements SourceLookup, AutoCloseable {
         isOneInstant()
             && table.spec().table().parts().stream().mapToLong(SourceTable.Part::bytes).sum()
                 >= SHARED_FROM_BYTES;
-    int shares =
-        large ? Math.max(1, run.settings().load().readers() / plan.targetsThatAskAgain()) : 1;
+    int shares = large ? Math.max(1, plan.readers() / plan.targetsThatAskAgain()) : 1;
     List<CompletableFuture<T>> others =
         IntStream.range(1, shares)
             .mapToObj(

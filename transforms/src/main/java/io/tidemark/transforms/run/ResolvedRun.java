@@ -35,7 +35,7 @@ public final class ResolvedRun {
     return first
         .retry()
         .on(
-            Set.of(Failure.Kind.PASSING, Failure.Kind.SNAPSHOT_LOST),
+            Set.of(Failure.Kind.PASSING, Failure.Kind.CONTESTED, Failure.Kind.SNAPSHOT_LOST),
             () -> {
               try {
                 return once(runs.next(), () -> mayRetry.set(true), work);
@@ -68,7 +68,7 @@ public final class ResolvedRun {
                   }
                 })) {
       onConnected.run();
-      live.release = session::close;
+      live.release = session::release;
       RunPlan plan;
       try {
         plan = new Resolver(run, session, output).resolve();

@@ -30,6 +30,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
@@ -47,6 +48,7 @@ final class Resolver {
   private final Output output;
   private final Purpose purpose;
   private final List<TableReport> refused = new ArrayList<>();
+  private final Map<String, Failure> contested = new TreeMap<>();
   private final Map<String, TargetPlan> targets = new LinkedHashMap<>();
   private final List<SourceFit> accepted = new ArrayList<>();
 
@@ -67,6 +69,9 @@ final class Resolver {
         TableSpecs.of(
             discovery.tables(), settings.tables(), settings.changes(), output.destination());
     output.check(specs);
+    if (!run.only().isEmpty()) {
+      specs = specs.stream().filter(spec -> run.only().contains(spec.table().label())).toList();
+    }
     boolean seesTransactions = session.seesOpenTransactions();
     // State comes before the snapshot: a commit in between would otherwise be newer than what is
     // read.
@@ -83,12 +88,15 @@ final class Resolver {
                 .filter(spec -> purpose != Purpose.VERIFY && detection(spec).needsProbe())
                 .toList(),
             seesTransactions);
+    int readers = Math.max(1, Math.min(settings.load().readers(), session.spareConnections()));
     Snapshot snapshot = session.takeSnapshot();
 
     List<TablePlan> tables = new ArrayList<>();
     for (SourceFit fit : accepted) {
       TableSpec spec = fit.spec();
       TableSchema schema = requireNonNull(targets.get(spec.target())).drift().schema();
+      Optional.ofNullable(session.changedTables().get(spec.table().label()))
+          .ifPresent(failure -> contested.put(spec.table().label(), failure));
       SourceState stored = fit.stored();
       ChangeTracker tracker =
           new ChangeTracker(
@@ -113,7 +121,7 @@ final class Resolver {
               fit.storing(settings.entity())));
     }
     noteRefusals();
-    return new RunPlan(run.id(), snapshot, targets, tables, refused, List.of());
+    return new RunPlan(run.id(), snapshot, readers, targets, tables, refused, contested, List.of());
   }
 
   /** So that status does not go on showing an earlier success. A new target is left uncreated. */
@@ -167,7 +175,9 @@ final class Resolver {
     try {
       return Optional.of(step.get());
     } catch (TidemarkException e) {
-      if (e.failure().kind() != Failure.Kind.PERMANENT) {
+      if (e.failure().kind() == Failure.Kind.CONTESTED) {
+        specs.forEach(spec -> contested.put(spec.table().label(), e.failure()));
+      } else if (e.failure().kind() != Failure.Kind.PERMANENT) {
         throw e;
       }
       specs.forEach(
@@ -177,8 +187,8 @@ final class Resolver {
     }
   }
 
-  private void check(TableSpec spec, Map<String, String> problems, boolean seesTransactions) {
-    String problem = problems.get(spec.table().label());
+  private void check(TableSpec spec, Map<String, Failure> problems, boolean seesTransactions) {
+    Failure problem = problems.get(spec.table().label());
     if (problem != null) {
       throw new TidemarkException(problem);
     }

@@ -36,6 +36,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param google null unless the run uses a Google service other than a store
  * @param result the rows of a model's step, which take the place of a source, or null
+ * @param only the labels of the tables that a later pass reads; empty for all tables
  */
 public record Run(
     String id,
@@ -43,17 +44,29 @@ public record Run(
     ExtractSettings settings,
     Stores stores,
     @Nullable GoogleAccess google,
-    MemoryTable.@Nullable Files result)
+    MemoryTable.@Nullable Files result,
+    Set<String> only)
     implements Serializable {
   private static final DateTimeFormatter ID_TIME =
       DateTimeFormatter.ofPattern("yyyyMMdd'T'HHmmss'Z'", Locale.ROOT).withZone(ZoneOffset.UTC);
+
+  /** Describes the first pass of a run that reads a source. */
+  public Run(
+      String id,
+      Purpose purpose,
+      ExtractSettings settings,
+      Stores stores,
+      @Nullable GoogleAccess google) {
+    this(id, purpose, settings, stores, google, null, Set.of());
+  }
 
   /**
    * Returns it with an output that means on the workers what a relative path or hdfs:/// means
    * here.
    */
   public Run located() {
-    return new Run(id, purpose, settings.withOutput(output().location()), stores, google, result);
+    return new Run(
+        id, purpose, settings.withOutput(output().location()), stores, google, result, only);
   }
 
   /** Ids sort by time. */
@@ -74,15 +87,20 @@ public record Run(
 
   /** Returns the next attempt at the same work. */
   public Run again() {
-    return new Run(newId(), purpose, settings, stores, google, result);
+    return new Run(newId(), purpose, settings, stores, google, result, only);
   }
 
   public Run reading(MemoryTable.Files rows) {
-    return new Run(id, purpose, settings, stores, google, rows);
+    return new Run(id, purpose, settings, stores, google, rows, only);
+  }
+
+  /** Returns a later pass over some of the tables. */
+  Run again(Set<String> labels) {
+    return new Run(newId(), purpose, settings, stores, google, result, Set.copyOf(labels));
   }
 
   Run inThisProcess() {
-    return new Run(id, purpose, settings.inThisProcess(true), stores, google, result);
+    return new Run(id, purpose, settings.inThisProcess(true), stores, google, result, only);
   }
 
   /** Has a listener hear of what this process does for it. */
@@ -138,7 +156,7 @@ public record Run(
   /** Returns a reader that takes its share of the byte limit. */
   RangeReader reader(RunPlan plan) {
     Long limit = settings.load().maxBytesPerSecond();
-    int lanes = Math.max(1, Math.min(settings.load().readers(), plan.ranges().size()));
+    int lanes = Math.max(1, Math.min(plan.readers(), plan.ranges().size()));
     return source()
         .reader(
             id,

@@ -8,6 +8,7 @@ import io.tidemark.transforms.change.Basis;
 import io.tidemark.transforms.change.ChangeTracker;
 import io.tidemark.transforms.change.Selection;
 import io.tidemark.transforms.change.Snapshot;
+import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.Lanes;
 import io.tidemark.transforms.plan.Range;
@@ -42,18 +43,14 @@ public record TableRead(Run run, RunPlan plan, TableSchema schema) implements Se
             "Rows of one schema are read at a time, but the options select %s tables."
                 .formatted(found.tables().size()));
       }
-      found
-          .problems()
-          .forEach(
-              (table, problem) -> {
-                throw new TidemarkException(table + ": " + problem);
-              });
+      found.problems().forEach(TableRead::refuse);
       TableSpec spec =
           TableSpecs.of(found.tables(), settings.tables(), settings.changes(), Destination.FILES)
               .get(0);
       session.check(spec);
       Snapshot snapshot = session.takeSnapshot();
       session.close();
+      session.changedTables().forEach(TableRead::refuse);
       TableSchema schema =
           Drift.of(null, List.of(spec), Map.of(), false, false, false)
               .schema()
@@ -65,11 +62,23 @@ public record TableRead(Run run, RunPlan plan, TableSchema schema) implements Se
       TablePlan table =
           TablePlan.of(spec, everything, schema, snapshot.clock(), TablePlan.Storing.REPLACE);
       RunPlan plan =
-          new RunPlan(run.id(), snapshot, Map.of(), List.of(table), List.of(), List.of());
+          new RunPlan(
+              run.id(),
+              snapshot,
+              run.settings().load().readers(),
+              Map.of(),
+              List.of(table),
+              List.of(),
+              Map.of(),
+              List.of());
       try (RangeReader reader = run.reader(plan)) {
         return new TableRead(run, plan.withRanges(reader.cut(0, table)), schema);
       }
     }
+  }
+
+  private static void refuse(String table, Failure problem) {
+    throw new TidemarkException(table + ": " + problem.message());
   }
 
   /** Returns the ranges, one list for each connection. */

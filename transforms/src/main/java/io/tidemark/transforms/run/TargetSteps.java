@@ -41,8 +41,7 @@ public final class TargetSteps {
 
   /** Returns the lane in which the target of a table is drafted. */
   public int laneOf(int table) {
-    return Math.floorMod(
-        plan.tables().get(table).spec().target().hashCode(), run.settings().load().readers());
+    return Math.floorMod(plan.tables().get(table).spec().target().hashCode(), plan.readers());
   }
 
   /** Drafts each target that the outcomes belong to, and returns the drafts and their rewrites. */

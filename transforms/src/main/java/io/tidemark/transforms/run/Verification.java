@@ -14,6 +14,7 @@ import io.tidemark.transforms.engine.FileRows;
 import io.tidemark.transforms.engine.History;
 import io.tidemark.transforms.engine.SqlEngine;
 import io.tidemark.transforms.engine.Workbench;
+import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.RunPlan;
 import io.tidemark.transforms.plan.RunRecord;
@@ -35,6 +36,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeSet;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -79,9 +81,8 @@ public final class Verification {
                 Purpose.EXTRACT,
                 run.settings().asPlainCopyTo(scratch),
                 run.stores(),
-                run.google(),
-                null),
-            new RunPlan(plan.runId(), plan.snapshot(), targets, tables, List.of(), List.of()));
+                run.google()),
+            plan.copying(plan.runId(), targets, tables));
   }
 
   /** Leaves out the rows that a first run's {@code --lastUpdated} left out. */
@@ -123,10 +124,13 @@ public final class Verification {
     return copy;
   }
 
-  /** Compares each table whose copy succeeded, and tells {@code onFailure} of the others. */
-  public List<Verdict> compare(RunRecord copied, Consumer<TableReport> onFailure) {
-    plan.refused().forEach(onFailure);
-    List<Verdict> verdicts = new ArrayList<>();
+  /**
+   * Compares each table whose copy succeeded. In the record, a table that was compared counts as
+   * committed.
+   */
+  public RunRecord compare(RunRecord copied, Consumer<Verdict> onVerdict) {
+    List<TableReport> reports = new ArrayList<>(plan.refused());
+    Set<String> contested = new TreeSet<>(copied.contested());
     for (int i = 0; i < plan.tables().size(); i++) {
       TablePlan table = plan.tables().get(i);
       try (SqlEngine engine = new DuckDb(output.stores())) {
@@ -136,12 +140,24 @@ public final class Verification {
             throw new TidemarkException(report.message());
           }
         }
-        verdicts.add(compare(table, i, engine));
+        onVerdict.accept(compare(table, i, engine));
+        reports.add(
+            TableReport.of(
+                table.label(),
+                table.spec().target(),
+                TableReport.Status.COMMITTED,
+                "compared",
+                0,
+                0,
+                null));
       } catch (TidemarkException e) {
-        onFailure.accept(TableReport.failed(table.label(), table.spec().target(), e.failure()));
+        if (e.failure().kind() == Failure.Kind.CONTESTED) {
+          contested.add(table.label());
+        }
+        reports.add(TableReport.failed(table.label(), table.spec().target(), e.failure()));
       }
     }
-    return verdicts;
+    return new RunRecord(plan.runId(), copied.oneSnapshot(), reports, null, contested, Map.of());
   }
 
   private Verdict compare(TablePlan table, int index, SqlEngine engine) {

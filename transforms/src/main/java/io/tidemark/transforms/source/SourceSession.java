@@ -2,6 +2,7 @@ package io.tidemark.transforms.source;
 
 import io.tidemark.transforms.change.OpenTransactions;
 import io.tidemark.transforms.change.Snapshot;
+import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.schema.EpochTime;
 import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.schema.TableSpec;
@@ -17,10 +18,18 @@ public interface SourceSession extends AutoCloseable {
    *
    * @param problems why some of them cannot be read, by label
    */
-  record Discovery(List<SourceTable> tables, Map<String, String> problems) {}
+  record Discovery(List<SourceTable> tables, Map<String, Failure> problems) {}
 
-  /** Finds the tables and keeps their definitions from changing. */
+  /** Finds the tables. */
   Discovery discover();
+
+  /**
+   * Names the cluster and database within which the ids of tables and columns count. {@link
+   * Snapshot#history} starts with it.
+   */
+  default String databaseId() {
+    return "";
+  }
 
   /** Fails unless the table can be read as specified. */
   default void check(TableSpec spec) {}
@@ -46,17 +55,27 @@ public interface SourceSession extends AutoCloseable {
     return OpenTransactions.NONE;
   }
 
-  /** Returns how many more connections the server would grant this account now. */
+  /** Returns how many readers the server has room for, in connections and in locks. */
   default int spareConnections() {
     return Integer.MAX_VALUE;
   }
 
-  /** Fixes the instant that the run reads, or fails if the tables changed since they were found. */
+  /** Fixes the instant that the run reads. */
   default Snapshot takeSnapshot() {
     return Snapshot.at(EpochTime.micros(Instant.now()));
   }
 
-  /** Lets go of the snapshot and the locks. It may be called again. */
+  /** Returns, by label, the tables that the snapshot does not show as they were found. */
+  default Map<String, Failure> changedTables() {
+    return Map.of();
+  }
+
+  /** Starts to let go of the snapshot, and does not wait for that. */
+  default void release() {
+    close();
+  }
+
+  /** Lets go of the snapshot. It may be called again. */
   @Override
   default void close() {}
 }

@@ -81,7 +81,8 @@ public record Load(TablePlan table, List<Receipt> receipts, List<Receipt> kept) 
         (finished - started) / 1000.0,
         nextState().change().watermark(),
         Stream.concat(targetChanges.stream(), table.storing().schemaChanges().stream()).toList(),
-        rangeSeconds());
+        rangeSeconds(),
+        null);
   }
 
   private List<Double> rangeSeconds() {

@@ -104,6 +104,26 @@ public record TransformedSource(Source plain, ExtractSettings settings, Jars jar
       }
 
       @Override
+      public String databaseId() {
+        return session.databaseId();
+      }
+
+      @Override
+      public int spareConnections() {
+        return session.spareConnections();
+      }
+
+      @Override
+      public Map<String, Failure> changedTables() {
+        return session.changedTables();
+      }
+
+      @Override
+      public void release() {
+        session.release();
+      }
+
+      @Override
       public void close() {
         session.close();
       }

@@ -53,7 +53,7 @@ final class JdbcSession implements SourceSession {
           Map.of());
     }
     List<SourceTable> tables = new ArrayList<>();
-    Map<String, String> problems = new HashMap<>();
+    Map<String, Failure> problems = new HashMap<>();
     catalog
         .names()
         .select(settings.tables())
@@ -69,12 +69,14 @@ final class JdbcSession implements SourceSession {
                   throw e;
                 }
                 tables.add(JdbcCatalog.unreadable(entry));
-                problems.put(entry.label(), e.failure().message());
+                problems.put(entry.label(), e.failure());
               }
             });
     if (problems.size() == tables.size()) {
       throw new TidemarkException(
-          tables.get(0).label() + ": " + problems.get(tables.get(0).label()));
+          tables.get(0).label()
+              + ": "
+              + requireNonNull(problems.get(tables.get(0).label())).message());
     }
     return new Discovery(tables, problems);
   }

@@ -107,7 +107,9 @@ final class PostgresSession implements SourceSession {
         described,
         problems.entrySet().stream()
             .collect(
-                Collectors.toMap(problem -> problem.getKey().root().label(), Map.Entry::getValue)));
+                Collectors.toMap(
+                    problem -> problem.getKey().root().label(),
+                    problem -> new Failure(Failure.Kind.PERMANENT, problem.getValue()))));
   }
 
   private List<Selected> select() {
