@@ -96,10 +96,11 @@ public final class MySqlDialect implements JdbcDialect {
     return null;
   }
 
+  /** On MySQL, a view that is replaced keeps its create_time. */
   @Override
   public String statisticsQuery() {
-    return "SELECT table_rows, data_length, CONCAT(create_time) FROM information_schema.tables"
-        + " WHERE table_schema = ? AND table_name = ?";
+    return "SELECT table_rows, data_length, IF(table_type = 'VIEW', NULL, CONCAT(create_time)) FROM"
+               + " information_schema.tables WHERE table_schema = ? AND table_name = ?";
   }
 
   /** MariaDB's catalogue hides it even from an account that has SHOW VIEW. */
