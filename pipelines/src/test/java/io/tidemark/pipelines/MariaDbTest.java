@@ -1,260 +1,40 @@
 package io.tidemark.pipelines;
 
-import static java.util.stream.Collectors.joining;
-import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import io.tidemark.testkit.MariaDb;
-import java.net.URI;
-import java.sql.Connection;
-import java.sql.SQLException;
-import java.util.List;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.BeforeEach;
+import io.tidemark.testkit.MySqlServer;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
 
-/**
- * The contract on a real MariaDB, and what is particular to it. CI requires it; elsewhere it is
- * skipped if absent.
- */
-class MariaDbTest extends DialectContract {
-  /** Source type, literal, DuckDB's name for the stored type, and the value as DuckDB prints it. */
-  private static final String TYPES =
-      """
-      tinyint(1) ~ 7 ~ SMALLINT ~ 7
-      tinyint unsigned ~ 255 ~ SMALLINT ~ 255
-      smallint unsigned ~ 65535 ~ INTEGER ~ 65535
-      mediumint ~ -8388608 ~ INTEGER ~ -8388608
-      int ~ -2147483648 ~ INTEGER ~ -2147483648
-      int unsigned ~ 4294967295 ~ BIGINT ~ 4294967295
-      int(5) zerofill ~ 42 ~ BIGINT ~ 42
-      bigint ~ -9223372036854775808 ~ BIGINT ~ -9223372036854775808
-      bigint unsigned ~ 18446744073709551615 ~ DECIMAL(20,0) ~ 18446744073709551615
-      decimal(7,3) ~ -6.125 ~ DECIMAL(7,3) ~ -6.125
-      decimal(5,0) unsigned ~ 99999 ~ DECIMAL(5,0) ~ 99999
-      decimal(38,10) ~ 9999999999999999999999999999.9999999999 ~ DECIMAL(38,10) ~ 9999999999999999999999999999.9999999999
-      decimal(65,2) ~ 1 ~ VARCHAR ~ 1.00
-      float ~ 16777215 ~ FLOAT ~ 16777215.0
-      double ~ 0.30000000000000004 ~ DOUBLE ~ 0.30000000000000004
-      bit(1) ~ 1 ~ BOOLEAN ~ true
-      bit(4) ~ b'0011' ~ VARCHAR ~ 0011
-      bit(64) ~ 9223372036854775809 ~ VARCHAR ~ 1000000000000000000000000000000000000000000000000000000000000001
-      year ~ 2155 ~ SMALLINT ~ 2155
-      year ~ 0 ~ SMALLINT ~ 0
-      time(6) ~ '-838:59:58.5' ~ VARCHAR ~ -838:59:58.500000
-      date ~ '1000-01-01' ~ DATE ~ 1000-01-01
-      datetime(3) ~ '9999-12-31 23:59:59.999' ~ TIMESTAMP ~ 9999-12-31 23:59:59.999
-      timestamp(6) NULL ~ '2025-01-01 00:00:00.000001' ~ TIMESTAMP WITH TIME ZONE ~ 2025-01-01 00:00:00.000001+00
-      char(3) ~ '' ~ VARCHAR ~\s
-      varchar(9) CHARACTER SET latin1 ~ 'größe' ~ VARCHAR ~ größe
-      varchar(9) COLLATE utf8mb4_bin ~ '😀' ~ VARCHAR ~ 😀
-      longtext ~ 'long' ~ VARCHAR ~ long
-      enum('z','a') ~ 'a' ~ VARCHAR ~ a
-      set('x','y') ~ 'y,x' ~ VARCHAR ~ x,y
-      json ~ '{"a":  1}' ~ VARCHAR ~ {"a":  1}
-      uuid ~ '123e4567-e89b-12d3-a456-426655440000' ~ VARCHAR ~ 123e4567-e89b-12d3-a456-426655440000
-      inet6 ~ '::1' ~ VARCHAR ~ ::1
-      binary(2) ~ x'ff' ~ BLOB ~ \\xFF\\x00
-      blob ~ x'00ff' ~ BLOB ~ \\x00\\xFF
-      point ~ point(0, 0) ~ BLOB ~ \\x00\\x00\\x00\\x00\\x01\\x01\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x00\\x00
-      """;
-
-  private MariaDb maria;
-
-  @BeforeEach
-  void createMariaDatabase() throws Exception {
-    if (System.getenv("CI") == null) {
-      assumeTrue(MariaDb.isInstalled(), "MariaDB is not installed, so its tests are skipped");
-    }
-    maria = MariaDb.shared();
-    maria.execute("", "CREATE DATABASE " + database);
+/** The contract on a real MariaDB. CI requires it; elsewhere it is skipped if absent. */
+class MariaDbTest extends MySqlContract {
+  @BeforeAll
+  static void requireServer() {
+    assumeTrue(System.getenv("CI") != null || MariaDb.isInstalled(), "MariaDB is not installed");
   }
 
   @Override
-  Connection connect() throws SQLException {
-    return maria.connect(database);
+  MySqlServer sharedServer() throws Exception {
+    return MariaDb.shared();
   }
 
   @Override
-  List<String> sourceOptions() {
-    return List.of(
-        "--jdbcUrl=" + maria.url(database).replace("mariadb", "mysql"), "--username=reader");
+  String ownTypes() {
+    return """
+    json ~ '{"a":  1}' ~ VARCHAR ~ {"a":  1}
+    uuid ~ '123e4567-e89b-12d3-a456-426655440000' ~ VARCHAR ~ 123e4567-e89b-12d3-a456-426655440000
+    inet6 ~ '::1' ~ VARCHAR ~ ::1
+    """;
   }
 
   @Override
-  boolean seesTransactions() {
-    return true;
-  }
-
-  @Override
-  String timestamp() {
-    return "datetime(6)";
+  String numbers(int first, int last) {
+    return "seq_%s_to_%s".formatted(first, last);
   }
 
   @Test
-  void eachTypeArrivesAsTheTableSays() throws Exception {
-    List<String[]> cases = TYPES.lines().map(line -> line.split(" ~ ", -1)).toList();
-    List<Integer> numbers = IntStream.range(0, cases.size()).boxed().toList();
-    sql(
-        numbers.stream()
-            .map(i -> "c" + i + " " + cases.get(i)[0])
-            .collect(joining(", ", "CREATE TABLE t (id int PRIMARY KEY, ", ")")),
-        cases.stream()
-            .map(each -> each[1])
-            .collect(joining(", ", "INSERT INTO t VALUES (1, ", ")")),
-        "INSERT INTO t (id) VALUES (2)");
-
-    extract();
-
-    String values =
-        numbers.stream()
-            .map(i -> "typeof(c%1$s) || ' ' || coalesce(c%1$s::VARCHAR, '<null>')".formatted(i))
-            .collect(joining(", "));
-    assertThat(files("SELECT unnest([" + values + "]) FROM (FROM {t} ORDER BY id)"))
-        .containsExactlyElementsOf(
-            Stream.concat(
-                    cases.stream().map(each -> each[2] + " " + each[3]),
-                    cases.stream().map(each -> each[2] + " <null>"))
-                .toList());
-  }
-
-  @Test
-  void zeroDatesAreCountedAndPartlyZeroOnesAreInvalid() throws Exception {
-    sql(
-        "CREATE TABLE t (id int PRIMARY KEY, d date NOT NULL, changed datetime NOT NULL)",
-        "INSERT INTO t VALUES (1, '0000-00-00', '0000-00-00 00:00:00'), (3, '2023-04-05',"
-            + " '2023-04-05 01:02:03')");
-    assertThat(extract(BY_CHANGED).number("invalidValues")).isEqualTo(2);
-    sql("INSERT INTO t VALUES (2, '2023-04-00', 0)");
-
-    run("extract", BY_CHANGED).failed(1, "Column d holds the date 2023-04-00", "id=2");
-
-    extract(BY_CHANGED, "--onInvalidValue=null");
-    assertThat(files("SELECT id, d::VARCHAR FROM {t} ORDER BY id"))
-        .containsExactly("1|null", "2|null", "3|2023-04-05");
-    extract("--columnTypes=d:text", "--targetNames=t:texts");
-    assertThat(files("SELECT d FROM {texts} ORDER BY id"))
-        .containsExactly("0000-00-00", "2023-04-00", "2023-04-05");
-  }
-
-  @ParameterizedTest
-  @CsvSource(
-      delimiter = '~',
-      quoteCharacter = '"',
-      value = {
-        "bigint unsigned ~ 18446744073709551615 - seq * 400000000000000000",
-        "enum('z','m','b','a') ~ 1 + seq % 4",
-        "binary(16) ~ unhex(md5(seq))",
-        "varchar(9) ~ concat(elt(1 + seq % 4, 'a', 'A', 'ä ', char(92)), seq % 3)",
-        "timestamp ~ from_unixtime(1700000000 + seq)",
-        "uuid ~ uuid()",
-        "int ~ seq - 20"
-      })
-  void anyKeyIsCoveredOnceAndItsDeletesAreFound(String type, String value) throws Exception {
-    sql(
-        "CREATE TABLE t (k %s, id int, v int, changed int, PRIMARY KEY (k, id))".formatted(type),
-        "INSERT INTO t SELECT %s, seq, 1, seq FROM seq_0_to_40"
-            .formatted(value.replace("seq - 20", "CAST(seq AS SIGNED) - 20")));
-    extract("--writeMode=merge", BY_CHANGED, "--maxRowsPerPartition=6");
-    assertEqualToSource();
-    sql("DELETE FROM t WHERE id IN (3, 30)");
-
-    assertThat(extract("--writeMode=merge", BY_CHANGED).number("rowsDeleted")).isEqualTo(2);
-
-    assertEqualToSource();
-  }
-
-  @Test
-  void compositeRangesUseTheIndexAndOnlyDifferingKeysAreFetched() throws Exception {
-    sql(
-        "CREATE TABLE t (tenant int, id varchar(32), changed int, PRIMARY KEY (tenant, id))",
-        "INSERT INTO t SELECT seq % 3, md5(seq), seq FROM seq_1_to_30000",
-        "ANALYZE TABLE t");
-    for (JsonNode range :
-        run("plan", "--maxRowsPerPartition=7000").succeeded().table().get("ranges")) {
-      assertThat(source("EXPLAIN " + range.get("sql").asText()).get(0))
-          .contains("|range|PRIMARY|PRIMARY|");
-    }
-    try (TcpProxy proxy =
-        new TcpProxy(URI.create(maria.url("").substring("jdbc:".length())).getPort())) {
-      String[] options = {
-        "--writeMode=merge",
-        "--guardEvery=24h",
-        BY_CHANGED,
-        "--jdbcUrl=jdbc:mariadb://127.0.0.1:" + proxy.port() + "/" + database
-      };
-      extract(with(options, "--primaryKeys=tenant,id"));
-      long loaded = proxy.bytesFromServer();
-      sql("DELETE FROM t WHERE changed = 5");
-      assertThat(extract(options).number("rowsDeleted")).isOne();
-      assertThat(proxy.bytesFromServer() - loaded)
-          .as("all keys would be a megabyte")
-          .isLessThan(200_000);
-    }
-  }
-
-  @Test
-  void aDateOfZerosLiesInOneRange() throws Exception {
-    sql(
-        "CREATE TABLE t (id int PRIMARY KEY, v int, d datetime NOT NULL)",
-        "INSERT INTO t SELECT seq, 1, IF(seq < 3, '0000-00-00', '2024-01-01' + INTERVAL seq DAY)"
-            + " FROM seq_1_to_20");
-    extract(query("SELECT * FROM t", "--splitByColumn=d", "--numMappers=4"));
-    assertEqualToSource();
-  }
-
-  @Test
-  void aViewWhoseDefinitionCanBeSeenIsReadAgainOnlyWhenThatChanges() throws Exception {
-    createTable();
-    sql(
-        "CREATE VIEW w AS SELECT * FROM t WHERE id > 30",
-        "GRANT SELECT, SHOW VIEW ON " + database + ".* TO reader");
-    String[] options = {"--tables=w", BY_CHANGED, "--primaryKeys=id"};
-    extract(options);
-    assertThat(extract(options).text("message")).isEqualTo("changes by stamp");
-    sql("CREATE OR REPLACE VIEW w AS SELECT * FROM t");
-    assertThat(extract(options).text("message")).contains("replaced or redefined");
-  }
-
-  @Test
-  void aPreparedTransactionHoldsTheFilterBackAndAnAccountThatCannotSeeItIsRefused()
-      throws Exception {
-    sql(
-        "CREATE TABLE t (id int PRIMARY KEY, v int, changed int)",
-        "XA START 'x'; INSERT INTO t VALUES (1, 1, 1); XA END 'x'; XA PREPARE 'x'",
-        "INSERT INTO t VALUES (2, 2, 2)");
-    extract(BY_CHANGED);
-    sql("XA COMMIT 'x'");
-    extract(BY_CHANGED);
-    assertEqualToSource();
-
-    run("extract", BY_CHANGED, "--username=limited").failed(1, "--lastUpdatedOffset");
-    extract(BY_CHANGED, "--username=limited", "--lastUpdatedOffset=5");
-    run("extract", "--username=nobody").failed(1, "refused the login");
-  }
-
-  @Test
-  void aKilledReaderIsReplacedAndAFunctionThatWritesIsRefused() throws Exception {
-    createTable();
-    sql(
-        "CREATE FUNCTION wipe() RETURNS int BEGIN DELETE FROM t; RETURN 1; END",
-        "GRANT EXECUTE ON *.* TO reader");
-
-    assertThat(
-            extractAndAfterRanges(
-                    2,
-                    () -> sql("KILL USER reader"),
-                    "--maxRowsPerPartition=10",
-                    "--maxConnections=1")
-                .succeeded())
-        .isTrue();
-    assertThat(run("extract", "--query=SELECT wipe() AS w", "--targetName=w", "--tables=").err())
-        .contains("READ ONLY");
-
-    assertEqualToSource();
+  void aUuidKeyIsCoveredOnce() throws Exception {
+    anyKeyIsCoveredOnceAndItsDeletesAreFound("uuid", "uuid()");
   }
 }
