@@ -1,9 +1,11 @@
 package io.tidemark.pipelines;
 
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.tidemark.testkit.MariaDb;
 import io.tidemark.testkit.MySqlServer;
+import java.util.List;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
@@ -36,5 +38,31 @@ class MariaDbTest extends MySqlContract {
   @Test
   void aUuidKeyIsCoveredOnce() throws Exception {
     anyKeyIsCoveredOnceAndItsDeletesAreFound("uuid", "uuid()");
+  }
+
+  @Override
+  String statusTable() {
+    return "information_schema.session_status";
+  }
+
+  @Test
+  void aServerWithoutTlsIsReadUnlessTheUrlRequiresIt() throws Exception {
+    assertThat(isEncrypted()).isFalse();
+    assertThat(isEncrypted(urlWith("useSSL=true&verifyServerCertificate=false"))).isFalse();
+
+    for (String strict :
+        List.of(
+            "requireSSL=true",
+            "useSSL=true&requireSSL=yes",
+            "sslMode=REQUIRED",
+            "sslMode=PREFERRED&requireSSL=true",
+            "verifyServerCertificate=true",
+            "sslMode=trust")) {
+      run("extract", urlWith(strict)).failed(1, "the server offers none");
+    }
+    run("extract", "--jdbcUrl=" + mysql.url(database) + "?useSsl=true")
+        .failed(1, "the server offers none");
+    run("extract", urlWith("useSSL=false&requireSSL=true")).failed(2, "also turns TLS off");
+    run("extract", urlWith("sslMode=always")).failed(2, "sslMode must be");
   }
 }

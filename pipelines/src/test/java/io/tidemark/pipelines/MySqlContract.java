@@ -14,6 +14,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What MySQL and MariaDB must both do, beyond what every dialect must. */
 abstract class MySqlContract extends DialectContract {
@@ -64,6 +65,9 @@ abstract class MySqlContract extends DialectContract {
 
   /** Returns a table with the column seq, which counts from one number to another. */
   abstract String numbers(int first, int last);
+
+  /** Returns the table that shows the status of the connection that reads it. */
+  abstract String statusTable();
 
   @BeforeEach
   void createOwnDatabase() throws Exception {
@@ -188,6 +192,7 @@ abstract class MySqlContract extends DialectContract {
     try (TcpProxy proxy = new TcpProxy(mysql.port())) {
       String[] options = {
         "--writeMode=merge",
+        "--guardEvery=24h",
         BY_CHANGED,
         "--jdbcUrl=jdbc:mariadb://127.0.0.1:" + proxy.port() + "/" + database
       };
@@ -261,5 +266,62 @@ abstract class MySqlContract extends DialectContract {
         .contains("READ ONLY");
 
     assertEqualToSource();
+  }
+
+  /** Returns whether the connection that read the row had a cipher. */
+  boolean isEncrypted(String... options) throws Exception {
+    extract(
+        query(
+            "SELECT variable_value AS cipher FROM "
+                + statusTable()
+                + " WHERE variable_name = 'Ssl_cipher'",
+            options));
+    return !files("SELECT cipher FROM {t}").get(0).isEmpty();
+  }
+
+  String urlWith(String parameters) {
+    return "--jdbcUrl=jdbc:mysql://127.0.0.1:%s/%s?%s"
+        .formatted(mysql.port(), database, parameters);
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "useUnicode=yes&characterEncoding=latin1&characterSetResults=latin1&autoReconnect=true",
+        "serverTimezone=America/New_York&useLegacyDatetimeCode=false&zeroDateTimeBehavior=convertToNull",
+        "connectionTimeZone=SERVER&forceConnectionTimeZoneToSession=true&preserveInstants=true",
+        "connectionCollation=utf8_general_ci&tinyInt1isBit=true&yearIsDateType=true&maxRows=1",
+        "useServerPrepStmts=yes&cachePrepStmts=true&rewriteBatchedStatements=true&useCursorFetch=true&useCompression=true",
+        "sessionVariables=time_zone='-03:00',character_set_results=latin1&maxAllowedPacket=16"
+      })
+  void theUsualPropertiesOfConnectorJChangeNoValue(String parameters) throws Exception {
+    sql(
+        "CREATE TABLE t (id int PRIMARY KEY, s text, flag tinyint(1), y year, at timestamp NULL)",
+        "INSERT INTO t VALUES (1, 'größe 😀', 7, 2020, '2025-01-02 03:04:05'), (2, '', 0, 0,"
+            + " NULL)");
+
+    extract(urlWith(parameters));
+
+    assertThat(files("SELECT s, flag, y, \"at\"::VARCHAR FROM {t} ORDER BY id"))
+        .containsExactly("größe 😀|7|2020|2025-01-02 03:04:05+00", "|0|0|null");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"//%1$s,%1$s", "loadbalance://%1$s,%1$s", "replication://%1$s,%1$s"})
+  void aUrlWithSeveralHostsReadsEveryRow(String hosts) throws Exception {
+    createTable();
+    extract(
+        "--jdbcUrl=jdbc:mysql:" + hosts.formatted("127.0.0.1:" + mysql.port()) + "/" + database);
+    assertEqualToSource();
+  }
+
+  @Test
+  void aUrlCannotMakeARunCreateADatabase() throws Exception {
+    run(
+            "extract",
+            "--jdbcUrl=" + mysql.url("mistyped") + "?createDatabaseIfNotExist=true",
+            "--username=root")
+        .failed(1, "Unknown database");
+    assertThat(source("SHOW DATABASES")).doesNotContain("mistyped");
   }
 }

@@ -1,10 +1,21 @@
 package io.tidemark.pipelines;
 
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.tidemark.testkit.MySql;
 import io.tidemark.testkit.MySqlServer;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.KeyStore;
+import java.security.cert.CertificateFactory;
+import java.sql.SQLException;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** The contract on a real MySQL. CI requires it; elsewhere it is skipped if absent. */
 class MySqlTest extends MySqlContract {
@@ -29,5 +40,79 @@ class MySqlTest extends MySqlContract {
   String numbers(int first, int last) {
     return "(WITH RECURSIVE n (seq) AS (SELECT %s UNION ALL SELECT seq + 1 FROM n WHERE seq < %s) SELECT seq FROM n) n"
         .formatted(first, last);
+  }
+
+  @Override
+  String statusTable() {
+    return "performance_schema.session_status";
+  }
+
+  /** Returns the options of a new account, whose password the server has not yet cached. */
+  private String[] newAccount(String... more) throws SQLException {
+    sql("CREATE USER %1$s IDENTIFIED BY 'yes'; GRANT SELECT ON *.* TO %1$s".formatted(database));
+    return with(more, "--username=" + database, "--connectionProperties=password=yes");
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "'',true",
+    "sslMode=PREFERRED,true",
+    "useSSL=true&verifyServerCertificate=false,true",
+    "requireSSL=true,true",
+    "sslMode=REQUIRED&tlsVersions=TLSv1.2,true",
+    "useSSL=false,false",
+    "sslMode=DISABLED&allowPublicKeyRetrieval=true,false"
+  })
+  void aDefaultAccountLogsInWithTlsUnlessTheUrlTurnsItOff(String parameters, boolean encrypted)
+      throws Exception {
+    assertThat(isEncrypted(newAccount(urlWith(parameters)))).isEqualTo(encrypted);
+  }
+
+  @Test
+  void theServersKeyIsNotTakenOnTrustWhereTheUrlForbidsIt() throws Exception {
+    String[] account = newAccount();
+    String strict = "useSSL=false&allowPublicKeyRetrieval=false";
+
+    run("extract", with(account, urlWith(strict))).failed(1, "serverRSAPublicKeyFile");
+
+    assertThat(
+            isEncrypted(
+                with(
+                    account,
+                    urlWith(
+                        strict
+                            + "&serverRSAPublicKeyFile="
+                            + mysql.dataFolder().resolve("public_key.pem")))))
+        .isFalse();
+  }
+
+  @Test
+  void aCertificateIsCheckedAgainstTheTrustStore() throws Exception {
+    String[] account = newAccount();
+    KeyStore authorities = KeyStore.getInstance("JKS");
+    authorities.load(null, null);
+    Path file = temp.resolve("trust.jks");
+    try (InputStream in = Files.newInputStream(mysql.dataFolder().resolve("ca.pem"));
+        OutputStream out = Files.newOutputStream(file)) {
+      authorities.setCertificateEntry(
+          "server", CertificateFactory.getInstance("X.509").generateCertificate(in));
+      authorities.store(out, "changeit".toCharArray());
+    }
+    String store =
+        "&trustCertificateKeyStoreUrl="
+            + file.toUri()
+            + "&trustCertificateKeyStorePassword=changeit";
+
+    run("extract", with(account, urlWith("verifyServerCertificate=true")))
+        .failed(1, "not signed by an authority");
+    run("extract", with(account, urlWith("sslMode=VERIFY_IDENTITY" + store)))
+        .failed(1, "not for the host");
+    run("extract", with(account, urlWith("sslMode=VERIFY_CA" + store + "-wrong")))
+        .failed(1, "cannot be read");
+
+    assertThat(isEncrypted(with(account, urlWith("sslMode=VERIFY_CA" + store)))).isTrue();
+    assertThat(
+            isEncrypted(with(account, urlWith("useSSL=true&verifyServerCertificate=true" + store))))
+        .isTrue();
   }
 }

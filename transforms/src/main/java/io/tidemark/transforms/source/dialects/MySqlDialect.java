@@ -12,6 +12,7 @@ import io.tidemark.transforms.schema.EpochTime;
 import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.source.RowCollector;
 import io.tidemark.transforms.source.jdbc.Conditions;
+import io.tidemark.transforms.source.jdbc.Connector;
 import io.tidemark.transforms.source.jdbc.Database;
 import io.tidemark.transforms.source.jdbc.JdbcDialect;
 import io.tidemark.transforms.sql.SqlText;
@@ -23,19 +24,18 @@ import java.time.Instant;
 import java.time.LocalDate;
 import java.util.HexFormat;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Properties;
-import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** MySQL and MariaDB. */
 public final class MySqlDialect implements JdbcDialect {
-  /** Too many connections, shutdown, lock wait, interrupted, table changed, killed. */
-  private static final Set<Integer> PASSING =
-      Set.of(1040, 1053, 1203, 1205, 1226, 1317, 1412, 1927);
+
+  @Override
+  public Connector connector() {
+    return new MySqlConnector();
+  }
 
   @Override
   public String quote(String name) {
@@ -45,33 +45,6 @@ public final class MySqlDialect implements JdbcDialect {
   @Override
   public SqlText.Syntax syntax() {
     return SqlText.Syntax.BACKSLASHES;
-  }
-
-  @Override
-  public String configure(
-      String url, Properties properties, String application, boolean ownDriver) {
-    properties.putIfAbsent("connectionAttributes", "program_name:" + application.replace(' ', '-'));
-    properties.putIfAbsent("connectTimeout", "20000");
-    properties.putAll(
-        Map.of("tinyInt1isBit", "false", "yearIsDateType", "false", "allowLocalInfile", "false"));
-    if (ownDriver) {
-      // Without it, MySQL's driver holds a whole result in memory.
-      properties.putIfAbsent("useCursorFetch", "true");
-      // Text is taken as the bytes that arrive.
-      properties.put("characterSetResults", "UTF-8");
-      return url;
-    }
-    return url.replaceFirst("^jdbc:mysql:", "jdbc:mariadb:");
-  }
-
-  @Override
-  public List<String> sessionSettings() {
-    // A server's sql_select_limit would cut results short without a word.
-    return List.of(
-        "SET time_zone = '+00:00', net_write_timeout = 3600, sql_select_limit ="
-            + " 18446744073709551615 /*M!100100 , max_statement_time = 0 */ /*!50708 ,"
-            + " max_execution_time = 0 */",
-        "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY");
   }
 
   /** Rows stream from the socket, so a small batch costs no round trips, and huge rows fit. */
@@ -100,7 +73,7 @@ public final class MySqlDialect implements JdbcDialect {
   @Override
   public String statisticsQuery() {
     return "SELECT table_rows, data_length, IF(table_type = 'VIEW', NULL, CONCAT(create_time)) FROM"
-               + " information_schema.tables WHERE table_schema = ? AND table_name = ?";
+        + " information_schema.tables WHERE table_schema = ? AND table_name = ?";
   }
 
   /** MariaDB's catalogue hides it even from an account that has SHOW VIEW. */
@@ -256,16 +229,11 @@ public final class MySqlDialect implements JdbcDialect {
 
   @Override
   public boolean mayPass(int errorCode) {
-    return PASSING.contains(errorCode);
+    return MySqlErrors.mayPass(errorCode);
   }
 
   @Override
   public Failure explain(SQLException error) {
-    return String.valueOf(error.getMessage()).contains("RSA public key")
-        ? new Failure(
-            Failure.Kind.PERMANENT,
-            "This account logs in only over TLS. Add sslMode=verify-full to --jdbcUrl, or"
-                + " sslMode=trust if the server's certificate cannot be checked.")
-        : JdbcDialect.super.explain(error);
+    return MySqlErrors.ofLogin(error).orElseGet(() -> JdbcDialect.super.explain(error));
   }
 }

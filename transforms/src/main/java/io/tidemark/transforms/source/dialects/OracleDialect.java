@@ -4,14 +4,13 @@ import io.tidemark.transforms.batch.JavaValues;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.SourceColumn;
+import io.tidemark.transforms.source.jdbc.Connector;
 import io.tidemark.transforms.source.jdbc.Database;
 import io.tidemark.transforms.source.jdbc.JdbcDialect;
 import java.sql.Types;
 import java.time.Instant;
 import java.time.OffsetDateTime;
 import java.time.temporal.ChronoUnit;
-import java.util.List;
-import java.util.Properties;
 import java.util.Set;
 
 /** Oracle Database, from its manuals. */
@@ -23,26 +22,13 @@ public final class OracleDialect implements JdbcDialect {
   private static final Set<Integer> OBJECTS = Set.of(Types.STRUCT, Types.ARRAY, Types.REF, BFILE);
 
   @Override
+  public Connector connector() {
+    return new OracleConnector();
+  }
+
+  @Override
   public String quote(String name) {
     return '"' + name + '"';
-  }
-
-  @Override
-  public String driverJar() {
-    return "ojdbc17 (com.oracle.database.jdbc)";
-  }
-
-  @Override
-  public String configure(
-      String url, Properties properties, String application, boolean ownDriver) {
-    properties.putIfAbsent("v$session.program", application);
-    return url;
-  }
-
-  /** Text must sort as it compares, whatever the client's language. */
-  @Override
-  public List<String> sessionSettings() {
-    return List.of("ALTER SESSION SET TIME_ZONE = '+00:00' NLS_SORT = BINARY NLS_COMP = BINARY");
   }
 
   @Override

@@ -4,6 +4,7 @@ import io.tidemark.transforms.batch.JavaValues;
 import io.tidemark.transforms.change.OpenTransactions;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.SourceColumn;
+import io.tidemark.transforms.source.jdbc.Connector;
 import io.tidemark.transforms.source.jdbc.Database;
 import io.tidemark.transforms.source.jdbc.JdbcDialect;
 import io.tidemark.transforms.sql.SqlText;
@@ -12,8 +13,6 @@ import java.time.LocalDateTime;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 import java.time.temporal.ChronoUnit;
-import java.util.List;
-import java.util.Properties;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -26,6 +25,11 @@ public final class SqlServerDialect implements JdbcDialect {
       DateTimeFormatter.ISO_LOCAL_DATE_TIME.withZone(ZoneOffset.UTC);
 
   @Override
+  public Connector connector() {
+    return new SqlServerConnector();
+  }
+
+  @Override
   public String quote(String name) {
     return "[" + name.replace("]", "]]") + "]";
   }
@@ -33,26 +37,6 @@ public final class SqlServerDialect implements JdbcDialect {
   @Override
   public SqlText.Syntax syntax() {
     return SqlText.Syntax.BRACKETS;
-  }
-
-  @Override
-  public String driverJar() {
-    return "mssql-jdbc (com.microsoft.sqlserver)";
-  }
-
-  @Override
-  public String configure(
-      String url, Properties properties, String application, boolean ownDriver) {
-    properties.putIfAbsent("applicationName", application);
-    return url;
-  }
-
-  @Override
-  public List<String> sessionSettings() {
-    return List.of(
-        "IF (SELECT snapshot_isolation_state"
-            + THIS_DATABASE
-            + ") = 1 SET TRANSACTION ISOLATION LEVEL SNAPSHOT");
   }
 
   /** Without row versions, a scan meets a row again when an update moves it ahead. */

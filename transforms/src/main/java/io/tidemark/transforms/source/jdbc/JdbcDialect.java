@@ -23,7 +23,6 @@ import java.time.format.DateTimeFormatterBuilder;
 import java.time.temporal.TemporalAccessor;
 import java.util.List;
 import java.util.Locale;
-import java.util.Properties;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
@@ -63,21 +62,7 @@ public interface JdbcDialect extends Dialect {
     @Nullable Object get(ResultSet row, int index) throws SQLException;
   }
 
-  /** Names the jar to add when no driver takes the URL. */
-  default String driverJar() {
-    return "its JDBC driver's jar";
-  }
-
-  /** Adds to the driver's properties, and returns the URL to connect to. */
-  default String configure(
-      String url, Properties properties, String application, boolean ownDriver) {
-    return url;
-  }
-
-  /** Returns what each connection runs first, so that no value depends on the server's settings. */
-  default List<String> sessionSettings() {
-    return List.of();
-  }
+  Connector connector();
 
   /** Returns this dialect as it applies to a server. */
   default JdbcDialect of(DatabaseMetaData server) throws SQLException {

@@ -1,7 +1,5 @@
 package io.tidemark.transforms.source.jdbc;
 
-import static java.util.Objects.requireNonNull;
-
 import io.tidemark.options.BadOptionException;
 import io.tidemark.options.ExtractSettings;
 import io.tidemark.transforms.change.Snapshot;
@@ -17,7 +15,6 @@ import java.sql.Driver;
 import java.sql.SQLException;
 import java.util.Iterator;
 import java.util.List;
-import java.util.Properties;
 import java.util.ServiceLoader;
 import java.util.function.Consumer;
 
@@ -39,22 +36,21 @@ public record JdbcSource(JdbcDialect dialect, ExtractSettings settings, Login lo
 
   /** Opens a connection whose transactions are never committed. */
   Database open(String runId) {
-    Properties properties = login.driverProperties();
-    String url =
-        dialect.configure(
-            settings.connection().url(),
-            properties,
-            "tidemark " + runId,
-            settings.extensions().driverClass() != null);
+    Connector connector = dialect.connector();
+    String url = settings.connection().url();
     Database database;
     try {
-      database = new Database(requireNonNull(driver(url).connect(url, properties)), dialect);
+      Driver driver = driver(connector.driverUrl(url, settings.extensions().driverClass() != null));
+      database =
+          new Database(
+              connector.connect(driver, url, login.driverProperties(), "tidemark " + runId),
+              dialect);
     } catch (SQLException e) {
       Failure failure = dialect.explain(e);
       throw new TidemarkException(failure.kind(), failure.message(), e);
     }
     try {
-      dialect.sessionSettings().forEach(database::execute);
+      connector.prepare(database, settings.load());
       database.with(
           connection -> {
             try {
@@ -91,6 +87,6 @@ public record JdbcSource(JdbcDialect dialect, ExtractSettings settings, Login lo
         named != null
             ? "--driverClass: %s does not take this %s URL.".formatted(named, scheme)
             : "No driver takes this %s URL. Put %s in the program's lib/ext, or name it in --driverJars."
-                .formatted(scheme, dialect.driverJar()));
+                .formatted(scheme, dialect.connector().driverJar()));
   }
 }

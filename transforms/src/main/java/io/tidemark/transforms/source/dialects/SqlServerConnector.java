@@ -1,0 +1,33 @@
+package io.tidemark.transforms.source.dialects;
+
+import io.tidemark.options.LoadSettings;
+import io.tidemark.transforms.source.jdbc.Connector;
+import io.tidemark.transforms.source.jdbc.Database;
+import java.sql.Connection;
+import java.sql.Driver;
+import java.sql.SQLException;
+import java.util.Properties;
+
+/** Connects to SQL Server. */
+final class SqlServerConnector implements Connector {
+  @Override
+  public String driverJar() {
+    return "mssql-jdbc (com.microsoft.sqlserver)";
+  }
+
+  @Override
+  public Connection connect(Driver driver, String url, Properties properties, String application)
+      throws SQLException {
+    properties.putIfAbsent("applicationName", application);
+    return driver.connect(url, properties);
+  }
+
+  @Override
+  public void prepare(Database database, LoadSettings load) {
+    if (database.queryOne(
+        "SELECT snapshot_isolation_state FROM sys.databases WHERE database_id = DB_ID()",
+        row -> row.getInt(1) == 1)) {
+      database.execute("SET TRANSACTION ISOLATION LEVEL SNAPSHOT");
+    }
+  }
+}

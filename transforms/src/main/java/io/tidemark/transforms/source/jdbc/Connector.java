@@ -1,0 +1,36 @@
+package io.tidemark.transforms.source.jdbc;
+
+import io.tidemark.options.LoadSettings;
+import java.sql.Connection;
+import java.sql.Driver;
+import java.sql.SQLException;
+import java.util.Properties;
+
+/** How a connection to one kind of database is opened and set up. */
+public interface Connector {
+  /** Names the jar to add when no driver takes the URL. */
+  default String driverJar() {
+    return "its JDBC driver's jar";
+  }
+
+  /**
+   * Returns the URL that a driver must take.
+   *
+   * @param ownDriver whether the user has named the driver
+   */
+  default String driverUrl(String url, boolean ownDriver) {
+    return url;
+  }
+
+  /**
+   * Logs in.
+   *
+   * @param properties the user's, which may be added to
+   * @param application what the server should list the connection as
+   */
+  Connection connect(Driver driver, String url, Properties properties, String application)
+      throws SQLException;
+
+  /** Sets a new connection up, so that no value depends on the server's settings. */
+  default void prepare(Database database, LoadSettings load) {}
+}
