@@ -441,27 +441,15 @@
       </properties>
     </profile>
     <profile>
+      <!-- Also on Apple silicon, for which version 12.17 has no build of its own. -->
       <id>darwin-amd64</id>
       <activation>
         <os>
           <family>mac</family>
-          <arch>x86_64</arch>
         </os>
       </activation>
       <properties>
         <postgres.platform>darwin-amd64</postgres.platform>
-      </properties>
-    </profile>
-    <profile>
-      <id>darwin-arm64v8</id>
-      <activation>
-        <os>
-          <family>mac</family>
-          <arch>aarch64</arch>
-        </os>
-      </activation>
-      <properties>
-        <postgres.platform>darwin-arm64v8</postgres.platform>
       </properties>
     </profile>
   </profiles>
