@@ -7,6 +7,7 @@ import java.net.ServerSocket;
 import java.net.Socket;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Random;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
@@ -129,6 +130,14 @@ final class TcpProxy implements AutoCloseable {
             .findFirst()
             .orElseThrow();
     chosen.stalled = true;
+  }
+
+  /** Stalls one of the open connections. Returns false if there is none. */
+  synchronized boolean stallOne(Random random) {
+    if (!links.isEmpty()) {
+      links.get(random.nextInt(links.size())).stalled = true;
+    }
+    return !links.isEmpty();
   }
 
   /** Ends every stall. What was held back is delivered. */

@@ -106,10 +106,20 @@ final class TestServer implements AutoCloseable {
 
   /** Ends the server as a power cut would, and starts it through recovery. */
   void crash() throws Exception {
+    quit();
+    restart();
+  }
+
+  /** Crashes, and returns a backup of the files as the crash left them. */
+  Path crashAndBackUp() throws Exception {
+    quit();
+    return backup();
+  }
+
+  private void quit() throws Exception {
     long postmaster = Long.parseLong(Files.readAllLines(folder.resolve("postmaster.pid")).get(0));
     new ProcessBuilder("kill", "-QUIT", Long.toString(postmaster)).start().waitFor();
     Await.until(() -> !Files.exists(folder.resolve("postmaster.pid")));
-    restart();
   }
 
   /** Stops the server, copies its files and starts it again. Closing it deletes the copy. */

@@ -83,6 +83,16 @@ public abstract class MySqlServer implements AutoCloseable {
     process = start(settings);
   }
 
+  /** Ends the process with no shutdown. */
+  public void kill() {
+    process.destroyForcibly().onExit().join();
+  }
+
+  /** Starts a killed server on the same port, from what its data folder holds now. */
+  public void recover() throws Exception {
+    process = start();
+  }
+
   public int port() {
     return port;
   }
