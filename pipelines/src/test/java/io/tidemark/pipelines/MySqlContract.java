@@ -169,11 +169,13 @@ abstract class MySqlContract extends DialectContract {
     sql(
         "CREATE TABLE t (k %s, id int, v int, changed int, PRIMARY KEY (k, id))".formatted(type),
         "INSERT INTO t SELECT %s, seq, 1, seq FROM %s".formatted(value, numbers(0, 40)));
-    extract("--writeMode=merge", BY_CHANGED, "--maxRowsPerPartition=6");
+    // Between comparisons, deletes are found by the server's hashes of the keys.
+    String[] options = {"--writeMode=merge", "--guardEvery=24h", BY_CHANGED};
+    extract(with(options, "--maxRowsPerPartition=6"));
     assertEqualToSource();
     sql("DELETE FROM t WHERE id IN (3, 30)");
 
-    assertThat(extract("--writeMode=merge", BY_CHANGED).number("rowsDeleted")).isEqualTo(2);
+    assertThat(extract(options).number("rowsDeleted")).isEqualTo(2);
 
     assertEqualToSource();
   }
@@ -323,5 +325,61 @@ abstract class MySqlContract extends DialectContract {
             "--username=root")
         .failed(1, "Unknown database");
     assertThat(source("SHOW DATABASES")).doesNotContain("mistyped");
+  }
+
+  /** Does something while new connections have a max_allowed_packet of one megabyte. */
+  void withSmallPackets(Action action) throws Exception {
+    sql("SET GLOBAL max_allowed_packet = 1048576");
+    try {
+      action.run();
+    } finally {
+      sql("SET GLOBAL max_allowed_packet = DEFAULT");
+    }
+  }
+
+  @Test
+  void aValueOverThePacketSizeArrivesWholeOrFailsItsTable() throws Exception {
+    sql(
+        "CREATE TABLE t (id int PRIMARY KEY, s longtext, b longblob)",
+        "INSERT INTO t VALUES (1, repeat('é', 1000000), repeat('b', 2000000))",
+        "CREATE VIEW w AS SELECT id, concat(s, '!') AS s FROM t");
+
+    withSmallPackets(
+        () -> {
+          extract();
+          run("extract", "--tables=w").failed(1, "concat()", "Raise max_allowed_packet");
+        });
+
+    assertThat(files("SELECT s = repeat('é', 1000000), octet_length(b) FROM {t}"))
+        .containsExactly("true|2000000");
+  }
+
+  @Test
+  void aSurrogatePairIsJoinedAndHalfOfOneIsInvalid() throws Exception {
+    sql(
+        "CREATE TABLE t (id int PRIMARY KEY, s varchar(9) CHARACTER SET ucs2, l longtext CHARACTER"
+            + " SET ucs2)",
+        "INSERT INTO t VALUES (1, x'00E9D83DDE00D55C', x'D83DDE00'), (2, x'0061D83D', x'D55C')");
+
+    run("extract").failed(1, "Column s holds half of a surrogate pair", "id=2");
+    extract("--onInvalidValue=null");
+
+    assertThat(files("SELECT s, l FROM {t} ORDER BY id")).containsExactly("é😀한|😀", "null|한");
+  }
+
+  @Test
+  void aMergeFollowsAForeignKeyThatSetsNullWithoutAStamp() throws Exception {
+    sql(
+        "CREATE TABLE p (id int PRIMARY KEY)",
+        "CREATE TABLE t (id int PRIMARY KEY, v int, changed int, FOREIGN KEY (v) REFERENCES p (id)"
+            + " ON DELETE SET NULL)",
+        "INSERT INTO p VALUES (1), (2)",
+        "INSERT INTO t VALUES (1, 1, 1), (2, 2, 2)");
+    extract("--writeMode=merge", BY_CHANGED);
+    sql("DELETE FROM p WHERE id = 1");
+
+    extract("--writeMode=merge", BY_CHANGED);
+
+    assertThat(files(ROWS.formatted("{t}"))).containsExactly("1|null", "2|2");
   }
 }

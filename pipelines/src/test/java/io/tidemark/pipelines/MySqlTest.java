@@ -115,4 +115,19 @@ class MySqlTest extends MySqlContract {
             isEncrypted(with(account, urlWith("useSSL=true&verifyServerCertificate=true" + store))))
         .isTrue();
   }
+
+  @Test
+  void aDocumentOverThePacketSizeIsNamedWithItsKey() throws Exception {
+    sql(
+        "CREATE TABLE t (id int PRIMARY KEY, doc json)",
+        "INSERT INTO t VALUES (1, '[]'), (2, json_array(repeat('j', 2000000)))");
+
+    withSmallPackets(
+        () -> {
+          run("extract").failed(1, "Column doc", "max_allowed_packet", "id=2");
+          assertThat(extract("--onInvalidValue=null").number("invalidValues")).isOne();
+        });
+
+    assertThat(files("SELECT doc FROM {t} ORDER BY id")).containsExactly("[]", "null");
+  }
 }

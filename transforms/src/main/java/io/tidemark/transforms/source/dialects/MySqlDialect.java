@@ -1,27 +1,23 @@
 package io.tidemark.transforms.source.dialects;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
-import io.tidemark.transforms.batch.JavaValues;
 import io.tidemark.transforms.change.OpenTransactions;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.EpochTime;
 import io.tidemark.transforms.schema.SourceColumn;
-import io.tidemark.transforms.source.RowCollector;
 import io.tidemark.transforms.source.jdbc.Conditions;
 import io.tidemark.transforms.source.jdbc.Connector;
 import io.tidemark.transforms.source.jdbc.Database;
 import io.tidemark.transforms.source.jdbc.JdbcDialect;
 import io.tidemark.transforms.sql.SqlText;
 import java.sql.Connection;
+import java.sql.DatabaseMetaData;
 import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.time.DateTimeException;
 import java.time.Instant;
-import java.time.LocalDate;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Objects;
@@ -31,6 +27,20 @@ import org.jspecify.annotations.Nullable;
 
 /** MySQL and MariaDB. */
 public final class MySqlDialect implements JdbcDialect {
+  private final boolean mariaDb;
+
+  public MySqlDialect() {
+    this(false);
+  }
+
+  private MySqlDialect(boolean mariaDb) {
+    this.mariaDb = mariaDb;
+  }
+
+  @Override
+  public JdbcDialect of(DatabaseMetaData server) throws SQLException {
+    return new MySqlDialect(server.getDatabaseProductVersion().contains("MariaDB"));
+  }
 
   @Override
   public Connector connector() {
@@ -108,6 +118,8 @@ public final class MySqlDialect implements JdbcDialect {
       case "time" -> Mapping.of("duration", ColumnType.Kind.TEXT, false);
       case "timestamp" -> Mapping.of("timestamp", ColumnType.Kind.TIMESTAMPTZ, true);
       case "binary", "varbinary" -> Mapping.of("bytes", ColumnType.Kind.BYTES, true);
+      // MariaDB's is text under another name.
+      case "json" -> Mapping.of(mariaDb ? "other" : "json", ColumnType.Kind.TEXT, false);
       case "uuid", "inet4", "inet6" -> Mapping.of("other", ColumnType.Kind.TEXT, true);
       default -> JdbcDialect.super.map(type);
     };
@@ -120,7 +132,9 @@ public final class MySqlDialect implements JdbcDialect {
   @Override
   public String select(SourceColumn column, ColumnType wanted) {
     String value = column.sql();
-    if (column.type().isTemporal() || column.baseType().matches("duration|other")) {
+    if (isLongText(column)) {
+      return value;
+    } else if (column.type().isTemporal() || column.baseType().matches("duration|other")) {
       return "CONCAT(" + value + ")";
     } else if (column.baseType().startsWith("bit ")) {
       return "LPAD(BIN(%s), %s, '0')"
@@ -131,11 +145,16 @@ public final class MySqlDialect implements JdbcDialect {
         : column.baseType().equals("year") ? value + " + 0" : value;
   }
 
+  /** CONCAT would turn a value that is longer than max_allowed_packet into NULL. */
+  private static boolean isLongText(SourceColumn column) {
+    return column.baseType().equals("other") && column.typeNames().get(0).matches(".*text|json");
+  }
+
   @Override
   public Getter getter(SourceColumn column, ColumnType wanted) {
     ColumnType type = column.type();
     if (type.isTemporal() && wanted.kind() != ColumnType.Kind.TEXT) {
-      return (row, index) -> time(row.getBytes(index));
+      return (row, index) -> MySqlValues.time(row.getBytes(index));
     } else if (type.isInteger()) {
       return (row, index) -> {
         long value = row.getLong(index);
@@ -143,9 +162,12 @@ public final class MySqlDialect implements JdbcDialect {
       };
     } else if (column.baseType().equals("numeric")) {
       return ResultSet::getBigDecimal;
-    } else if (column.baseType().equals("text")) {
-      return (row, index) ->
-          Optional.ofNullable(row.getBytes(index)).map(JavaValues.Utf8::new).orElse(null);
+    } else if (column.baseType().equals("json")) {
+      return (row, index) -> MySqlValues.json(row.getString(index));
+    } else if (column.baseType().equals("text") || isLongText(column)) {
+      return wanted.kind() == ColumnType.Kind.BYTES
+          ? ResultSet::getBytes
+          : (row, index) -> MySqlValues.text(row.getBytes(index));
     } else if (type.kind() == ColumnType.Kind.FLOAT32) {
       return (row, index) ->
           Optional.ofNullable(row.getString(index)).map(Float::valueOf).orElse(null);
@@ -153,35 +175,9 @@ public final class MySqlDialect implements JdbcDialect {
     return JdbcDialect.super.getter(column, wanted);
   }
 
-  /** Parses the server's 2025-01-31[ 23:59:59[.ffffff]]. */
-  private static @Nullable Object time(byte @Nullable [] text) {
-    if (text == null) {
-      return null;
-    }
-    int year = digits(text, 0, 4);
-    int month = digits(text, 5, 2);
-    int day = digits(text, 8, 2);
-    try {
-      LocalDate date = LocalDate.of(year, month, day);
-      return text.length <= 10
-          ? date
-          : date.atTime(
-              digits(text, 11, 2), digits(text, 14, 2), digits(text, 17, 2), digits(text, 20, 9));
-    } catch (DateTimeException e) {
-      String value = new String(text, UTF_8);
-      return value.matches("[0 :.-]*")
-          ? RowCollector.ZERO_DATE
-          : new JavaValues.Unfit("the date " + value);
-    }
-  }
-
-  /** Digits beyond the end count as zeros. */
-  private static int digits(byte[] text, int start, int count) {
-    int number = 0;
-    for (int i = start; i < start + count; i++) {
-      number = number * 10 + (i < text.length ? text[i] - '0' : 0);
-    }
-    return number;
+  @Override
+  public void requireWholeValues(Database database, List<SourceColumn> columns) {
+    MySqlErrors.requireNothingCut(database, columns);
   }
 
   @Override

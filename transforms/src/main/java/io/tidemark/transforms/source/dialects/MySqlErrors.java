@@ -1,7 +1,12 @@
 package io.tidemark.transforms.source.dialects;
 
 import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.schema.SourceColumn;
+import io.tidemark.transforms.source.jdbc.Database;
 import java.sql.SQLException;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 
@@ -11,10 +16,30 @@ final class MySqlErrors {
   private static final Set<Integer> PASSING =
       Set.of(1040, 1053, 1203, 1205, 1226, 1317, 1412, 1927);
 
+  private static final int OVER_PACKET_SIZE = 1301;
+
   private MySqlErrors() {}
 
   static boolean mayPass(int errorCode) {
     return PASSING.contains(errorCode);
+  }
+
+  /** A function whose result is too long gives NULL, and says so only in a warning. */
+  static void requireNothingCut(Database database, List<SourceColumn> columns) {
+    for (Map.Entry<Integer, String> warning :
+        database.query("SHOW WARNINGS", row -> Map.entry(row.getInt(2), row.getString(3)))) {
+      // A JSON column's values have been dealt with one by one.
+      if (warning.getKey() == OVER_PACKET_SIZE
+          && columns.stream()
+              .noneMatch(
+                  column ->
+                      column.baseType().equals("json")
+                          && warning.getValue().contains(" " + column.name() + "()"))) {
+        throw new TidemarkException(
+            "The server has cut a value short: %s. Raise max_allowed_packet on the server, or leave the column out with --excludeColumns."
+                .formatted(warning.getValue()));
+      }
+    }
   }
 
   static boolean meansNoTls(SQLException error) {

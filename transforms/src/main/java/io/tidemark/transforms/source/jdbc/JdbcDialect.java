@@ -176,6 +176,9 @@ public interface JdbcDialect extends Dialect {
         : ResultSet::getString;
   }
 
+  /** Fails if the server has cut short a value of the query that has just read these columns. */
+  default void requireWholeValues(Database database, List<SourceColumn> columns) {}
+
   @Override
   default String constant(SourceColumn column, Object value) {
     if (value instanceof Number) {

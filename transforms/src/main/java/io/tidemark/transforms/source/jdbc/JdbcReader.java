@@ -104,7 +104,9 @@ final class JdbcReader implements RangeReader {
           }
           throttle.took(rows.add(values));
         });
-    return rows.finish();
+    Summary summary = rows.finish();
+    dialect.requireWholeValues(open, table.spec().table().columns());
+    return summary;
   }
 
   private <T> T connected(Function<Database, T> work) {
