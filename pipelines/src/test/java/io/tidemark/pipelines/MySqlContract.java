@@ -382,4 +382,31 @@ abstract class MySqlContract extends DialectContract {
 
     assertThat(files(ROWS.formatted("{t}"))).containsExactly("1|null", "2|2");
   }
+
+  @Test
+  void anAccountNeedsSelectOnlyOnTheColumnsThatItCopies() throws Exception {
+    sql(
+        "CREATE TABLE t (id int PRIMARY KEY, secret int, v varchar(9), shy int INVISIBLE)",
+        "INSERT INTO t VALUES (1, 2, 'three')",
+        "CREATE USER %1$s; GRANT SELECT (id, v, shy) ON t TO %1$s".formatted(database));
+
+    run("extract", "--username=" + database)
+        .failed(1, "only some of its columns (id, v)", "--columns");
+    extract("--username=" + database, "--columns=id,v");
+
+    assertEqualToSource();
+  }
+
+  @Test
+  void aBrokenViewFailsAlone() throws Exception {
+    createTable();
+    sql(
+        "CREATE TABLE gone (id int)",
+        "CREATE VIEW broken AS SELECT id FROM gone",
+        "DROP TABLE gone");
+
+    run("extract", "--tables=broken,t").failed(1, "broken", "invalid table");
+
+    assertEqualToSource();
+  }
 }

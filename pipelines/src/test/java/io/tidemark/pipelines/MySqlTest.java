@@ -130,4 +130,23 @@ class MySqlTest extends MySqlContract {
 
     assertThat(files("SELECT doc FROM {t} ORDER BY id")).containsExactly("[]", "null");
   }
+
+  @Test
+  void aVectorArrivesAsAListOfFloats() throws Exception {
+    assumeTrue(!mysql.version().startsWith("8."), "VECTOR came with MySQL 9");
+    sql(
+        "CREATE TABLE t (id int PRIMARY KEY, v int, e vector(2))",
+        "INSERT INTO t VALUES (1, 1, to_vector('[0.1, 16777215]')), (2, 2, NULL)");
+
+    extract("--excludeColumns=e");
+    assertEqualToSource();
+    extract();
+    extract("--columnTypes=e:text", "--targetNames=t:texts");
+
+    assertThat(files("SELECT typeof(e), e::VARCHAR FROM {t} ORDER BY id"))
+        .containsExactly("FLOAT[]|[0.1, 16777215.0]", "FLOAT[]|null");
+    assertThat(files("SELECT e FROM {texts} ORDER BY id"))
+        .containsExactly("[0.1, 1.6777215E7]", "null");
+    run("extract", query("SELECT * FROM t")).failed(2, "Cast such a column");
+  }
 }

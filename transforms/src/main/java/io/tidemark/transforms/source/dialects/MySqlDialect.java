@@ -2,22 +2,19 @@ package io.tidemark.transforms.source.dialects;
 
 import static java.util.stream.Collectors.joining;
 
-import io.tidemark.transforms.change.OpenTransactions;
 import io.tidemark.transforms.fault.Failure;
-import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.schema.ColumnType;
-import io.tidemark.transforms.schema.EpochTime;
 import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.source.jdbc.Conditions;
 import io.tidemark.transforms.source.jdbc.Connector;
 import io.tidemark.transforms.source.jdbc.Database;
 import io.tidemark.transforms.source.jdbc.JdbcDialect;
+import io.tidemark.transforms.source.jdbc.ServerFacts;
+import io.tidemark.transforms.source.jdbc.TableFacts;
 import io.tidemark.transforms.sql.SqlText;
-import java.sql.Connection;
 import java.sql.DatabaseMetaData;
 import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.time.Instant;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Objects;
@@ -48,6 +45,16 @@ public final class MySqlDialect implements JdbcDialect {
   }
 
   @Override
+  public ServerFacts server() {
+    return new MySqlServerFacts();
+  }
+
+  @Override
+  public TableFacts tables() {
+    return new MySqlTableFacts();
+  }
+
+  @Override
   public String quote(String name) {
     return "`" + name.replace("`", "``") + "`";
   }
@@ -61,42 +68,6 @@ public final class MySqlDialect implements JdbcDialect {
   @Override
   public int fetchSize() {
     return 32;
-  }
-
-  @Override
-  public Instant clock(Database database) {
-    return EpochTime.parse(
-        database.queryOne("SELECT CONCAT(UTC_TIMESTAMP(6))", row -> row.getString(1)));
-  }
-
-  @Override
-  public @Nullable OpenTransactions openTransactions(Database database) {
-    return MySqlTransactions.open(database);
-  }
-
-  @Override
-  public @Nullable String catalog(Connection connection) {
-    return null;
-  }
-
-  /** On MySQL, a view that is replaced keeps its create_time. */
-  @Override
-  public String statisticsQuery() {
-    return "SELECT table_rows, data_length, IF(table_type = 'VIEW', NULL, CONCAT(create_time)) FROM"
-        + " information_schema.tables WHERE table_schema = ? AND table_name = ?";
-  }
-
-  /** MariaDB's catalogue hides it even from an account that has SHOW VIEW. */
-  @Override
-  public @Nullable String definitionOf(Database database, String view) {
-    try {
-      return database.queryOne("SHOW CREATE VIEW " + view, row -> row.getString(2));
-    } catch (TidemarkException e) {
-      if (e.failure().kind() != Failure.Kind.PERMANENT) {
-        throw e;
-      }
-      return null;
-    }
   }
 
   @Override
@@ -120,6 +91,8 @@ public final class MySqlDialect implements JdbcDialect {
       case "binary", "varbinary" -> Mapping.of("bytes", ColumnType.Kind.BYTES, true);
       // MariaDB's is text under another name.
       case "json" -> Mapping.of(mariaDb ? "other" : "json", ColumnType.Kind.TEXT, false);
+      case "vector" ->
+          new Mapping("vector", ColumnType.of(ColumnType.Kind.FLOAT32).asList(true), false);
       case "uuid", "inet4", "inet6" -> Mapping.of("other", ColumnType.Kind.TEXT, true);
       default -> JdbcDialect.super.map(type);
     };
@@ -134,6 +107,8 @@ public final class MySqlDialect implements JdbcDialect {
     String value = column.sql();
     if (isLongText(column)) {
       return value;
+    } else if (column.baseType().equals("vector")) {
+      return "CAST(" + value + " AS BINARY)";
     } else if (column.type().isTemporal() || column.baseType().matches("duration|other")) {
       return "CONCAT(" + value + ")";
     } else if (column.baseType().startsWith("bit ")) {
@@ -153,7 +128,9 @@ public final class MySqlDialect implements JdbcDialect {
   @Override
   public Getter getter(SourceColumn column, ColumnType wanted) {
     ColumnType type = column.type();
-    if (type.isTemporal() && wanted.kind() != ColumnType.Kind.TEXT) {
+    if (column.baseType().equals("vector")) {
+      return (row, index) -> MySqlValues.vector(row.getBytes(index), wanted);
+    } else if (type.isTemporal() && wanted.kind() != ColumnType.Kind.TEXT) {
       return (row, index) -> MySqlValues.time(row.getBytes(index));
     } else if (type.isInteger()) {
       return (row, index) -> {

@@ -3,9 +3,15 @@ package io.tidemark.transforms.source.dialects;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.tidemark.transforms.batch.JavaValues;
+import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.source.RowCollector;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.FloatBuffer;
 import java.time.DateTimeException;
 import java.time.LocalDate;
+import java.util.List;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Decodes values from the bytes that MySQL and MariaDB send. */
@@ -57,6 +63,16 @@ final class MySqlValues {
         ? new JavaValues.Unfit(
             "a JSON document that is not sent until the server's max_allowed_packet is raised")
         : text;
+  }
+
+  /** Returns a vector's floats as a list, or as that list's text. */
+  static @Nullable Object vector(byte @Nullable [] bytes, ColumnType wanted) {
+    if (bytes == null) {
+      return null;
+    }
+    FloatBuffer floats = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN).asFloatBuffer();
+    List<Float> list = IntStream.range(0, floats.limit()).mapToObj(floats::get).toList();
+    return wanted.list() ? list : list.toString();
   }
 
   /** Parses the server's 2025-01-31[ 23:59:59[.ffffff]]. */

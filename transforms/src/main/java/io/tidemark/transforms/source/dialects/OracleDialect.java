@@ -5,11 +5,10 @@ import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.source.jdbc.Connector;
-import io.tidemark.transforms.source.jdbc.Database;
 import io.tidemark.transforms.source.jdbc.JdbcDialect;
+import io.tidemark.transforms.source.jdbc.ServerFacts;
+import io.tidemark.transforms.source.jdbc.TableFacts;
 import java.sql.Types;
-import java.time.Instant;
-import java.time.OffsetDateTime;
 import java.time.temporal.ChronoUnit;
 import java.util.Set;
 
@@ -27,24 +26,18 @@ public final class OracleDialect implements JdbcDialect {
   }
 
   @Override
+  public ServerFacts server() {
+    return new OracleServerFacts();
+  }
+
+  @Override
+  public TableFacts tables() {
+    return new OracleTableFacts();
+  }
+
+  @Override
   public String quote(String name) {
     return '"' + name + '"';
-  }
-
-  @Override
-  public Instant clock(Database database) {
-    return database
-        .queryOne(
-            "SELECT CURRENT_TIMESTAMP FROM DUAL", row -> row.getObject(1, OffsetDateTime.class))
-        .toInstant();
-  }
-
-  @Override
-  public String statisticsQuery() {
-    return """
-    SELECT 0, 0, object_id || CASE object_type WHEN 'VIEW' THEN timestamp END FROM all_objects
-    WHERE owner = ? AND object_name = ? AND object_type IN ('TABLE', 'VIEW')\
-    """;
   }
 
   @Override

@@ -1,24 +1,21 @@
 package io.tidemark.transforms.source.dialects;
 
 import io.tidemark.transforms.batch.JavaValues;
-import io.tidemark.transforms.change.OpenTransactions;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.source.jdbc.Connector;
-import io.tidemark.transforms.source.jdbc.Database;
 import io.tidemark.transforms.source.jdbc.JdbcDialect;
+import io.tidemark.transforms.source.jdbc.ServerFacts;
+import io.tidemark.transforms.source.jdbc.TableFacts;
 import io.tidemark.transforms.sql.SqlText;
 import java.time.Instant;
-import java.time.LocalDateTime;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 import java.time.temporal.ChronoUnit;
-import java.util.Set;
-import org.jspecify.annotations.Nullable;
 
 /** Microsoft SQL Server, from its manuals. */
 public final class SqlServerDialect implements JdbcDialect {
-  private static final String THIS_DATABASE = " FROM sys.databases WHERE database_id = DB_ID()";
+
   private static final Instant FIRST_DATETIME = Instant.parse("1753-01-01T00:00:00Z");
   private static final Instant LAST_DATETIME = Instant.parse("9999-12-31T23:59:59.997Z");
   private static final DateTimeFormatter ISO =
@@ -27,6 +24,16 @@ public final class SqlServerDialect implements JdbcDialect {
   @Override
   public Connector connector() {
     return new SqlServerConnector();
+  }
+
+  @Override
+  public ServerFacts server() {
+    return new SqlServerServerFacts();
+  }
+
+  @Override
+  public TableFacts tables() {
+    return new SqlServerTableFacts();
   }
 
   @Override
@@ -39,57 +46,9 @@ public final class SqlServerDialect implements JdbcDialect {
     return SqlText.Syntax.BRACKETS;
   }
 
-  /** Without row versions, a scan meets a row again when an update moves it ahead. */
-  @Override
-  public boolean readsOneInstant(Database database) {
-    return database.queryOne(
-            "SELECT CASE WHEN snapshot_isolation_state = 1 OR is_read_committed_snapshot_on = 1"
-                + " THEN 1 ELSE 0 END"
-                + THIS_DATABASE,
-            row -> row.getInt(1))
-        == 1;
-  }
-
-  @Override
-  public String statisticsQuery() {
-    return """
-    SELECT (SELECT SUM(p.rows) FROM sys.partitions p WHERE p.object_id = o.object_id AND p.index_id < 2), 0,
-        CONCAT(o.object_id, CASE o.type WHEN 'V' THEN CONVERT(varchar(30), o.modify_date, 126) END)
-    FROM sys.objects o WHERE o.schema_id = SCHEMA_ID(?) AND o.name = ?\
-    """;
-  }
-
   @Override
   public String countOfRows() {
     return "COUNT_BIG(*)";
-  }
-
-  @Override
-  public Instant clock(Database database) {
-    return database
-        .queryOne("SELECT SYSUTCDATETIME()", row -> row.getObject(1, LocalDateTime.class))
-        .toInstant(ZoneOffset.UTC);
-  }
-
-  /** Without the permission, these views show only our own session and say nothing of it. */
-  @Override
-  public @Nullable OpenTransactions openTransactions(Database database) {
-    if (database.queryOne(
-            "SELECT CASE WHEN HAS_PERMS_BY_NAME(NULL, NULL, 'VIEW SERVER STATE') = 1 AND"
-                + " DATABASEPROPERTYEX(DB_NAME(), 'Updateability') = 'READ_WRITE' THEN 1 ELSE 0"
-                + " END",
-            row -> row.getInt(1))
-        == 0) {
-      return null;
-    }
-    return new OpenTransactions(
-        Set.copyOf(
-            database.query(
-                "SELECT session_id FROM sys.dm_exec_sessions WHERE is_user_process = 1 AND"
-                    + " session_id <> @@SPID AND (open_transaction_count > 0 OR status ="
-                    + " 'running')",
-                row -> row.getString(1))),
-        Set.of());
   }
 
   @Override

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import java.sql.Connection;
+import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
@@ -62,15 +63,28 @@ public final class Database implements AutoCloseable {
   }
 
   public <T> List<T> query(String sql, Call<ResultSet, T> reader) {
-    return withStatement(
-        statement -> {
-          List<T> values = new ArrayList<>();
-          ResultSet rows = statement.executeQuery(sql);
-          while (rows.next()) {
-            values.add(reader.apply(rows));
+    return withStatement(statement -> all(statement.executeQuery(sql), reader));
+  }
+
+  /** Runs a query that has a question mark for each of some texts. */
+  public <T> List<T> query(String sql, List<String> parameters, Call<ResultSet, T> reader) {
+    return with(
+        open -> {
+          try (PreparedStatement statement = open.prepareStatement(sql)) {
+            for (int i = 0; i < parameters.size(); i++) {
+              statement.setString(i + 1, parameters.get(i));
+            }
+            return all(statement.executeQuery(), reader);
           }
-          return values;
         });
+  }
+
+  private static <T> List<T> all(ResultSet rows, Call<ResultSet, T> reader) throws SQLException {
+    List<T> values = new ArrayList<>();
+    while (rows.next()) {
+      values.add(reader.apply(rows));
+    }
+    return values;
   }
 
   /** Gives the reader a query's result before its first row. */

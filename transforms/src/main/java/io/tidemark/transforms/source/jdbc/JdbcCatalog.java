@@ -1,244 +1,177 @@
 package io.tidemark.transforms.source.jdbc;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNullElse;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 
-import io.tidemark.options.OptionText;
+import io.tidemark.options.BadOptionException;
+import io.tidemark.options.ExtractSettings;
+import io.tidemark.options.QuerySettings;
+import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.schema.SourceTable;
-import java.sql.PreparedStatement;
-import java.sql.ResultSet;
-import java.sql.ResultSetMetaData;
+import io.tidemark.transforms.schema.TableSpec;
+import io.tidemark.transforms.source.SourceSession;
+import java.sql.Connection;
 import java.util.ArrayList;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
-import java.util.Set;
-import java.util.TreeMap;
-import java.util.UUID;
-import java.util.regex.Pattern;
-import org.jspecify.annotations.Nullable;
 
 /** Tables as JDBC's metadata describes them. */
-final class JdbcCatalog implements ColumnProbe {
-  private static final int MICROSECOND_DIGITS = 6;
-  private static final Pattern SYSTEM_SCHEMA =
-      Pattern.compile("(?i)information_schema|performance_schema|mysql|sys|system");
-
-  /** A row of the driver's list. The schema is null where there are none. */
-  record Entry(
-      @Nullable String catalog,
-      @Nullable String ownSchema,
-      String name,
-      String type,
-      @Nullable String comment,
-      String defaultSchema)
-      implements TableNames.Listed {
-    @Override
-    public String schema() {
-      return requireNonNullElse(ownSchema, requireNonNullElse(catalog, "main"));
-    }
-
-    @Override
-    public int searchRank() {
-      return schema().equals(defaultSchema) ? 1 : 0;
-    }
-
-    @Override
-    public boolean isPlainTable() {
-      return type.matches("(BASE )?TABLE|SYSTEM VERSIONED");
-    }
-
-    @Override
-    public boolean isSystem() {
-      return SYSTEM_SCHEMA.matcher(schema()).matches();
-    }
-  }
-
-  private record Statistics(long rows, long bytes, @Nullable String version) {}
-
-  private final Set<String> plainTables = new HashSet<>();
-  private final Database database;
+final class JdbcCatalog {
+  private final Map<String, JdbcColumns.Found> columnsByLabel = new HashMap<>();
+  private final SqlJudge judge;
+  private final Link link;
   private final JdbcDialect dialect;
+  private final TableFacts facts;
+  private final JdbcColumns columns;
+  private final ExtractSettings settings;
   private final boolean readsOneInstant;
 
-  JdbcCatalog(Database database, JdbcDialect dialect) {
-    this.database = database;
-    this.dialect = database.with(connection -> dialect.of(connection.getMetaData()));
-    this.readsOneInstant = dialect.readsOneInstant(database);
+  JdbcCatalog(Link link, JdbcDialect general, ExtractSettings settings, SqlJudge judge) {
+    this.link = link;
+    this.dialect = with(connection -> general.of(connection.getMetaData()));
+    this.facts = dialect.tables();
+    this.columns = new JdbcColumns(link, dialect);
+    this.settings = settings;
+    this.judge = judge;
+    this.readsOneInstant = link.ask(facts::readsOneInstant);
   }
 
-  TableNames<Entry> names() {
-    return database.with(
-        connection -> {
-          String defaultSchema =
-              requireNonNullElse(
-                  connection.getSchema(), requireNonNullElse(connection.getCatalog(), "main"));
-          List<Entry> entries = new ArrayList<>();
-          try (ResultSet rows =
-              connection.getMetaData().getTables(dialect.catalog(connection), null, "%", null)) {
-            while (rows.next()) {
-              Entry entry =
-                  new Entry(
-                      rows.getString(1),
-                      rows.getString(2),
-                      rows.getString(3),
-                      rows.getString(4),
-                      OptionText.optional(rows.getString(5)),
-                      defaultSchema);
-              if (!entry.type().matches(".*(INDEX|SEQUENCE)")) {
-                entries.add(entry);
-              }
-            }
-          }
-          return new TableNames<>(entries);
-        });
-  }
-
-  SourceTable describe(Entry entry, boolean named) {
-    String from =
-        ((entry.ownSchema() == null && entry.catalog() == null)
-                ? ""
-                : dialect.quote(entry.schema()) + ".")
-            + dialect.quote(entry.name());
-    if (entry.isPlainTable()) {
-      plainTables.add(from);
+  /** Describes the query, or each table that the options select. */
+  SourceSession.Discovery discover() {
+    QuerySettings query = settings.tables().query();
+    if (query != null) {
+      return new SourceSession.Discovery(
+          List.of(
+              new UserQuery("query", query.text(), dialect)
+                  .describe(
+                      settings,
+                      columns,
+                      judge,
+                      name -> names().find(name).map(table -> describe(table, true)))),
+          Map.of());
     }
-    List<SourceColumn> columns = columnsOf("*", from);
-    List<String> declared = primaryKey(entry);
-    // A key that the server keeps for itself may be invisible.
-    List<String> key =
-        columns.stream().map(SourceColumn::name).toList().containsAll(declared)
-            ? declared
-            : List.of();
-    Statistics statistics = statistics(entry);
-    String definition =
-        (statistics.version() != null || entry.isPlainTable())
-            ? null
-            : dialect.definitionOf(database, from);
-    return table(
-        entry,
-        named,
-        definition == null
-            ? statistics.version()
-            : UUID.nameUUIDFromBytes(definition.getBytes(UTF_8)).toString(),
-        columns,
-        key,
-        readsOneInstant,
-        SourceTable.Part.of(from, statistics.rows(), statistics.bytes()));
-  }
-
-  private Statistics statistics(Entry entry) {
-    String sql = dialect.statisticsQuery();
-    Statistics unknown = new Statistics(SourceTable.Part.UNKNOWN, 0, null);
-    return sql == null
-        ? unknown
-        : database.with(
-            connection -> {
-              try (PreparedStatement query = connection.prepareStatement(sql)) {
-                query.setString(1, entry.schema());
-                query.setString(2, entry.name());
-                ResultSet row = query.executeQuery();
-                if (!row.next()) {
-                  return unknown;
+    List<SourceTable> tables = new ArrayList<>();
+    Map<String, Failure> problems = new HashMap<>();
+    names()
+        .select(settings.tables())
+        .named()
+        .forEach(
+            (table, named) -> {
+              try {
+                tables.add(
+                    columns.withExtraColumns(
+                        describe(table, named), settings.tables(), dialect, judge));
+              } catch (RuntimeException e) {
+                Failure failure = Failure.of(e);
+                if (e instanceof BadOptionException || failure.kind() == Failure.Kind.PASSING) {
+                  throw e;
                 }
-                long rows = row.getLong(1);
-                // A table that was filled a moment ago may still be listed as empty.
-                return new Statistics(
-                    rows > 0 ? rows : SourceTable.Part.UNKNOWN, row.getLong(2), row.getString(3));
+                tables.add(unreadable(table));
+                problems.put(table.label(), failure);
               }
             });
+    if (problems.size() == tables.size()) {
+      Failure first = requireNonNull(problems.get(tables.get(0).label()));
+      if (problems.values().stream().allMatch(other -> other.kind() == first.kind())) {
+        throw new TidemarkException(
+            new Failure(first.kind(), tables.get(0).label() + ": " + first.message()));
+      }
+    }
+    return new SourceSession.Discovery(tables, problems);
   }
 
-  /** Describes a table that cannot be looked at. */
-  static SourceTable unreadable(Entry entry) {
-    return table(entry, false, "", List.of(), List.of(), false, SourceTable.Part.of("", 0, 0));
+  /** Fails if a run would copy a column that it cannot read, or silently leave one out. */
+  void requireReadable(TableSpec spec) {
+    JdbcColumns.Found found = columnsByLabel.get(spec.table().label());
+    if (found == null) {
+      return;
+    }
+    found
+        .refused()
+        .forEach(
+            (column, reason) -> {
+              if (spec.columns().containsKey(column)
+                  || (spec.stamp() != null && spec.stamp().column().equals(column))) {
+                throw new TidemarkException(reason);
+              }
+            });
+    if (found.hidesSome()
+        && settings.tables().columns().stream()
+            .noneMatch(name -> name.appliesUnder(spec.table().path()))) {
+      throw new TidemarkException(
+          "The account may read only some of its columns (%s). Name those to copy in --columns, or grant SELECT on the whole table."
+              .formatted(found.columns().stream().map(SourceColumn::name).collect(joining(", "))));
+    }
   }
 
-  private static SourceTable table(
-      Entry entry,
+  private TableNames<ListedTable> names() {
+    return new TableNames<>(
+        with(connection -> ListedTable.all(connection, facts.catalog(connection))));
+  }
+
+  private SourceTable describe(ListedTable table, boolean named) {
+    // The version comes first, so that a change while the rest is read is noticed later.
+    TableStatistics statistics =
+        link.ask(
+            database -> TableStatistics.of(database, facts, table.path(), table.from(dialect)));
+    JdbcColumns.Found found = columns.of(table);
+    columnsByLabel.put(table.label(), found);
+    return table(table, named, statistics, found.columns(), key(table, found.columns()));
+  }
+
+  /** The options may name its columns, so it keeps those that the catalogue lists. */
+  private SourceTable unreadable(ListedTable table) {
+    try {
+      List<SourceColumn> listed = columns.listed(table);
+      return table(table, false, TableStatistics.UNKNOWN, listed, key(table, listed));
+    } catch (RuntimeException unlisted) {
+      return table(table, false, TableStatistics.UNKNOWN, List.of(), List.of());
+    }
+  }
+
+  /** A key that the server keeps for itself may be invisible. */
+  private List<String> key(ListedTable table, List<SourceColumn> visible) {
+    List<String> declared = with(table::primaryKey);
+    return visible.stream()
+            .filter(SourceColumn::readable)
+            .map(SourceColumn::name)
+            .toList()
+            .containsAll(declared)
+        ? declared
+        : List.of();
+  }
+
+  private SourceTable table(
+      ListedTable table,
       boolean named,
-      @Nullable String version,
-      List<SourceColumn> columns,
-      List<String> key,
-      boolean readOnce,
-      SourceTable.Part part) {
+      TableStatistics statistics,
+      List<SourceColumn> found,
+      List<String> key) {
     return new SourceTable(
-        entry.schema(),
-        entry.name(),
-        entry.label(),
-        entry.searchRank() > 0 ? entry.name() : entry.schema() + "_" + entry.name(),
+        table.schema(),
+        table.name(),
+        table.label(),
+        table.searchRank() > 0 ? table.name() : table.schema() + "_" + table.name(),
         named,
-        entry.label() + " " + requireNonNullElse(version, ""),
+        statistics.identity(table.label()),
         SourceTable.Writes.UNKNOWN,
         false,
-        columns,
+        found,
         key,
-        (key.isEmpty() || !readOnce) ? List.of() : List.of(key),
+        (key.isEmpty() || !readsOneInstant) ? List.of() : List.of(key),
         List.of(),
-        List.of(part),
-        (version == null && !entry.isPlainTable())
+        List.of(SourceTable.Part.of(table.from(dialect), statistics.rows(), statistics.bytes())),
+        (statistics.version() == null && !table.isPlainTable())
             ? "the view's definition cannot be seen, so it may have changed"
             : null,
-        entry.comment(),
+        table.comment(),
         null);
   }
 
-  private List<String> primaryKey(Entry entry) {
-    return database.with(
-        connection -> {
-          Map<Integer, String> key = new TreeMap<>();
-          try (ResultSet rows =
-              connection
-                  .getMetaData()
-                  .getPrimaryKeys(entry.catalog(), entry.ownSchema(), entry.name())) {
-            while (rows.next()) {
-              if (rows.getString("TABLE_NAME").equals(entry.name())) {
-                String column = rows.getString("COLUMN_NAME");
-                key.put(rows.getInt("KEY_SEQ"), column);
-              }
-            }
-          }
-          return List.copyOf(key.values());
-        });
-  }
-
-  @Override
-  public List<SourceColumn> columnsOf(String selectList, String from) {
-    return database.inspect(
-        "SELECT " + selectList + " FROM " + from + " WHERE 1 = 0",
-        result -> {
-          ResultSetMetaData found = result.getMetaData();
-          List<SourceColumn> columns = new ArrayList<>();
-          for (int i = 1; i <= found.getColumnCount(); i++) {
-            String name = found.getColumnLabel(i);
-            JdbcDialect.JdbcType type =
-                new JdbcDialect.JdbcType(
-                    String.valueOf(found.getColumnTypeName(i)).toLowerCase(Locale.ROOT),
-                    found.getColumnType(i),
-                    found.getPrecision(i),
-                    found.getScale(i));
-            JdbcDialect.Mapping mapping = dialect.map(type);
-            // What a driver says of the NULLs of a query or a view is not always so.
-            boolean notNull =
-                found.isNullable(i) == ResultSetMetaData.columnNoNulls
-                    && plainTables.contains(from);
-            columns.add(
-                new SourceColumn(
-                    name,
-                    SourceColumn.NO_ID,
-                    dialect.quote(name),
-                    List.of(type.name()),
-                    mapping.baseType(),
-                    mapping.type(),
-                    notNull,
-                    true,
-                    mapping.orderable(),
-                    mapping.type().isTemporal() && type.scale() > MICROSECOND_DIGITS,
-                    null));
-          }
-          return columns;
-        });
+  private <T> T with(Database.Call<Connection, T> work) {
+    return link.ask(database -> database.with(work));
   }
 }

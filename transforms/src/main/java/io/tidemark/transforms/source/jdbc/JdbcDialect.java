@@ -4,18 +4,15 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.tidemark.transforms.batch.JavaValues;
-import io.tidemark.transforms.change.OpenTransactions;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.sql.SqlText;
-import java.sql.Connection;
 import java.sql.DatabaseMetaData;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.SQLRecoverableException;
 import java.sql.Types;
-import java.time.Instant;
 import java.time.LocalDate;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
@@ -64,6 +61,14 @@ public interface JdbcDialect extends Dialect {
 
   Connector connector();
 
+  default ServerFacts server() {
+    return new ServerFacts() {};
+  }
+
+  default TableFacts tables() {
+    return new TableFacts() {};
+  }
+
   /** Returns this dialect as it applies to a server. */
   default JdbcDialect of(DatabaseMetaData server) throws SQLException {
     return this;
@@ -71,43 +76,6 @@ public interface JdbcDialect extends Dialect {
 
   default int fetchSize() {
     return 1000;
-  }
-
-  /** Returns the server's time. */
-  default Instant clock(Database database) {
-    return Instant.now();
-  }
-
-  /** Returns every transaction that may still write, or null if they cannot all be seen. */
-  default @Nullable OpenTransactions openTransactions(Database database) {
-    return null;
-  }
-
-  /** Returns the catalog whose tables are listed, or null for all. */
-  default @Nullable String catalog(Connection connection) throws SQLException {
-    return connection.getCatalog();
-  }
-
-  /**
-   * Returns a query, which takes a schema and a name, for what the catalogue knows of a table: its
-   * rows, its bytes, and a text that changes when it is replaced or, as a view, redefined. Each may
-   * be NULL.
-   */
-  default @Nullable String statisticsQuery() {
-    return null;
-  }
-
-  /**
-   * Returns the text of a view for which the statistics have no version, or null if it cannot be
-   * seen.
-   */
-  default @Nullable String definitionOf(Database database, String view) {
-    return null;
-  }
-
-  /** Whether a query sees each row once, even while rows are updated. */
-  default boolean readsOneInstant(Database database) {
-    return true;
   }
 
   @Override

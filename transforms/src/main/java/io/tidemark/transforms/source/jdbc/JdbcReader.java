@@ -20,18 +20,15 @@ import org.jspecify.annotations.Nullable;
 
 /** A connection that streams each range through a result set. */
 final class JdbcReader implements RangeReader {
-  private final JdbcSource source;
   private final JdbcDialect dialect;
   private final ExtractSettings settings;
-  private final String runId;
   private final Throttle throttle;
-  private @Nullable Database database;
+  private final Link link;
 
   JdbcReader(JdbcSource source, String runId, Throttle throttle) {
-    this.source = source;
     this.dialect = source.dialect();
     this.settings = source.settings();
-    this.runId = runId;
+    this.link = new Link(() -> source.open(runId));
     this.throttle = throttle;
   }
 
@@ -58,7 +55,7 @@ final class JdbcReader implements RangeReader {
         table.selection().reason().startsWith(Selection.EVERY_ROW)
             ? found.parts().get(0).rows()
             : 0;
-    return connected(
+    return link.read(
         open ->
             new KeyCutter(open, tableIndex, table, settings)
                 .cut(
@@ -71,7 +68,7 @@ final class JdbcReader implements RangeReader {
     return new KeyCensus(dialect, table, settings.tables()) {
       @Override
       protected <T> T connected(Function<Database, T> work) {
-        return JdbcReader.this.connected(work);
+        return link.read(work);
       }
     };
   }
@@ -83,7 +80,7 @@ final class JdbcReader implements RangeReader {
 
   @Override
   public List<Summary> read(List<Request> requests) {
-    return requests.stream().map(request -> connected(open -> read(open, request))).toList();
+    return requests.stream().map(request -> link.read(open -> read(open, request))).toList();
   }
 
   private Summary read(Database open, Request request) {
@@ -109,26 +106,8 @@ final class JdbcReader implements RangeReader {
     return summary;
   }
 
-  private <T> T connected(Function<Database, T> work) {
-    if (database == null) {
-      database = source.open(runId);
-    }
-    try {
-      T result = work.apply(database);
-      database.endTransaction();
-      return result;
-    } catch (RuntimeException | OutOfMemoryError e) {
-      database.abandon();
-      database = null;
-      throw e;
-    }
-  }
-
   @Override
   public void close() {
-    if (database != null) {
-      database.close();
-      database = null;
-    }
+    link.close();
   }
 }

@@ -4,18 +4,15 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.tidemark.options.ExtractSettings;
-import io.tidemark.options.QuerySettings;
 import io.tidemark.transforms.batch.JavaValues;
 import io.tidemark.transforms.change.OpenTransactions;
 import io.tidemark.transforms.change.Snapshot;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.schema.EpochTime;
-import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.schema.Stamp;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.source.SourceSession;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -25,74 +22,47 @@ import org.jspecify.annotations.Nullable;
 
 /** The connection that finds a run's tables. It is closed before they are read. */
 final class JdbcSession implements SourceSession {
-  private final Database database;
+  private final Link link;
   private final JdbcDialect dialect;
+  private final ServerFacts server;
   private final ExtractSettings settings;
   private final SqlJudge judge = new StandardSqlJudge();
+  private final JdbcCatalog catalog;
 
-  JdbcSession(Database database, JdbcSource source) {
-    this.database = database;
+  /** Connects. */
+  JdbcSession(JdbcSource source, String runId) {
+    this.link = new Link(() -> source.open(runId));
     this.dialect = source.dialect();
+    this.server = dialect.server();
     this.settings = source.settings();
+    try {
+      this.catalog = new JdbcCatalog(link, dialect, settings, judge);
+    } catch (RuntimeException e) {
+      link.close();
+      throw e;
+    }
   }
 
   @Override
   public Discovery discover() {
-    JdbcCatalog catalog = new JdbcCatalog(database, dialect);
-    QuerySettings query = settings.tables().query();
-    if (query != null) {
-      return new Discovery(
-          List.of(
-              new UserQuery("query", query.text(), dialect)
-                  .describe(
-                      settings,
-                      catalog,
-                      judge,
-                      name ->
-                          catalog.names().find(name).map(entry -> catalog.describe(entry, true)))),
-          Map.of());
-    }
-    List<SourceTable> tables = new ArrayList<>();
-    Map<String, Failure> problems = new HashMap<>();
-    catalog
-        .names()
-        .select(settings.tables())
-        .named()
-        .forEach(
-            (entry, named) -> {
-              try {
-                tables.add(
-                    catalog.withExtraColumns(
-                        catalog.describe(entry, named), settings.tables(), dialect, judge));
-              } catch (TidemarkException e) {
-                if (e.failure().kind() != Failure.Kind.PERMANENT) {
-                  throw e;
-                }
-                tables.add(JdbcCatalog.unreadable(entry));
-                problems.put(entry.label(), e.failure());
-              }
-            });
-    if (problems.size() == tables.size()) {
-      throw new TidemarkException(
-          tables.get(0).label()
-              + ": "
-              + requireNonNull(problems.get(tables.get(0).label())).message());
-    }
-    return new Discovery(tables, problems);
+    return catalog.discover();
   }
 
   @Override
   public void check(TableSpec spec) {
+    catalog.requireReadable(spec);
     UserCondition condition = UserCondition.of(settings.tables(), dialect);
     if (condition == null) {
       return;
     }
     try {
-      database.query(
-          "SELECT 1"
-              + new TableSql(dialect, spec, settings.tables())
-                  .from(spec.table().parts().get(0), "", "1 = 0"),
-          row -> 1);
+      link.ask(
+          database ->
+              database.query(
+                  "SELECT 1"
+                      + new TableSql(dialect, spec, settings.tables())
+                          .from(spec.table().parts().get(0), "", "1 = 0"),
+                  row -> 1));
     } catch (TidemarkException e) {
       throw e.failure().kind() == Failure.Kind.PERMANENT
           ? condition.doesNotWork(spec.table(), e)
@@ -114,34 +84,35 @@ final class JdbcSession implements SourceSession {
   @Override
   public boolean seesOpenTransactions() {
     return !settings.changes().lastUpdatedColumns().isEmpty()
-        && dialect.openTransactions(database) != null;
+        && link.ask(server::openTransactions) != null;
   }
 
   @Override
   public Map<String, Long> newestStamps(List<TableSpec> specs) {
-    long clock = EpochTime.micros(dialect.clock(database));
+    long clock = EpochTime.micros(link.ask(server::clock));
     Map<String, Long> newest = new HashMap<>();
     for (TableSpec spec : specs) {
       Stamp stamp = requireNonNull(spec.stamp());
       JdbcDialect.Getter getter =
           JdbcReader.getter(dialect, spec.table().column(stamp.column()), stamp.readAs());
       Optional<Object> largest =
-          database.queryOne(
-              new TableSql(dialect, spec, settings.tables())
-                  .newestStamp(spec.table().parts().get(0), clock, stamp.readAs()),
-              row -> Optional.ofNullable(getter.get(row, 1)));
+          link.ask(
+              database ->
+                  database.queryOne(
+                      new TableSql(dialect, spec, settings.tables())
+                          .newestStamp(spec.table().parts().get(0), clock, stamp.readAs()),
+                      row -> Optional.ofNullable(getter.get(row, 1))));
       if (largest.isPresent()
           && JavaValues.toStored(largest.get(), stamp.readAs()) instanceof Number value) {
         newest.put(spec.table().label(), value.longValue());
       }
     }
-    database.endTransaction();
     return newest;
   }
 
   @Override
   public OpenTransactions openTransactions() {
-    OpenTransactions open = dialect.openTransactions(database);
+    OpenTransactions open = link.ask(server::openTransactions);
     if (open == null) {
       throw new TidemarkException(
           new Failure(
@@ -150,15 +121,21 @@ final class JdbcSession implements SourceSession {
     return open;
   }
 
+  /** A reader takes this connection's place. */
+  @Override
+  public int spareConnections() {
+    return (int) Math.min(Integer.MAX_VALUE, link.ask(server::spareConnections) + 1L);
+  }
+
   @Override
   public Snapshot takeSnapshot() {
     // Stamps belong to one server, so another address means reading again.
     Snapshot snapshot =
         new Snapshot(
             null,
-            EpochTime.micros(dialect.clock(database)),
+            EpochTime.micros(link.ask(server::clock)),
             UUID.nameUUIDFromBytes(settings.connection().url().getBytes(UTF_8)).toString(),
-            null,
+            link.ask(server::started),
             0,
             0);
     close();
@@ -167,6 +144,6 @@ final class JdbcSession implements SourceSession {
 
   @Override
   public void close() {
-    database.close();
+    link.close();
   }
 }

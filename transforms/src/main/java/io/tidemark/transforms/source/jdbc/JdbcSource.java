@@ -26,7 +26,7 @@ public record JdbcSource(JdbcDialect dialect, ExtractSettings settings, Login lo
     implements Source {
   @Override
   public SourceSession connect(String runId, Consumer<Failure> onLost) {
-    return new JdbcSession(open(runId), this);
+    return new JdbcSession(this, runId);
   }
 
   @Override
