@@ -85,6 +85,8 @@ final class MySqlProperties {
     // Taking the server's key on trust is no weaker than taking its certificate on trust.
     values.putIfAbsent("allowPublicKeyRetrieval", "true");
 
+    // With several hosts, the driver would repeat a refused handshake until the server blocks ours.
+    values.putIfAbsent("retriesAllDown", String.valueOf(url.split(",", -1).length));
     this.tls = takeTls(url.startsWith("jdbc:mariadb:"));
   }
 
