@@ -409,4 +409,46 @@ abstract class MySqlContract extends DialectContract {
 
     assertEqualToSource();
   }
+
+  @Test
+  void aRestartCallsForAComparingReadAndAReadOnlyEngineIsAReplica() throws Exception {
+    createTable();
+    String[] options = {"--writeMode=merge", "--guardEvery=24h", BY_CHANGED};
+    extract(options);
+    assertThat(extract(options).text("message")).startsWith("changes by stamp");
+    // This stands for a restore, which changes a value and leaves the newest stamp.
+    sql(
+        "UPDATE t SET v = 'restored' WHERE id = 1",
+        "UPDATE t SET changed = '2020-01-01' WHERE id = 1");
+
+    try {
+      mysql.restart("--innodb-read-only=1");
+      run("extract", options).failed(1, "--lastUpdatedOffset");
+    } finally {
+      mysql.restart();
+    }
+
+    assertThat(extract(options).text("message")).contains("the server has restarted");
+    assertEqualToSource();
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 3})
+  void aRunStaysWithinItsAccountsConnectionLimit(int limit) throws Exception {
+    sql(
+        "CREATE TABLE t (id int PRIMARY KEY, v text)",
+        "INSERT INTO t SELECT seq, repeat('v', 500) FROM " + numbers(1, 600),
+        "CREATE USER %1$s_%2$s WITH MAX_USER_CONNECTIONS %2$s; GRANT SELECT ON t TO %1$s_%2$s"
+            .formatted(database, limit));
+
+    extract(
+        "--username=%s_%s".formatted(database, limit),
+        "--maxConnections=8",
+        "--maxRowsPerPartition=50",
+        "--maxBytesPerSecond=200000",
+        "--retryCount=1",
+        "--retryInterval=0s");
+
+    assertEqualToSource();
+  }
 }

@@ -20,7 +20,8 @@ public final class MariaDb extends MySqlServer {
   /** Its defaults are hostile: a zone that is not UTC, and a limit on the rows of a result. */
   public static synchronized MariaDb shared() throws Exception {
     if (shared == null) {
-      shared = share(new MariaDb(Files.createTempDirectory("tidemark-mariadb-")));
+      Path folder = Files.createTempDirectory("tidemark-mariadb-");
+      shared = share(new MariaDb(folder, hostileDefaults(folder)));
     }
     return shared;
   }

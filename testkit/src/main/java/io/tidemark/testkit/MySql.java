@@ -30,7 +30,8 @@ public final class MySql extends MySqlServer {
   /** Its defaults are hostile: a zone that is not UTC, and a limit on the rows of a result. */
   public static synchronized MySql shared() throws Exception {
     if (shared == null) {
-      shared = share(new MySql(Files.createTempDirectory("tidemark-mysql-")));
+      Path folder = Files.createTempDirectory("tidemark-mysql-");
+      shared = share(new MySql(folder, hostileDefaults(folder)));
     }
     return shared;
   }

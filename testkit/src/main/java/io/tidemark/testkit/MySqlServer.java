@@ -56,10 +56,20 @@ public abstract class MySqlServer implements AutoCloseable {
     return call;
   }
 
-  /** Gives a shared server hostile defaults, and stops it with the JVM. */
-  static <T extends MySqlServer> T share(T server) throws SQLException {
+  /**
+   * Returns the setting that gives a server a zone that is not UTC, and a limit on a result's rows.
+   */
+  static String hostileDefaults(Path folder) throws IOException {
+    return "--init-file="
+        + Files.writeString(
+            folder.resolve("defaults.sql"),
+            "SET GLOBAL time_zone = '+05:30', GLOBAL sql_select_limit = 7;\n");
+  }
+
+  /** Stops a shared server with the JVM. */
+  static <T extends MySqlServer> T share(T server) {
     Runtime.getRuntime().addShutdownHook(new Thread(server::close));
-    server.execute("", "SET GLOBAL time_zone = '+05:30', GLOBAL sql_select_limit = 7");
+
     return server;
   }
 

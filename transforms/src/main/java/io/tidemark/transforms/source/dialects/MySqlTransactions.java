@@ -33,7 +33,7 @@ final class MySqlTransactions {
   static @Nullable OpenTransactions open(Database database) {
     try {
       if (database.queryOne(
-          "SELECT @@read_only NOT IN ('0', 'OFF') OR EXISTS (SELECT 1 FROM"
+          "SELECT @@read_only NOT IN ('0', 'OFF') OR @@innodb_read_only OR EXISTS (SELECT 1 FROM"
               + " information_schema.processlist WHERE user = 'system user' AND command <>"
               + " 'Daemon')",
           row -> row.getBoolean(1))) {
@@ -75,7 +75,7 @@ final class MySqlTransactions {
                   .formatted(mark),
               row ->
                   new Listed(row.getString(2), row.getString(3), String.valueOf(row.getString(4))));
-      database.endTransaction();
+      database.execute("ROLLBACK");
       if (all.stream().anyMatch(each -> each.query().contains(mark))) {
         return all.stream().filter(each -> !each.query().contains(mark)).toList();
       }
