@@ -80,7 +80,7 @@ public record LoadSettings(
     }
     // One connection holds the snapshot and watches for sessions that wait on ours.
     int readers =
-        sharesSnapshots
+        (sharesSnapshots || source == SourceKind.MYSQL)
             ? Math.max(1, maxConnections - 1)
             : source == SourceKind.EXTRACTOR ? 1 : maxConnections;
     return new LoadSettings(

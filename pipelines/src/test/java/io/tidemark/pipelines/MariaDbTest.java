@@ -1,24 +1,15 @@
 package io.tidemark.pipelines;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.tidemark.testkit.MariaDb;
-import io.tidemark.testkit.MySqlServer;
 import java.util.List;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
-/** The contract on a real MariaDB. CI requires it; elsewhere it is skipped if absent. */
+/** The contract on a real MariaDB. */
 class MariaDbTest extends MySqlContract {
-  @BeforeAll
-  static void requireServer() {
-    assumeTrue(System.getenv("CI") != null || MariaDb.isInstalled(), "MariaDB is not installed");
-  }
-
   @Override
-  MySqlServer sharedServer() throws Exception {
-    return MariaDb.shared();
+  MySqlFlavor flavor() {
+    return MySqlFlavor.MARIADB;
   }
 
   @Override
@@ -28,11 +19,6 @@ class MariaDbTest extends MySqlContract {
     uuid ~ '123e4567-e89b-12d3-a456-426655440000' ~ VARCHAR ~ 123e4567-e89b-12d3-a456-426655440000
     inet6 ~ '::1' ~ VARCHAR ~ ::1
     """;
-  }
-
-  @Override
-  String numbers(int first, int last) {
-    return "seq_%s_to_%s".formatted(first, last);
   }
 
   @Test

@@ -58,20 +58,17 @@ abstract class MySqlContract extends DialectContract {
 
   MySqlServer mysql;
 
-  abstract MySqlServer sharedServer() throws Exception;
+  abstract MySqlFlavor flavor();
 
   /** Returns the types that only this server has, in the form of {@link #TYPES}. */
   abstract String ownTypes() throws SQLException;
-
-  /** Returns a table with the column seq, which counts from one number to another. */
-  abstract String numbers(int first, int last);
 
   /** Returns the table that shows the status of the connection that reads it. */
   abstract String statusTable();
 
   @BeforeEach
   void createOwnDatabase() throws Exception {
-    mysql = sharedServer();
+    mysql = flavor().sharedServer();
     mysql.execute("", "CREATE DATABASE " + database);
   }
 
@@ -94,17 +91,6 @@ abstract class MySqlContract extends DialectContract {
   @Override
   String timestamp() {
     return "datetime(6)";
-  }
-
-  void killSessionsOf(String account) throws SQLException {
-    for (String id :
-        source("SELECT id FROM information_schema.processlist WHERE user = '" + account + "'")) {
-      try {
-        sql("KILL " + id);
-      } catch (SQLException e) {
-        assertThat(e.getMessage()).contains("Unknown thread");
-      }
-    }
   }
 
   @Test
@@ -168,7 +154,7 @@ abstract class MySqlContract extends DialectContract {
   void anyKeyIsCoveredOnceAndItsDeletesAreFound(String type, String value) throws Exception {
     sql(
         "CREATE TABLE t (k %s, id int, v int, changed int, PRIMARY KEY (k, id))".formatted(type),
-        "INSERT INTO t SELECT %s, seq, 1, seq FROM %s".formatted(value, numbers(0, 40)));
+        "INSERT INTO t SELECT %s, seq, 1, seq FROM %s".formatted(value, flavor().numbers(0, 40)));
     // Between comparisons, deletes are found by the server's hashes of the keys.
     String[] options = {"--writeMode=merge", "--guardEvery=24h", BY_CHANGED};
     extract(with(options, "--maxRowsPerPartition=6"));
@@ -184,7 +170,8 @@ abstract class MySqlContract extends DialectContract {
   void compositeRangesUseTheIndexAndOnlyDifferingKeysAreFetched() throws Exception {
     sql(
         "CREATE TABLE t (tenant int, id varchar(32), changed int, PRIMARY KEY (tenant, id))",
-        "INSERT INTO t SELECT seq % 3, left(sha2(seq, 256), 32), seq FROM " + numbers(1, 30000),
+        "INSERT INTO t SELECT seq % 3, left(sha2(seq, 256), 32), seq FROM "
+            + flavor().numbers(1, 30000),
         "ANALYZE TABLE t");
     for (JsonNode range :
         run("plan", "--maxRowsPerPartition=7000").succeeded().table().get("ranges")) {
@@ -214,7 +201,7 @@ abstract class MySqlContract extends DialectContract {
         "CREATE TABLE t (id int PRIMARY KEY, v int, d datetime NOT NULL)",
         "INSERT INTO t SELECT seq, 1, IF(seq < 3, '0000-00-00', '2024-01-01' + INTERVAL seq DAY)"
             + " FROM "
-            + numbers(1, 20));
+            + flavor().numbers(1, 20));
     extract(query("SELECT * FROM t", "--splitByColumn=d", "--numMappers=4"));
     assertEqualToSource();
   }
@@ -259,7 +246,7 @@ abstract class MySqlContract extends DialectContract {
     assertThat(
             extractAndAfterRanges(
                     2,
-                    () -> killSessionsOf("reader"),
+                    () -> mysql.killSessionsOf("reader"),
                     "--maxRowsPerPartition=10",
                     "--maxConnections=1")
                 .succeeded())
@@ -423,7 +410,7 @@ abstract class MySqlContract extends DialectContract {
 
     try {
       mysql.restart("--innodb-read-only=1");
-      run("extract", options).failed(1, "--lastUpdatedOffset");
+      run("extract", BY_CHANGED, "--targetNames=t:history").failed(1, "--lastUpdatedOffset");
     } finally {
       mysql.restart();
     }
@@ -437,7 +424,7 @@ abstract class MySqlContract extends DialectContract {
   void aRunStaysWithinItsAccountsConnectionLimit(int limit) throws Exception {
     sql(
         "CREATE TABLE t (id int PRIMARY KEY, v text)",
-        "INSERT INTO t SELECT seq, repeat('v', 500) FROM " + numbers(1, 600),
+        "INSERT INTO t SELECT seq, repeat('v', 500) FROM " + flavor().numbers(1, 600),
         "CREATE USER %1$s_%2$s WITH MAX_USER_CONNECTIONS %2$s; GRANT SELECT ON t TO %1$s_%2$s"
             .formatted(database, limit));
 

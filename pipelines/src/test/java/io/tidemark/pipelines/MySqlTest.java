@@ -3,8 +3,6 @@ package io.tidemark.pipelines;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.tidemark.testkit.MySql;
-import io.tidemark.testkit.MySqlServer;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.nio.file.Files;
@@ -12,21 +10,15 @@ import java.nio.file.Path;
 import java.security.KeyStore;
 import java.security.cert.CertificateFactory;
 import java.sql.SQLException;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** The contract on a real MySQL. CI requires it; elsewhere it is skipped if absent. */
+/** The contract on a real MySQL. */
 class MySqlTest extends MySqlContract {
-  @BeforeAll
-  static void requireServer() {
-    assumeTrue(System.getenv("CI") != null || MySql.isInstalled(), "MySQL is not installed");
-  }
-
   @Override
-  MySqlServer sharedServer() throws Exception {
-    return MySql.shared();
+  MySqlFlavor flavor() {
+    return MySqlFlavor.MYSQL;
   }
 
   @Override
@@ -34,12 +26,6 @@ class MySqlTest extends MySqlContract {
     return """
     json ~ '{"a":  "é"}' ~ VARCHAR ~ {"a": "é"}
     """;
-  }
-
-  @Override
-  String numbers(int first, int last) {
-    return "(WITH RECURSIVE n (seq) AS (SELECT %s UNION ALL SELECT seq + 1 FROM n WHERE seq < %s) SELECT seq FROM n) n"
-        .formatted(first, last);
   }
 
   @Override

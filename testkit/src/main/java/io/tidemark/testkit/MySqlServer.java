@@ -6,6 +6,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.DriverManager;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
@@ -19,6 +20,8 @@ public abstract class MySqlServer implements AutoCloseable {
   static final String ACCOUNTS =
       "CREATE USER reader, limited; GRANT SELECT, PROCESS ON *.* TO reader; GRANT SELECT ON *.* TO"
           + " limited";
+
+  private static final int NO_SUCH_SESSION = 1094;
 
   private final Path folder;
   private final int port;
@@ -131,6 +134,26 @@ public abstract class MySqlServer implements AutoCloseable {
     try (Connection connection = connect(database);
         Statement statement = connection.createStatement()) {
       statement.execute(sql);
+    }
+  }
+
+  /** Ends every session of an account. */
+  public void killSessionsOf(String account) throws SQLException {
+    try (Connection connection = connect("");
+        Statement list = connection.createStatement();
+        Statement kill = connection.createStatement();
+        ResultSet ids =
+            list.executeQuery(
+                "SELECT id FROM information_schema.processlist WHERE user = '" + account + "'")) {
+      while (ids.next()) {
+        try {
+          kill.execute("KILL " + ids.getLong(1));
+        } catch (SQLException e) {
+          if (e.getErrorCode() != NO_SUCH_SESSION) {
+            throw e;
+          }
+        }
+      }
     }
   }
 

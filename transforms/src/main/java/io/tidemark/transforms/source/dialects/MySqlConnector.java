@@ -1,13 +1,18 @@
 package io.tidemark.transforms.source.dialects;
 
 import io.tidemark.options.LoadSettings;
+import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.source.jdbc.Connector;
 import io.tidemark.transforms.source.jdbc.Database;
+import io.tidemark.transforms.source.jdbc.TableWatch;
 import java.sql.Connection;
 import java.sql.Driver;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.Map;
 import java.util.Properties;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
 
 /** Connects to MySQL or MariaDB, with TLS whenever the server offers it. */
 final class MySqlConnector implements Connector {
@@ -58,7 +63,7 @@ final class MySqlConnector implements Connector {
     boolean optional = properties.tls() == MySqlProperties.Tls.PREFERRED;
     if (!(optional && attempt.equals(withoutTls))) {
       try {
-        return driver.connect(url, properties.with(properties.tls()));
+        return MySqlSockets.connect(driver, url, properties.with(properties.tls()));
       } catch (SQLException e) {
         if (!optional || !MySqlErrors.meansNoTls(e)) {
           throw e;
@@ -66,16 +71,56 @@ final class MySqlConnector implements Connector {
         withoutTls = attempt;
       }
     }
-    return driver.connect(url, properties.with(MySqlProperties.Tls.DISABLED));
+    return MySqlSockets.connect(driver, url, properties.with(MySqlProperties.Tls.DISABLED));
   }
 
+  /**
+   * A statement whose client takes nothing more ends, and frees its tables, after
+   * net_write_timeout.
+   */
   @Override
   public void prepare(Database database, LoadSettings load) {
     database.execute(
-        "SET "
-            + EXACT_RESULTS
-            + ", net_write_timeout = 3600 /*M!100100 , max_statement_time = 0 */ /*!50708 ,"
-            + " max_execution_time = 0 */");
+        "SET %s, lock_wait_timeout = 2, net_write_timeout = %s /*M!100100 , max_statement_time = 0 */ /*!50708 , max_execution_time = 0 */"
+            .formatted(EXACT_RESULTS, load.serverPatience().toSeconds()));
     database.execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY");
+  }
+
+  @Override
+  public boolean commitsEachStatement() {
+    return true;
+  }
+
+  /** A session that has slept for long has either lost our query or its answer. */
+  @Override
+  public Predicate<Database> stillServed(Database database, Duration patience) {
+    String id = database.queryOne("SELECT CONNECTION_ID()", row -> row.getString(1));
+    String server = serverOf(database);
+    String query =
+        "SELECT 1 FROM information_schema.processlist WHERE id = %s AND %s AND (command <> 'Sleep' OR time < %s)"
+            .formatted(id, MySqlServerFacts.OWN_ACCOUNT, patience.toSeconds());
+    // Behind a load balancer, another server knows nothing of the session.
+    return other -> !serverOf(other).equals(server) || !other.query(query, row -> 1).isEmpty();
+  }
+
+  private static String serverOf(Database database) {
+    return database.queryOne("SELECT CONCAT(@@hostname, ':', @@port)", row -> row.getString(1));
+  }
+
+  @Override
+  public boolean canWatchTables() {
+    return true;
+  }
+
+  @Override
+  public TableWatch watchTables(Supplier<Database> opener, String runId, LoadSettings load) {
+    try {
+      return new MySqlWatch(opener, runId, load.stallTimeout());
+    } catch (TidemarkException e) {
+      if (MySqlErrors.meansNoRoom(e)) {
+        return TableWatch.NONE;
+      }
+      throw e;
+    }
   }
 }

@@ -201,12 +201,12 @@ public final class MySqlDialect implements JdbcDialect {
   }
 
   @Override
-  public boolean mayPass(int errorCode) {
-    return MySqlErrors.mayPass(errorCode);
+  public Failure explain(SQLException error) {
+    return MySqlErrors.ofLogin(error).orElseGet(() -> JdbcDialect.super.explain(error));
   }
 
   @Override
-  public Failure explain(SQLException error) {
-    return MySqlErrors.ofLogin(error).orElseGet(() -> JdbcDialect.super.explain(error));
+  public Failure.Kind kindOf(int errorCode) {
+    return MySqlErrors.kindOf(errorCode);
   }
 }

@@ -12,16 +12,35 @@ import java.util.Set;
 
 /** What the errors of MySQL, MariaDB and MariaDB's driver mean. */
 final class MySqlErrors {
-  /** Too many connections, shutdown, lock wait, interrupted, table changed, killed. */
-  private static final Set<Integer> PASSING =
-      Set.of(1040, 1053, 1203, 1205, 1226, 1317, 1412, 1927);
+  /** Shutdown, interrupted, killed, and idle for too long. */
+  private static final Set<Integer> ENDED = Set.of(1053, 1317, 1927, 4031);
 
+  /** Of the server, of all accounts, and of this one. */
+  private static final Set<Integer> CONNECTION_LIMITS = Set.of(1040, 1203, 1226);
+
+  static final int LOCK_WAIT_TIMEOUT = 1205;
+  static final int TABLE_CHANGED = 1412;
+  static final int STATEMENT_TIMEOUT = 3024;
   private static final int OVER_PACKET_SIZE = 1301;
 
   private MySqlErrors() {}
 
-  static boolean mayPass(int errorCode) {
-    return PASSING.contains(errorCode);
+  static Failure.Kind kindOf(int code) {
+    if (code == LOCK_WAIT_TIMEOUT || code == TABLE_CHANGED) {
+      return Failure.Kind.CONTESTED;
+    }
+    return (ENDED.contains(code) || CONNECTION_LIMITS.contains(code))
+        ? Failure.Kind.PASSING
+        : Failure.Kind.PERMANENT;
+  }
+
+  /** Returns the server's code behind a fault, or 0. */
+  static int codeOf(TidemarkException fault) {
+    return fault.getCause() instanceof SQLException error ? error.getErrorCode() : 0;
+  }
+
+  static boolean meansNoRoom(TidemarkException fault) {
+    return CONNECTION_LIMITS.contains(codeOf(fault));
   }
 
   /** A function whose result is too long gives NULL, and says so only in a warning. */

@@ -5,7 +5,6 @@ import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.Retry;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.source.jdbc.Database;
-import java.sql.SQLException;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
@@ -57,7 +56,7 @@ final class MySqlTransactions {
       }
       return new OpenTransactions(running, prepared);
     } catch (TidemarkException e) {
-      if (e.getCause() instanceof SQLException error && error.getErrorCode() == NEEDS_PRIVILEGE) {
+      if (MySqlErrors.codeOf(e) == NEEDS_PRIVILEGE) {
         return null;
       }
       throw e;

@@ -4,7 +4,10 @@ import io.tidemark.options.LoadSettings;
 import java.sql.Connection;
 import java.sql.Driver;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.Properties;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
 
 /** How a connection to one kind of database is opened and set up. */
 public interface Connector {
@@ -33,4 +36,26 @@ public interface Connector {
 
   /** Sets a new connection up, so that no value depends on the server's settings. */
   default void prepare(Database database, LoadSettings load) {}
+
+  /** Whether each statement should be a transaction of its own, which then keeps no lock. */
+  default boolean commitsEachStatement() {
+    return false;
+  }
+
+  /**
+   * Returns a test, to be run on another connection, of whether the server may still answer this
+   * one. Where an account cannot see its own sessions, it is enough that the server can be reached.
+   */
+  default Predicate<Database> stillServed(Database database, Duration patience) {
+    return other -> true;
+  }
+
+  default boolean canWatchTables() {
+    return false;
+  }
+
+  /** Starts a watch on a connection of its own. */
+  default TableWatch watchTables(Supplier<Database> opener, String runId, LoadSettings load) {
+    return TableWatch.NONE;
+  }
 }

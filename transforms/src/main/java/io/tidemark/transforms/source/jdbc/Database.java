@@ -13,6 +13,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BooleanSupplier;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** A connection whose faults are explained by its dialect. Threads take turns on it. */
@@ -30,6 +31,7 @@ public final class Database implements AutoCloseable {
   private final Connection connection;
   private final Dialect dialect;
   private @Nullable StallWatch stallWatch;
+  private String mark = "";
 
   public Database(Connection connection, Dialect dialect) {
     this.connection = connection;
@@ -57,13 +59,23 @@ public final class Database implements AutoCloseable {
     }
   }
 
+  /** Does some work whose queries start with a comment, by which the server's lists show them. */
+  <T> T marked(String comment, Function<Database, T> work) {
+    mark = comment;
+    try {
+      return work.apply(this);
+    } finally {
+      mark = "";
+    }
+  }
+
   /** Runs one or more statements. The text is sent as it is. */
   public void execute(String sql) {
     withStatement(statement -> statement.execute(sql));
   }
 
   public <T> List<T> query(String sql, Call<ResultSet, T> reader) {
-    return withStatement(statement -> all(statement.executeQuery(sql), reader));
+    return withStatement(statement -> all(statement.executeQuery(mark + sql), reader));
   }
 
   /** Runs a query that has a question mark for each of some texts. */
@@ -102,7 +114,7 @@ public final class Database implements AutoCloseable {
           Statement statement = open.createStatement();
           statement.setEscapeProcessing(false);
           statement.setFetchSize(fetchSize);
-          ResultSet rows = statement.executeQuery(sql);
+          ResultSet rows = statement.executeQuery(mark + sql);
           while (rows.next()) {
             heard();
             consumer.accept(rows);

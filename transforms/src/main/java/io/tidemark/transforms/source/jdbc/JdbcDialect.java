@@ -188,17 +188,23 @@ public interface JdbcDialect extends Dialect {
               + cause
               + ". Check the host and port in --jdbcUrl, and that the server is running.");
     }
+    Failure.Kind kind = kindOf(error.getErrorCode());
+    if (kind == Failure.Kind.CONTESTED) {
+      return new Failure(
+          kind,
+          "Another session has locked or changed it: "
+              + cause
+              + ". Copy it when it is left alone, or raise --retryCount.");
+    }
     return new Failure(
-        (state.startsWith("40")
-                || error instanceof SQLRecoverableException
-                || mayPass(error.getErrorCode()))
+        (state.startsWith("40") || error instanceof SQLRecoverableException)
             ? Failure.Kind.PASSING
-            : Failure.Kind.PERMANENT,
+            : kind,
         cause + ".");
   }
 
-  /** Whether the vendor's own code is that of a fault that may pass. */
-  default boolean mayPass(int errorCode) {
-    return false;
+  /** Returns what the vendor's own code for an error means. */
+  default Failure.Kind kindOf(int errorCode) {
+    return Failure.Kind.PERMANENT;
   }
 }

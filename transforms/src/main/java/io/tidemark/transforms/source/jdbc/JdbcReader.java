@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNullElse;
 import io.tidemark.options.ExtractSettings;
 import io.tidemark.transforms.batch.JavaValues;
 import io.tidemark.transforms.change.Selection;
+import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.schema.ColumnType;
@@ -23,12 +25,12 @@ final class JdbcReader implements RangeReader {
   private final JdbcDialect dialect;
   private final ExtractSettings settings;
   private final Throttle throttle;
-  private final Link link;
+  private final TableAccess access;
 
   JdbcReader(JdbcSource source, String runId, Throttle throttle) {
     this.dialect = source.dialect();
     this.settings = source.settings();
-    this.link = new Link(() -> source.open(runId));
+    this.access = new TableAccess(source, runId);
     this.throttle = throttle;
   }
 
@@ -55,7 +57,8 @@ final class JdbcReader implements RangeReader {
         table.selection().reason().startsWith(Selection.EVERY_ROW)
             ? found.parts().get(0).rows()
             : 0;
-    return link.read(
+    return unlessChanged(
+        found,
         open ->
             new KeyCutter(open, tableIndex, table, settings)
                 .cut(
@@ -68,7 +71,7 @@ final class JdbcReader implements RangeReader {
     return new KeyCensus(dialect, table, settings.tables()) {
       @Override
       protected <T> T connected(Function<Database, T> work) {
-        return link.read(work);
+        return unlessChanged(table.spec().table(), work);
       }
     };
   }
@@ -80,7 +83,54 @@ final class JdbcReader implements RangeReader {
 
   @Override
   public List<Summary> read(List<Request> requests) {
-    return requests.stream().map(request -> link.read(open -> read(open, request))).toList();
+    return requests.stream().map(this::read).toList();
+  }
+
+  private Summary read(Request request) {
+    SourceTable table = request.table().spec().table();
+    TableWatch watch =
+        (request.range().cut() == Range.Cut.KEYS && !table.key().isEmpty())
+            ? access.watch()
+            : TableWatch.NONE;
+    watch.beforeRange(table);
+    Summary summary = unlessChanged(table, open -> read(open, request));
+    watch.afterRange(table, request.range());
+    return summary;
+  }
+
+  /**
+   * Does some work on a table. If the table has changed, neither its result nor its error counts.
+   */
+  private <T> T unlessChanged(SourceTable table, Function<Database, T> work) {
+    T result;
+    try {
+      result = access.read(table, work);
+    } catch (TidemarkException e) {
+      if (e.failure().kind() == Failure.Kind.PERMANENT) {
+        requireSame(table);
+      }
+      throw e;
+    }
+    requireSame(table);
+    return result;
+  }
+
+  private void requireSame(SourceTable table) {
+    if (table.query() != null) {
+      return;
+    }
+    TableStatistics now =
+        access
+            .link()
+            .ask(
+                open ->
+                    TableStatistics.of(
+                        open, dialect.tables(), table.path(), table.parts().get(0).from()));
+    // A transform adds to the identity.
+    if (now.version() != null
+        && !(table.identity() + " ").startsWith(now.identity(table.label()) + " ")) {
+      throw new TidemarkException(TableWatch.CHANGED);
+    }
   }
 
   private Summary read(Database open, Request request) {
@@ -108,6 +158,6 @@ final class JdbcReader implements RangeReader {
 
   @Override
   public void close() {
-    link.close();
+    access.link().close();
   }
 }

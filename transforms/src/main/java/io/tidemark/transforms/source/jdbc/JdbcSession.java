@@ -2,6 +2,7 @@ package io.tidemark.transforms.source.jdbc;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 
 import io.tidemark.options.ExtractSettings;
 import io.tidemark.transforms.batch.JavaValues;
@@ -10,33 +11,44 @@ import io.tidemark.transforms.change.Snapshot;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.schema.EpochTime;
+import io.tidemark.transforms.schema.SourceColumn;
+import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.schema.Stamp;
 import io.tidemark.transforms.schema.TableSpec;
+import io.tidemark.transforms.source.Source;
 import io.tidemark.transforms.source.SourceSession;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The connection that finds a run's tables. It is closed before they are read. */
+/**
+ * The connection that finds a run's tables, which is closed before they are read, and their watch.
+ */
 final class JdbcSession implements SourceSession {
+  private final TableAccess access;
   private final Link link;
   private final JdbcDialect dialect;
   private final ServerFacts server;
   private final ExtractSettings settings;
   private final SqlJudge judge = new StandardSqlJudge();
   private final JdbcCatalog catalog;
+  private final Source.Watch watch;
+  private final Map<String, Failure> contested = new HashMap<>();
 
   /** Connects. */
   JdbcSession(JdbcSource source, String runId) {
-    this.link = new Link(() -> source.open(runId));
+    this.access = new TableAccess(source, runId);
+    this.link = access.link();
     this.dialect = source.dialect();
     this.server = dialect.server();
     this.settings = source.settings();
     try {
       this.catalog = new JdbcCatalog(link, dialect, settings, judge);
+      this.watch = TableAccess.publish(runId, source.watchTables(runId));
     } catch (RuntimeException e) {
       link.close();
       throw e;
@@ -45,7 +57,19 @@ final class JdbcSession implements SourceSession {
 
   @Override
   public Discovery discover() {
-    return catalog.discover();
+    Discovery found = catalog.discover();
+    found.tables().forEach(table -> access.watch().add(table, probe(table)));
+    return found;
+  }
+
+  /** Subqueries in the condition and in extra columns lock their tables too. */
+  private String probe(SourceTable table) {
+    UserCondition condition = UserCondition.of(settings.tables(), dialect);
+    Stream<String> computed =
+        table.columns().stream().map(SourceColumn::sql).filter(sql -> sql.startsWith("("));
+    return Stream.concat(Stream.of("1"), computed)
+            .collect(joining(", ", "SELECT ", " FROM " + table.parts().get(0).from()))
+        + Conditions.where("1 = 0", condition == null ? null : condition.sql());
   }
 
   @Override
@@ -92,22 +116,36 @@ final class JdbcSession implements SourceSession {
     long clock = EpochTime.micros(link.ask(server::clock));
     Map<String, Long> newest = new HashMap<>();
     for (TableSpec spec : specs) {
-      Stamp stamp = requireNonNull(spec.stamp());
-      JdbcDialect.Getter getter =
-          JdbcReader.getter(dialect, spec.table().column(stamp.column()), stamp.readAs());
-      Optional<Object> largest =
-          link.ask(
-              database ->
-                  database.queryOne(
-                      new TableSql(dialect, spec, settings.tables())
-                          .newestStamp(spec.table().parts().get(0), clock, stamp.readAs()),
-                      row -> Optional.ofNullable(getter.get(row, 1))));
-      if (largest.isPresent()
-          && JavaValues.toStored(largest.get(), stamp.readAs()) instanceof Number value) {
-        newest.put(spec.table().label(), value.longValue());
+      try {
+        access
+            .read(spec.table(), database -> newestStamp(database, spec, clock))
+            .ifPresent(value -> newest.put(spec.table().label(), value));
+      } catch (TidemarkException e) {
+        if (e.failure().kind() == Failure.Kind.PASSING) {
+          throw e;
+        }
+        // A table that was dropped or altered meanwhile gets its true message in the next pass.
+        contested.put(
+            spec.table().label(), new Failure(Failure.Kind.CONTESTED, e.failure().message()));
       }
     }
     return newest;
+  }
+
+  private Optional<Long> newestStamp(Database database, TableSpec spec, long clock) {
+    Stamp stamp = requireNonNull(spec.stamp());
+    JdbcDialect.Getter getter =
+        JdbcReader.getter(dialect, spec.table().column(stamp.column()), stamp.readAs());
+    return database
+        .queryOne(
+            new TableSql(dialect, spec, settings.tables())
+                .newestStamp(spec.table().parts().get(0), clock, stamp.readAs()),
+            row -> Optional.ofNullable(getter.get(row, 1)))
+        .map(
+            largest ->
+                JavaValues.toStored(largest, stamp.readAs()) instanceof Number value
+                    ? Long.valueOf(value.longValue())
+                    : null);
   }
 
   @Override
@@ -138,12 +176,23 @@ final class JdbcSession implements SourceSession {
             link.ask(server::started),
             0,
             0);
-    close();
+    disconnect();
     return snapshot;
   }
 
   @Override
-  public void close() {
+  public Map<String, Failure> changedTables() {
+    return contested;
+  }
+
+  /** Frees the connection for a reader. The watch goes on. */
+  void disconnect() {
     link.close();
+  }
+
+  @Override
+  public void close() {
+    disconnect();
+    watch.close();
   }
 }

@@ -1,5 +1,7 @@
 package io.tidemark.transforms.source.jdbc;
 
+import static java.util.Objects.requireNonNull;
+
 import io.tidemark.options.BadOptionException;
 import io.tidemark.options.ExtractSettings;
 import io.tidemark.transforms.change.Snapshot;
@@ -13,9 +15,12 @@ import io.tidemark.transforms.source.SourceSession;
 import io.tidemark.transforms.source.Throttle;
 import java.sql.Driver;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.Iterator;
 import java.util.List;
 import java.util.ServiceLoader;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 
 /**
@@ -34,39 +39,81 @@ public record JdbcSource(JdbcDialect dialect, ExtractSettings settings, Login lo
     return new JdbcReader(this, runId, throttle);
   }
 
-  /** Opens a connection whose transactions are never committed. */
+  @Override
+  public Watch watch(String runId) {
+    if (!dialect.connector().canWatchTables()) {
+      return () -> {};
+    }
+    JdbcSession session = new JdbcSession(this, runId);
+    try {
+      session.discover();
+      session.disconnect();
+      return session::close;
+    } catch (RuntimeException e) {
+      session.close();
+      throw e;
+    }
+  }
+
+  /** Starts the run's watch, if the database has one and a connection is to spare. */
+  TableWatch watchTables(String runId) {
+    return settings.load().maxConnections() > 1
+        ? dialect.connector().watchTables(() -> open(runId), runId, settings.load())
+        : TableWatch.NONE;
+  }
+
+  /** Opens a connection that cannot write, and that is aborted if it stalls. */
   Database open(String runId) {
+    Duration patience = settings.load().serverPatience();
+    Database database = logIn(runId);
+    // Setting up takes no time, so until it is done any silence is a stall.
+    AtomicReference<BooleanSupplier> served = new AtomicReference<>(() -> false);
+    database.watchForStalls(patience, () -> requireNonNull(served.get()).getAsBoolean());
+    try {
+      prepare(database);
+      served.set(
+          new StallCheck(
+              () -> logIn(runId),
+              dialect.connector().stillServed(database, patience),
+              settings.load().stallTimeout()));
+      return database;
+    } catch (RuntimeException e) {
+      database.abandon();
+      throw e;
+    }
+  }
+
+  private void prepare(Database database) {
+    // This comes first, because a driver with several hosts may now change to a replica.
+    database.with(
+        connection -> {
+          try {
+            connection.setReadOnly(true);
+          } catch (SQLException fixedWhenOpened) {
+            // As with SQLite. Queries are checked too, and nothing is committed.
+          }
+          return connection;
+        });
+    dialect.connector().prepare(database, settings.load());
+    database.with(
+        connection -> {
+          if (connection.getMetaData().supportsTransactions()) {
+            connection.setAutoCommit(dialect.connector().commitsEachStatement());
+          }
+          return connection;
+        });
+  }
+
+  private Database logIn(String runId) {
     Connector connector = dialect.connector();
     String url = settings.connection().url();
-    Database database;
     try {
       Driver driver = driver(connector.driverUrl(url, settings.extensions().driverClass() != null));
-      database =
-          new Database(
-              connector.connect(driver, url, login.driverProperties(), "tidemark " + runId),
-              dialect);
+      return new Database(
+          connector.connect(driver, url, login.driverProperties(), "tidemark " + runId), dialect);
     } catch (SQLException e) {
       Failure failure = dialect.explain(e);
       throw new TidemarkException(failure.kind(), failure.message(), e);
-    }
-    try {
-      connector.prepare(database, settings.load());
-      database.with(
-          connection -> {
-            try {
-              connection.setReadOnly(true);
-            } catch (SQLException fixedWhenOpened) {
-              // As with SQLite. Queries are checked too, and nothing is committed.
-            }
-            if (connection.getMetaData().supportsTransactions()) {
-              connection.setAutoCommit(false);
-            }
-            return connection;
-          });
-      return database;
-    } catch (TidemarkException e) {
-      database.close();
-      throw e;
     }
   }
 

@@ -1,0 +1,169 @@
+package io.tidemark.transforms.source.dialects;
+
+import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.plan.Range;
+import io.tidemark.transforms.schema.SourceTable;
+import io.tidemark.transforms.source.jdbc.Database;
+import io.tidemark.transforms.source.jdbc.Link;
+import io.tidemark.transforms.source.jdbc.TableWatch;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Ends a run's statements on a table that another session is waiting to lock.
+ *
+ * <p>An account with only SELECT cannot list waiting sessions. But a new query queues behind them,
+ * so a table is wanted if a query that reads nothing from it has to wait.
+ */
+final class MySqlWatch implements TableWatch {
+  private static final Failure GAVE_WAY =
+      new Failure(
+          Failure.Kind.CONTESTED,
+          "Another session had locked it or was waiting to, so the run gave way. Copy it when it is"
+              + " left alone, or raise --retryCount.");
+
+  private static final Duration LOOK_EVERY = Duration.ofMillis(250);
+
+  /** A range that ends within this time is not worth stopping. */
+  private static final Duration GRACE = Duration.ofMillis(750);
+
+  /** Makes a query give up its wait: at once on MariaDB, and after 150 ms on MySQL. */
+  private static final String IMPATIENT =
+      "/*M! SET STATEMENT lock_wait_timeout = 0 FOR */ SELECT /*+ MAX_EXECUTION_TIME(150) */";
+
+  private final String runId;
+  private final Link link;
+  private final MySqlWitness witness;
+  private final ScheduledExecutorService timer =
+      Executors.newSingleThreadScheduledExecutor(
+          task -> {
+            Thread thread = new Thread(task, "tidemark-table-watch");
+            thread.setDaemon(true);
+            return thread;
+          });
+
+  /** Like the next two, it goes by the marks of the tables. */
+  private final Map<String, String> probes = new ConcurrentHashMap<>();
+
+  private final Map<String, Long> wantedSince = new HashMap<>();
+  private final Set<String> stopped = ConcurrentHashMap.newKeySet();
+  private final Future<?> looks;
+
+  /** Connects, and starts to watch. */
+  MySqlWatch(Supplier<Database> opener, String runId, Duration stallTimeout) {
+    this.runId = runId;
+    this.link = new Link(opener);
+    this.witness = new MySqlWitness(stallTimeout);
+    link.ask(database -> database);
+    this.looks =
+        timer.scheduleWithFixedDelay(
+            this::look, LOOK_EVERY.toMillis(), LOOK_EVERY.toMillis(), TimeUnit.MILLISECONDS);
+  }
+
+  @Override
+  public void add(SourceTable table, String probe) {
+    // MySQL computes a view of one row while it plans a query, unless that is in a subquery.
+    probes.put(TableWatch.markOf(runId, table), IMPATIENT + " EXISTS (" + probe + ") LIMIT 0");
+  }
+
+  @Override
+  public @Nullable Failure gaveWay(SourceTable table) {
+    return stopped.contains(TableWatch.markOf(runId, table)) ? GAVE_WAY : null;
+  }
+
+  @Override
+  public void beforeRange(SourceTable table) {
+    ask(database -> witness.begin(database, table));
+  }
+
+  @Override
+  public void afterRange(SourceTable table, Range range) {
+    ask(database -> witness.requireSame(database, table, range));
+  }
+
+  private void look() {
+    try {
+      ask(this::giveWay);
+    } catch (RuntimeException lost) {
+      // The next look connects again. Readers report a fault that lasts.
+    }
+  }
+
+  private synchronized void ask(Consumer<Database> work) {
+    if (!timer.isShutdown()) {
+      link.ask(
+          database -> {
+            work.accept(database);
+            return database;
+          });
+    }
+  }
+
+  private void giveWay(Database database) {
+    Map<String, List<Long>> readers = readers(database);
+    wantedSince.keySet().retainAll(readers.keySet());
+    readers.forEach(
+        (mark, ids) -> {
+          long now = System.nanoTime();
+          if (!isWanted(database, mark)) {
+            wantedSince.remove(mark);
+          } else if (now - wantedSince.computeIfAbsent(mark, first -> now) >= GRACE.toNanos()) {
+            stopped.add(mark);
+            ids.forEach(id -> kill(database, id));
+          }
+        });
+  }
+
+  /** Returns the ids of the connections that are reading for this run, by their table's mark. */
+  private Map<String, List<Long>> readers(Database database) {
+    Map<String, List<Long>> readers = new HashMap<>();
+    database.query(
+        "SELECT CONCAT(SUBSTRING_INDEX(info, '*/ ', 1), '*/ '), id FROM information_schema.processlist WHERE info LIKE '%s%%' AND %s"
+            .formatted(TableWatch.markOf(runId), MySqlServerFacts.OWN_ACCOUNT),
+        row ->
+            readers
+                .computeIfAbsent(row.getString(1), mark -> new ArrayList<>())
+                .add(row.getLong(2)));
+    return readers;
+  }
+
+  private boolean isWanted(Database database, String mark) {
+    String probe = probes.get(mark);
+    int error = probe == null ? 0 : witness.errorOf(database, probe);
+    return error == MySqlErrors.LOCK_WAIT_TIMEOUT || error == MySqlErrors.STATEMENT_TIMEOUT;
+  }
+
+  /** KILL QUERY would not reach a statement that is waiting for its client to take more rows. */
+  private static void kill(Database database, long id) {
+    try {
+      database.execute("KILL CONNECTION " + id);
+    } catch (TidemarkException e) {
+      // It may have ended by itself.
+      if (e.failure().kind() == Failure.Kind.PASSING) {
+        throw e;
+      }
+    }
+  }
+
+  @Override
+  public void close() {
+    looks.cancel(false);
+    timer.shutdown();
+    synchronized (this) {
+      link.close();
+    }
+  }
+}

@@ -1,0 +1,44 @@
+package io.tidemark.transforms.source.jdbc;
+
+import io.tidemark.transforms.fault.TidemarkException;
+import java.time.Duration;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.BooleanSupplier;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+
+/** Asks on a new connection whether the server may still answer a silent one. */
+record StallCheck(Supplier<Database> opener, Predicate<Database> stillServed, Duration timeout)
+    implements BooleanSupplier {
+  /**
+   * Not every driver limits the time of a login, so the question gets a thread that can be left.
+   */
+  @Override
+  public boolean getAsBoolean() {
+    FutureTask<Boolean> answer = new FutureTask<>(this::ask);
+    Thread thread = new Thread(answer, "tidemark-stall-check");
+    thread.setDaemon(true);
+    thread.start();
+    try {
+      return answer.get(timeout.toMillis(), TimeUnit.MILLISECONDS);
+    } catch (TimeoutException unreachable) {
+      return false;
+    } catch (ExecutionException e) {
+      // A server that refuses one more connection is still there.
+      return !(e.getCause() instanceof TidemarkException fault
+          && Database.stateOf(fault).matches("08(?!004).*"));
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      return true;
+    }
+  }
+
+  private boolean ask() {
+    try (Database other = opener.get()) {
+      return stillServed.test(other);
+    }
+  }
+}
