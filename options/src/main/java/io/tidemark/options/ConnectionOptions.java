@@ -15,6 +15,13 @@ public interface ConnectionOptions extends PipelineOptions {
 
   void setJdbcUrl(String value);
 
+  @Description(
+      "generic reads a jdbc:postgresql: source that is not PostgreSQL, such as CockroachDB, through"
+          + " plain JDBC.")
+  @Nullable String getDialect();
+
+  void setDialect(String value);
+
   @Description("The role to connect as. SELECT is the only privilege it needs.")
   @Nullable String getUsername();
 

@@ -21,6 +21,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record ConnectionSettings(
     String url,
+    SourceKind kind,
     Map<String, String> properties,
     Passwords passwords,
     @Nullable String passwordFile,
@@ -79,6 +80,7 @@ public record ConnectionSettings(
     }
     return new ConnectionSettings(
         url,
+        SourceKind.of(url).inDialect(options.getDialect()),
         Map.copyOf(properties),
         new Passwords(passwords),
         file,
@@ -97,11 +99,7 @@ public record ConnectionSettings(
     Map<String, String> all = new TreeMap<>(passwords.here());
     all.put("password", password);
     return new ConnectionSettings(
-        url, properties, new Passwords(all), null, null, secretEndpoint, false);
-  }
-
-  public SourceKind kind() {
-    return SourceKind.of(url);
+        url, kind, properties, new Passwords(all), null, null, secretEndpoint, false);
   }
 
   /**

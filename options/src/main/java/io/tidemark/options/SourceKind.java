@@ -1,8 +1,9 @@
 package io.tidemark.options;
 
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** What a source is, as its URL says. */
+/** What a source is, as its URL and {@code --dialect} say. */
 public enum SourceKind {
   POSTGRESQL("jdbc:postgresql:.*"),
   MYSQL("jdbc:(mysql|mariadb):.*"),
@@ -10,6 +11,10 @@ public enum SourceKind {
   ORACLE("jdbc:oracle:.*"),
   OTHER_DATABASE("jdbc:[\\w-]+:.*"),
   EXTRACTOR("extractor:.*");
+
+  private enum Dialect {
+    GENERIC
+  }
 
   private final String urls;
 
@@ -26,5 +31,18 @@ public enum SourceKind {
             () ->
                 new BadOptionException(
                     "--jdbcUrl must be a JDBC URL, such as " + ConnectionSettings.EXAMPLE_URL));
+  }
+
+  /** Returns how a source with this kind of URL is read. */
+  SourceKind inDialect(@Nullable String dialect) {
+    if (OptionText.choice("dialect", dialect, Dialect.class) == null) {
+      return this;
+    }
+    if (this != POSTGRESQL && this != OTHER_DATABASE) {
+      throw new BadOptionException(
+          "--dialect=generic is for servers that take a jdbc:postgresql: URL. Leave it out for this"
+              + " source.");
+    }
+    return OTHER_DATABASE;
   }
 }

@@ -17,6 +17,8 @@ final class GenericConnector implements Connector {
       properties.putIfAbsent("open_mode", "1");
     } else if (url.startsWith("jdbc:h2:") && !url.toUpperCase(Locale.ROOT).contains("IFEXISTS")) {
       properties.putIfAbsent("IFEXISTS", "TRUE");
+    } else if (url.startsWith("jdbc:postgresql:")) {
+      properties.putIfAbsent("ApplicationName", application);
     }
     return driver.connect(url, properties);
   }

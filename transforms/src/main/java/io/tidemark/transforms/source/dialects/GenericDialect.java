@@ -1,15 +1,25 @@
 package io.tidemark.transforms.source.dialects;
 
+import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.source.jdbc.Connector;
 import io.tidemark.transforms.source.jdbc.JdbcDialect;
 import java.sql.DatabaseMetaData;
 import java.sql.SQLException;
 
-/** Any database with a JDBC driver. */
-public record GenericDialect(String quote) implements JdbcDialect {
+/**
+ * Any database with a JDBC driver.
+ *
+ * @param postgresDriver whether it is reached through PostgreSQL's driver
+ */
+public record GenericDialect(String quote, boolean postgresDriver) implements JdbcDialect {
+  public GenericDialect(String quote) {
+    this(quote, false);
+  }
+
   @Override
   public JdbcDialect of(DatabaseMetaData server) throws SQLException {
-    return new GenericDialect(server.getIdentifierQuoteString().strip());
+    return new GenericDialect(
+        server.getIdentifierQuoteString().strip(), server.getDriverName().startsWith("PostgreSQL"));
   }
 
   @Override
@@ -20,5 +30,16 @@ public record GenericDialect(String quote) implements JdbcDialect {
   @Override
   public String quote(String name) {
     return quote + name.replace(quote, quote + quote) + quote;
+  }
+
+  /** PostgreSQL's driver gives some types the JDBC code of another. */
+  @Override
+  public Mapping map(JdbcType type) {
+    return switch (postgresDriver ? type.name() : "") {
+      case "timestamptz" -> Mapping.of("timestamptz", ColumnType.Kind.TIMESTAMPTZ, true);
+      case "uuid" -> Mapping.of("uuid", ColumnType.Kind.TEXT, true);
+      case "money", "bit" -> Mapping.of("other", ColumnType.Kind.TEXT, false);
+      default -> JdbcDialect.super.map(type);
+    };
   }
 }

@@ -1,0 +1,56 @@
+package io.tidemark.pipelines;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+/**
+ * The contract with --dialect=generic, as servers need it that only speak PostgreSQL's protocol.
+ */
+class GenericOnPostgresTest extends DialectContract {
+  @Override
+  List<String> sourceOptions() {
+    return Stream.concat(super.sourceOptions().stream(), Stream.of("--dialect=generic")).toList();
+  }
+
+  @Test
+  void typesThatTheDriverMisnamesKeepTheirValues() throws Exception {
+    sql(
+        "CREATE TABLE t (id uuid PRIMARY KEY, changed timestamptz, price money, flag boolean, b"
+            + " bytea, list int[])",
+        "INSERT INTO t SELECT gen_random_uuid(), '2025-01-02 03:04:05.5+05:30', 1234.5, true, 'x',"
+            + " '{1,2}' FROM generate_series(1, 9)");
+
+    assertThat(extract("--maxRowsPerPartition=3").number("ranges")).isEqualTo(3);
+
+    assertThat(
+            files(
+                "SELECT changed::VARCHAR, price LIKE '%234_50%', flag, b::VARCHAR, list,"
+                    + " count(DISTINCT id) FROM {t} GROUP BY ALL"))
+        .containsExactly("2025-01-01 21:34:05.5+00|true|true|x|{1,2}|9");
+  }
+
+  @Test
+  void aMergeComparesValuesAndAColumnThatIsNotCopiedNeedNotBeReadable() throws Exception {
+    createTable();
+    sql("CREATE ROLE %1$s LOGIN; GRANT SELECT (id, v, changed) ON t TO %1$s".formatted(database));
+    String[] options = {"--writeMode=merge", "--username=" + database};
+    run("extract", options).failed(1, "Column bucket cannot be read", "--excludeColumns");
+    extract(with(options, "--excludeColumns=bucket"));
+    sql("UPDATE t SET v = 'new' WHERE id = 2");
+
+    Result result = extract(with(options, "--excludeColumns=bucket"));
+
+    assertThat(List.of(result.number("rowsRead"), result.number("rowsStored")))
+        .containsExactly(60L, 1L);
+    assertEqualToSource();
+  }
+
+  @Test
+  void theOptionIsRefusedWhereItHasNoMeaning() throws Exception {
+    run("extract", "--dialect=postgres").failed(2, "--dialect", "generic");
+    run("extract", "--jdbcUrl=jdbc:mysql://127.0.0.1/shop").failed(2, "Leave it out");
+  }
+}
