@@ -3,7 +3,6 @@ package io.tidemark.pipelines;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -22,10 +21,6 @@ abstract class DialectContract extends DatabaseTest {
   /** Whether late commits are seen, so that no offset has to be stated. */
   boolean seesTransactions() {
     return false;
-  }
-
-  boolean hasOwnCatalogue() {
-    return sourceOptions().stream().noneMatch(option -> option.contains("VendorOnH2"));
   }
 
   String timestamp() {
@@ -177,7 +172,7 @@ abstract class DialectContract extends DatabaseTest {
   @Test
   void aViewGivesItsUnmatchedRowsAndThoseOfANewDefinition() throws Exception {
     createTable();
-    assumeTrue(hasOwnCatalogue(), "The stand-in cannot tell when a view was redefined");
+
     String view =
         "CREATE VIEW w AS SELECT t.id, t.v, s.changed FROM t LEFT JOIN s ON s.id = t.id WHERE t.id"
             + " <> ";

@@ -2,11 +2,18 @@ package io.tidemark.pipelines;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.sql.SQLException;
 import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** What H2's compatibility mode can show of the Oracle dialect. */
 class OracleOnH2Test extends H2Test {
+  @BeforeEach
+  void createCatalogue() throws SQLException {
+    sql("RUNSCRIPT FROM 'classpath:/oracle-catalogue.sql'");
+  }
+
   @Override
   String url() {
     return VendorOnH2.h2Url("jdbc:oracle:thin:@//localhost/" + database);

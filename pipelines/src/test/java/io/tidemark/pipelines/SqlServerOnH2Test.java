@@ -10,14 +10,21 @@ import io.tidemark.options.Launch;
 import io.tidemark.transforms.Access;
 import io.tidemark.transforms.run.Purpose;
 import io.tidemark.transforms.run.Run;
+import java.sql.SQLException;
 import java.util.List;
 import org.apache.beam.sdk.util.SerializableUtils;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** What H2's compatibility mode can show of the SQL Server dialect. */
 class SqlServerOnH2Test extends H2Test {
+  @BeforeEach
+  void createCatalogue() throws SQLException {
+    sql("RUNSCRIPT FROM 'classpath:/sqlserver-catalogue.sql'");
+  }
+
   String vendorUrl() {
     return "jdbc:sqlserver://localhost;password={s3;cr3t};databaseName=" + database;
   }

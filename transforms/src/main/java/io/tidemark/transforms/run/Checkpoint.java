@@ -2,6 +2,7 @@ package io.tidemark.transforms.run;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.tidemark.options.SourceKind;
 import io.tidemark.transforms.change.ChangeState;
 import io.tidemark.transforms.change.ChangeTracker;
 import io.tidemark.transforms.change.Filter;
@@ -78,6 +79,7 @@ final class Checkpoint {
   /** Kept rows are brought up to date by their key, of which a transform may drop some. */
   private boolean isPossible() {
     return table.selection().resumable()
+        && run.settings().connection().kind() == SourceKind.POSTGRESQL
         && run.settings().extensions().transform() == null
         && table.spec().keyEnforced()
         && !table.spec().storedKey().isEmpty();

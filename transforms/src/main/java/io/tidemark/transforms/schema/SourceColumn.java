@@ -46,6 +46,18 @@ public record SourceColumn(
         comment);
   }
 
+  /** Returns this column as one that may hold NULL. */
+  public SourceColumn nullable() {
+    return new SourceColumn(
+        name, id, sql, typeNames, baseType, type, false, readable, orderable, fine, comment);
+  }
+
+  /** Returns this column with another type. */
+  public SourceColumn typed(List<String> names, String base, ColumnType stored) {
+    return new SourceColumn(
+        name, id, sql, names, base, stored, notNull, readable, orderable, fine, comment);
+  }
+
   public static List<String> sqlOf(List<SourceColumn> columns) {
     return columns.stream().map(SourceColumn::sql).toList();
   }

@@ -24,8 +24,11 @@ final class SqlServerConnector implements Connector {
 
   @Override
   public void prepare(Database database, LoadSettings load) {
+    database.execute("SET LOCK_TIMEOUT " + load.stallTimeout().toMillis());
+    // In a deadlock, the server then ends our query rather than the other session's.
+    database.execute("SET DEADLOCK_PRIORITY LOW");
     if (database.queryOne(
-        "SELECT snapshot_isolation_state FROM sys.databases WHERE database_id = DB_ID()",
+        "SELECT snapshot_isolation_state FROM sys.databases WHERE name = DB_NAME()",
         row -> row.getInt(1) == 1)) {
       database.execute("SET TRANSACTION ISOLATION LEVEL SNAPSHOT");
     }

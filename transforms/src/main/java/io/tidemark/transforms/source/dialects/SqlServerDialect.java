@@ -1,17 +1,25 @@
 package io.tidemark.transforms.source.dialects;
 
 import io.tidemark.transforms.batch.JavaValues;
+import io.tidemark.transforms.change.Filter;
+import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.SourceColumn;
+import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.source.jdbc.Connector;
 import io.tidemark.transforms.source.jdbc.JdbcDialect;
 import io.tidemark.transforms.source.jdbc.ServerFacts;
 import io.tidemark.transforms.source.jdbc.TableFacts;
 import io.tidemark.transforms.sql.SqlText;
+import java.sql.DatabaseMetaData;
 import java.time.Instant;
+import java.time.OffsetDateTime;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 import java.time.temporal.ChronoUnit;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Set;
 
 /** Microsoft SQL Server, from its manuals. */
 public final class SqlServerDialect implements JdbcDialect {
@@ -20,6 +28,32 @@ public final class SqlServerDialect implements JdbcDialect {
   private static final Instant LAST_DATETIME = Instant.parse("9999-12-31T23:59:59.997Z");
   private static final DateTimeFormatter ISO =
       DateTimeFormatter.ISO_LOCAL_DATE_TIME.withZone(ZoneOffset.UTC);
+
+  /** Azure's database is moving, busy or at a limit. */
+  private static final Set<Integer> PASSING =
+      Set.of(4221, 10928, 10929, 40197, 40501, 40613, 49918, 49919, 49920);
+
+  /** A lock was waited for too long, or the table was altered under a snapshot. */
+  private static final Set<Integer> CONTESTED = Set.of(1222, 3961);
+
+  private static final String OFFSET_AS_TEXT = "timestamptz as text";
+
+  /** Drivers before 12.10 take a datetimeoffset through the Julian calendar, which ends in 1582. */
+  private final boolean shiftsOldOffsets;
+
+  public SqlServerDialect() {
+    this(false);
+  }
+
+  private SqlServerDialect(boolean shiftsOldOffsets) {
+    this.shiftsOldOffsets = shiftsOldOffsets;
+  }
+
+  @Override
+  public JdbcDialect of(DatabaseMetaData server) {
+    int major = server.getDriverMajorVersion();
+    return new SqlServerDialect(major < 12 || (major == 12 && server.getDriverMinorVersion() < 10));
+  }
 
   @Override
   public Connector connector() {
@@ -58,7 +92,9 @@ public final class SqlServerDialect implements JdbcDialect {
       case "int" -> Mapping.of("integer", ColumnType.Kind.INT32, true);
       case "real" -> Mapping.of("float", ColumnType.Kind.FLOAT32, false);
       case "datetime", "smalldatetime" -> Mapping.of("datetime", ColumnType.Kind.TIMESTAMP, true);
-      case "datetimeoffset" -> Mapping.of("timestamptz", ColumnType.Kind.TIMESTAMPTZ, true);
+      case "datetimeoffset" ->
+          Mapping.of(
+              shiftsOldOffsets ? OFFSET_AS_TEXT : "timestamptz", ColumnType.Kind.TIMESTAMPTZ, true);
       case "nchar", "nvarchar" -> Mapping.of("national", ColumnType.Kind.TEXT, true);
       // It has seven digits, one more than BigQuery's TIME.
       case "time" -> Mapping.of("other", ColumnType.Kind.TEXT, false);
@@ -67,7 +103,22 @@ public final class SqlServerDialect implements JdbcDialect {
   }
 
   @Override
+  public String select(SourceColumn column, ColumnType wanted) {
+    return column.baseType().equals(OFFSET_AS_TEXT)
+        ? "CAST(" + column.sql() + " AS varchar(34))"
+        : column.sql();
+  }
+
+  @Override
   public Getter getter(SourceColumn column, ColumnType wanted) {
+    if (column.baseType().equals(OFFSET_AS_TEXT)) {
+      return (row, index) -> {
+        String time = row.getString(index);
+        return time == null
+            ? null
+            : OffsetDateTime.parse(time.replaceFirst(" ", "T").replace(" ", ""));
+      };
+    }
     return ZonelessGetters.of(column).orElseGet(() -> JdbcDialect.super.getter(column, wanted));
   }
 
@@ -92,5 +143,24 @@ public final class SqlServerDialect implements JdbcDialect {
     return "'"
         + ISO.format(time)
         + (column.type().kind() == ColumnType.Kind.TIMESTAMPTZ ? "+00:00'" : "'");
+  }
+
+  @Override
+  public List<String> guardTests(SourceTable table, Filter filter, List<String> wholeMembers) {
+    Long since = filter.writtenSince();
+    return since == null
+        ? List.of()
+        : table.columns().stream()
+            .filter(column -> column.typeNames().contains(SqlServerTableFacts.ROWVERSION))
+            .map(column -> column.sql() + " >= 0x" + HexFormat.of().toHexDigits(since))
+            .toList();
+  }
+
+  @Override
+  public Failure.Kind kindOf(int errorCode) {
+    if (CONTESTED.contains(errorCode)) {
+      return Failure.Kind.CONTESTED;
+    }
+    return PASSING.contains(errorCode) ? Failure.Kind.PASSING : Failure.Kind.PERMANENT;
   }
 }

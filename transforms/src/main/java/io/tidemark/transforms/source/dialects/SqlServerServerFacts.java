@@ -6,11 +6,14 @@ import io.tidemark.transforms.source.jdbc.ServerFacts;
 import java.time.Instant;
 import java.time.LocalDateTime;
 import java.time.ZoneOffset;
+import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** What SQL Server says about itself. */
 final class SqlServerServerFacts implements ServerFacts {
+  private static final String AZURE_SQL_DATABASE = "5";
+
   @Override
   public Instant clock(Database database) {
     return database
@@ -21,12 +24,9 @@ final class SqlServerServerFacts implements ServerFacts {
   /** Without the permission, these views show only our own session and say nothing of it. */
   @Override
   public @Nullable OpenTransactions openTransactions(Database database) {
-    if (database.queryOne(
-            "SELECT CASE WHEN HAS_PERMS_BY_NAME(NULL, NULL, 'VIEW SERVER STATE') = 1 AND"
-                + " DATABASEPROPERTYEX(DB_NAME(), 'Updateability') = 'READ_WRITE' THEN 1 ELSE 0"
-                + " END",
-            row -> row.getInt(1))
-        == 0) {
+    if (!holds(database, "HAS_PERMS_BY_NAME(NULL, NULL, 'VIEW SERVER STATE') = 1")
+        || !isWritable(database)
+        || isSubscriber(database)) {
       return null;
     }
     return new OpenTransactions(
@@ -37,5 +37,71 @@ final class SqlServerServerFacts implements ServerFacts {
                     + " 'running')",
                 row -> row.getString(1))),
         Set.of());
+  }
+
+  /** A subscriber's rows were stamped on another server. Each sign shows to only some accounts. */
+  private static boolean isSubscriber(Database database) {
+    return holds(
+        database,
+"""
+DATABASEPROPERTYEX(DB_NAME(), 'IsSubscribed') = 1
+OR OBJECT_ID('dbo.MSreplication_subscriptions') IS NOT NULL
+OR OBJECT_ID('dbo.sysmergesubscriptions') IS NOT NULL
+OR EXISTS (SELECT 1 FROM sys.tables WHERE is_merge_published = 1 OR is_sync_tran_subscribed = 1)
+OR EXISTS (SELECT 1 FROM sys.procedures WHERE name LIKE 'sp_MSins_%')\
+""");
+  }
+
+  /** The server creates tempdb at each start, and a restore begins a new recovery fork. */
+  @Override
+  public String started(Database database) {
+    return database.query(
+            "SELECT create_date FROM sys.databases WHERE name IN (DB_NAME(), 'tempdb') ORDER BY"
+                + " name",
+            row -> row.getString(1))
+        + " "
+        + recoveryFork(database);
+  }
+
+  @Override
+  public Counters counters(Database database) {
+    return database.queryOne(
+        "SELECT CAST(MIN_ACTIVE_ROWVERSION() AS bigint), CAST(@@DBTS AS bigint)",
+        row -> new Counters(row.getLong(1), row.getLong(2) + 1));
+  }
+
+  /**
+   * Whether row versions can be relied on. A secondary does not give them out, so it cannot say
+   * which are still open, and a restore that went unnoticed would give them out twice. Azure SQL
+   * Database restores only to a new database.
+   */
+  static boolean hasSoundVersions(Database database) {
+    return isWritable(database)
+        && (!recoveryFork(database).isEmpty()
+            || holds(database, "SERVERPROPERTY('EngineEdition') = " + AZURE_SQL_DATABASE));
+  }
+
+  private static boolean isWritable(Database database) {
+    return holds(database, "DATABASEPROPERTYEX(DB_NAME(), 'Updateability') = 'READ_WRITE'");
+  }
+
+  /** Returns nothing where the account may not see it. */
+  private static List<String> recoveryFork(Database database) {
+    return exists(database, "sys.database_recovery_status")
+        ? database.query(
+            "SELECT recovery_fork_guid FROM sys.database_recovery_status WHERE database_id ="
+                + " DB_ID() AND recovery_fork_guid IS NOT NULL",
+            row -> row.getString(1))
+        : List.of();
+  }
+
+  /** Older versions and Azure lack some of the catalogue's views. */
+  static boolean exists(Database database, String view) {
+    return holds(database, "OBJECT_ID('" + view + "') IS NOT NULL");
+  }
+
+  private static boolean holds(Database database, String condition) {
+    return database.queryOne(
+        "SELECT CASE WHEN " + condition + " THEN 1 ELSE 0 END", row -> row.getInt(1) == 1);
   }
 }

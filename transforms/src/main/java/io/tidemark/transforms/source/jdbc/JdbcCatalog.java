@@ -17,6 +17,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 
 /** Tables as JDBC's metadata describes them. */
 final class JdbcCatalog {
@@ -118,17 +119,30 @@ final class JdbcCatalog {
         link.ask(
             database -> TableStatistics.of(database, facts, table.path(), table.from(dialect)));
     JdbcColumns.Found found = columns.of(table);
-    columnsByLabel.put(table.label(), found);
-    return table(table, named, statistics, found.columns(), key(table, found.columns()));
+    List<String> key = key(table, found.columns());
+    SourceTable plain =
+        table(table, named, statistics, key, TableFacts.Traits.of(found.columns(), true));
+    TableFacts.Traits traits = link.ask(database -> facts.traits(database, plain, settings));
+    Map<String, String> refused = new TreeMap<>(traits.refused());
+    refused.putAll(found.refused());
+    columnsByLabel.put(
+        table.label(), new JdbcColumns.Found(found.columns(), refused, found.hidesSome()));
+    return table(table, named, statistics, key, traits);
   }
 
   /** The options may name its columns, so it keeps those that the catalogue lists. */
   private SourceTable unreadable(ListedTable table) {
     try {
       List<SourceColumn> listed = columns.listed(table);
-      return table(table, false, TableStatistics.UNKNOWN, listed, key(table, listed));
+      return table(
+          table,
+          false,
+          TableStatistics.UNKNOWN,
+          key(table, listed),
+          TableFacts.Traits.of(listed, true));
     } catch (RuntimeException unlisted) {
-      return table(table, false, TableStatistics.UNKNOWN, List.of(), List.of());
+      return table(
+          table, false, TableStatistics.UNKNOWN, List.of(), TableFacts.Traits.of(List.of(), true));
     }
   }
 
@@ -148,8 +162,17 @@ final class JdbcCatalog {
       ListedTable table,
       boolean named,
       TableStatistics statistics,
-      List<SourceColumn> found,
-      List<String> key) {
+      List<String> key,
+      TableFacts.Traits traits) {
+    // A key that is not enforced may hold NULLs too, whatever the driver says.
+    List<SourceColumn> found =
+        traits.columns().stream()
+            .map(
+                column ->
+                    (traits.keyEnforced() || !key.contains(column.name()))
+                        ? column
+                        : column.nullable())
+            .toList();
     return new SourceTable(
         table.schema(),
         table.name(),
@@ -157,16 +180,16 @@ final class JdbcCatalog {
         table.searchRank() > 0 ? table.name() : table.schema() + "_" + table.name(),
         named,
         statistics.identity(table.label()),
-        SourceTable.Writes.UNKNOWN,
+        traits.guarded() ? SourceTable.Writes.PER_ROW : SourceTable.Writes.UNKNOWN,
         false,
         found,
         key,
-        (key.isEmpty() || !readsOneInstant) ? List.of() : List.of(key),
+        (key.isEmpty() || !readsOneInstant || !traits.keyEnforced()) ? List.of() : List.of(key),
         List.of(),
         List.of(SourceTable.Part.of(table.from(dialect), statistics.rows(), statistics.bytes())),
         (statistics.version() == null && !table.isPlainTable())
             ? "the view's definition cannot be seen, so it may have changed"
-            : null,
+            : traits.changesUnseen(),
         table.comment(),
         null);
   }

@@ -38,6 +38,7 @@ final class JdbcSession implements SourceSession {
   private final JdbcCatalog catalog;
   private final Source.Watch watch;
   private final Map<String, Failure> contested = new HashMap<>();
+  private boolean anyGuarded;
 
   /** Connects. */
   JdbcSession(JdbcSource source, String runId) {
@@ -59,6 +60,8 @@ final class JdbcSession implements SourceSession {
   public Discovery discover() {
     Discovery found = catalog.discover();
     found.tables().forEach(table -> access.watch().add(table, probe(table)));
+    anyGuarded =
+        found.tables().stream().anyMatch(table -> table.writes() == SourceTable.Writes.PER_ROW);
     return found;
   }
 
@@ -167,15 +170,19 @@ final class JdbcSession implements SourceSession {
 
   @Override
   public Snapshot takeSnapshot() {
+    // A restore after this is noticed by the next run, whichever side of it the counters are from.
+    String started = link.ask(server::started);
+    ServerFacts.Counters counters =
+        anyGuarded ? link.ask(server::counters) : ServerFacts.Counters.NONE;
     // Stamps belong to one server, so another address means reading again.
     Snapshot snapshot =
         new Snapshot(
             null,
             EpochTime.micros(link.ask(server::clock)),
             UUID.nameUUIDFromBytes(settings.connection().url().getBytes(UTF_8)).toString(),
-            link.ask(server::started),
-            0,
-            0);
+            started,
+            counters.oldestOpen(),
+            counters.next());
     disconnect();
     return snapshot;
   }

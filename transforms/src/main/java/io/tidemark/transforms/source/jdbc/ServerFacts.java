@@ -27,4 +27,14 @@ public interface ServerFacts {
   default int spareConnections(Database database) {
     return Integer.MAX_VALUE;
   }
+
+  /** See {@link Snapshot}, whose transaction ids these stand for. */
+  record Counters(long oldestOpen, long next) {
+    public static final Counters NONE = new Counters(0, 0);
+  }
+
+  /** Returns how far writes have got. It is asked only if a table is guarded. */
+  default Counters counters(Database database) {
+    return Counters.NONE;
+  }
 }

@@ -1,12 +1,45 @@
 package io.tidemark.transforms.source.jdbc;
 
+import io.tidemark.options.ExtractSettings;
+import io.tidemark.transforms.schema.SourceColumn;
+import io.tidemark.transforms.schema.SourceTable;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** What one kind of database says about its tables, beyond JDBC's metadata. */
 public interface TableFacts {
+  /**
+   * What only the vendor's catalogue tells about a table.
+   *
+   * @param columns its columns, which may be known better than the driver describes them
+   * @param keyEnforced false if rows may break its primary key
+   * @param guarded whether {@link Dialect#guardTests} can select the rows written since a run
+   * @param changesUnseen why rows may change with no write to it, or null
+   * @param refused why some columns cannot be copied, by name
+   */
+  record Traits(
+      List<SourceColumn> columns,
+      boolean keyEnforced,
+      boolean guarded,
+      @Nullable String changesUnseen,
+      Map<String, String> refused) {
+    /** Returns those of a table with no guard, whose columns can all be copied. */
+    public static Traits of(List<SourceColumn> columns, boolean keyEnforced) {
+      return new Traits(columns, keyEnforced, false, null, Map.of());
+    }
+  }
+
+  /**
+   * Looks at a table, and fails if it cannot be copied rightly.
+   *
+   * @param table as JDBC describes it
+   */
+  default Traits traits(Database database, SourceTable table, ExtractSettings settings) {
+    return Traits.of(table.columns(), true);
+  }
 
   /** Returns the catalog whose tables are listed, or null for all. */
   default @Nullable String catalog(Connection connection) throws SQLException {
