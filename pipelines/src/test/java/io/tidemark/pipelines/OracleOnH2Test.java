@@ -6,6 +6,8 @@ import java.sql.SQLException;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What H2's compatibility mode can show of the Oracle dialect. */
 class OracleOnH2Test extends H2Test {
@@ -43,5 +45,50 @@ class OracleOnH2Test extends H2Test {
                 .failed(2, "TIDEMARK_PASSWORD")
                 .err())
         .doesNotContain("s3cr3t");
+  }
+
+  @Test
+  void aRawKeyIsCutIntoRangesAndASnapshotThatIsTooOldIsRetried() throws Exception {
+    sql("CREATE TABLE t (k RAW(16) PRIMARY KEY, id int, v int)");
+    insert("t", 30, i -> "HEXTORAW('%02x27'), %s, 1".formatted(i * 8, i));
+    VendorOnH2.failOnce(database, "\"V\"", 1555);
+
+    Result result = extract(table("--maxRowsPerPartition=10"));
+
+    assertThat(result.err()).contains("Error 1555");
+    assertThat(fileSizes("t")).containsExactly(10L, 10L, 10L);
+    assertEqualToSource();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"merge", "overwrite"})
+  void aBareNumberKeyIsANumberWhereItIsWholeAndWasNotStoredAsText(String mode) throws Exception {
+    sql(
+        "CREATE TABLE t (id NUMBER PRIMARY KEY, v NUMBER)",
+        "INSERT INTO t VALUES (1, 1), (2.5, 1), (%s, 1)".formatted("9".repeat(38)));
+    String[] options = {"--writeMode=" + mode};
+    extract(table(options));
+    sql("DELETE FROM t WHERE id = 2.5");
+
+    extract(table(options));
+    extract(with(options, "--targetNames=t:fresh"));
+
+    assertThat(columns("t")).containsExactly("ID VARCHAR", "V VARCHAR");
+    assertThat(columns("fresh")).containsExactly("ID DECIMAL(38,0)", "V VARCHAR");
+    for (String stored : List.of("{t}", "{fresh}")) {
+      assertThat(files("SELECT id FROM " + stored + " ORDER BY id"))
+          .containsExactly("1", "9".repeat(38));
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"'DISABLED', 'NOT VALIDATED'", "'ENABLED', 'NOT VALIDATED'"})
+  void aKeyThatIsNotEnforcedIsCheckedForDuplicates(String state) throws Exception {
+    sql(
+        "CREATE TABLE t (id int NOT NULL, v int)",
+        "INSERT INTO t VALUES (1, 1), (1, 2), (2, 1)",
+        "INSERT INTO sys.unenforced_keys VALUES ('T', 'ID', " + state + ")");
+
+    run("extract", "--writeMode=merge").failed(1, "ID=1");
   }
 }

@@ -89,7 +89,9 @@ public record Drift(TableSchema schema, Map<String, String> storedAs, List<Strin
               names.computeIfAbsent(source, name -> freeName(destination.columnName(name), taken)),
               type == null
                   ? old.type()
-                  : keepsStoredRows ? widen(old, type, specs.get(0).target()) : type,
+                  : (keepsStoredRows || staysText(old, source, specs))
+                      ? widen(old, type, specs.get(0).target())
+                      : type,
               source);
       if (!column.name().equals(old.name())) {
         changes.add("renamed " + old.name() + " to " + column.name());
@@ -140,6 +142,20 @@ public record Drift(TableSchema schema, Map<String, String> storedAs, List<Strin
               });
     }
     return wanted;
+  }
+
+  /**
+   * Readers of a stored table rely on its types, so an inferred one does not take the place of
+   * text.
+   */
+  private static boolean staysText(Column stored, String source, List<TableSpec> specs) {
+    return stored.type().equals(ColumnType.of(ColumnType.Kind.TEXT))
+        && specs.stream()
+            .flatMap(spec -> spec.copiedColumns().stream())
+            .anyMatch(
+                column ->
+                    column.name().equals(source)
+                        && column.baseType().equals(SourceColumn.INFERRED_NUMBER));
   }
 
   private static ColumnType widen(Column stored, ColumnType wanted, String target) {

@@ -30,6 +30,9 @@ public record SourceColumn(
     implements Serializable {
   public static final int NO_ID = 0;
 
+  /** The base type of a number whose type was chosen from its values, since it declares none. */
+  public static final String INFERRED_NUMBER = "inferred number";
+
   /** Returns this column as another expression gives it. */
   public SourceColumn as(String expression) {
     return new SourceColumn(

@@ -1,6 +1,7 @@
 package io.tidemark.transforms.source.dialects;
 
 import io.tidemark.transforms.batch.JavaValues;
+import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.SourceColumn;
@@ -10,12 +11,17 @@ import io.tidemark.transforms.source.jdbc.ServerFacts;
 import io.tidemark.transforms.source.jdbc.TableFacts;
 import java.sql.Types;
 import java.time.temporal.ChronoUnit;
+import java.util.HexFormat;
 import java.util.Set;
 
 /** Oracle Database, from its manuals. */
 public final class OracleDialect implements JdbcDialect {
   private static final int NO_SCALE = -127;
   private static final int BFILE = -13;
+  private static final int SNAPSHOT_TOO_OLD = 1555;
+
+  /** The table's definition has changed, or it was truncated, under a query. */
+  private static final Set<Integer> CONTESTED = Set.of(1466, 8103);
 
   /** The driver has no text for these. */
   private static final Set<Integer> OBJECTS = Set.of(Types.STRUCT, Types.ARRAY, Types.REF, BFILE);
@@ -57,6 +63,7 @@ public final class OracleDialect implements JdbcDialect {
               ColumnType.decimalOrText(
                   type.scale() == NO_SCALE ? 0 : type.precision(), type.scale()),
               true);
+      case "raw" -> Mapping.of("bytes", ColumnType.Kind.BYTES, true);
       case "binary_float" -> Mapping.of("float", ColumnType.Kind.FLOAT32, false);
       case "binary_double" -> Mapping.of("float", ColumnType.Kind.FLOAT64, false);
       case "date" -> Mapping.of("date", ColumnType.Kind.TIMESTAMP, true);
@@ -84,7 +91,9 @@ public final class OracleDialect implements JdbcDialect {
   /** A DATE that is compared with a TIMESTAMP is converted, and then misses its index. */
   @Override
   public String constant(SourceColumn column, Object value) {
-    if (column.baseType().equals("date")) {
+    if (value instanceof byte[] bytes) {
+      return "HEXTORAW('" + HexFormat.of().formatHex(bytes) + "')";
+    } else if (column.baseType().equals("date")) {
       return "TO_DATE('"
           + TIMESTAMP.format(JavaValues.instant(value).truncatedTo(ChronoUnit.SECONDS))
           + "', 'YYYY-MM-DD HH24:MI:SS')";
@@ -94,5 +103,13 @@ public final class OracleDialect implements JdbcDialect {
           + (column.type().kind() == ColumnType.Kind.TIMESTAMPTZ ? " +00:00'" : "'");
     }
     return JdbcDialect.super.constant(column, value);
+  }
+
+  @Override
+  public Failure.Kind kindOf(int errorCode) {
+    if (CONTESTED.contains(errorCode)) {
+      return Failure.Kind.CONTESTED;
+    }
+    return errorCode == SNAPSHOT_TOO_OLD ? Failure.Kind.PASSING : Failure.Kind.PERMANENT;
   }
 }
