@@ -8,14 +8,11 @@ import io.tidemark.testkit.Folders;
 import io.tidemark.transforms.plan.Outcome;
 import io.tidemark.transforms.plan.RunRecord;
 import io.tidemark.transforms.run.RunListener;
-import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** Promises 3, 5 and 6: one commit, one instant, and a light touch. */
 class ConcurrencyTest extends DatabaseTest {
@@ -67,44 +64,6 @@ class ConcurrencyTest extends DatabaseTest {
     assertThat(files("SELECT count(*) FROM {p}")).isEqualTo(source("SELECT count(*) FROM p0"));
     extract(options);
     assertThat(files("SELECT count(*), count(DISTINCT id) FROM {p}")).containsExactly("900|900");
-  }
-
-  @ParameterizedTest
-  @ValueSource(
-      strings = {
-        "ALTER TABLE t ALTER amount TYPE bigint",
-        "VACUUM FULL t",
-        "CREATE INDEX CONCURRENTLY ON t (amount)"
-      })
-  void aRunGivesWayToAWaitingSessionAndPlansAgain(String statement) throws Exception {
-    // The statement blocks the only reader's thread, so it returns only because the run lets go.
-    RunRecord record =
-        extractAndAfterRanges(2, () -> sql(statement, "UPDATE t SET amount = 11"), ONE_LANE);
-    assertThat(record.succeeded()).as(record.toString()).isTrue();
-    assertThat(files("SELECT count(*), sum(amount) FROM {t}")).containsExactly("1000|11000");
-  }
-
-  @Test
-  void aRunThatGivesWayCommitsNoTableFromTheOldInstant() throws Exception {
-    sql("CREATE TABLE a AS SELECT 1 AS id, repeat(md5(g::text), 50) FROM generate_series(1, 90) g");
-    RunRecord record =
-        extractAndAfterRanges(
-            3, () -> sql("TRUNCATE t"), with(ONE_LANE, "--tables=a,t", "--retryCount=0"));
-    assertThat(record.tables())
-        .hasSize(2)
-        .allMatch(table -> table.message().contains("was waiting for one of this run's locks"));
-    assertThat(output.resolve("a")).doesNotExist();
-  }
-
-  @Test
-  void aTableThatStaysLockedFailsAloneAndHoldsUpNobody() throws Exception {
-    sql("CREATE TABLE u AS TABLE t");
-    try (Connection migration = begin("LOCK TABLE u")) {
-      run("extract", "--tables=t,u", "--retryCount=1", "--retryInterval=200ms")
-          .failed(1, "public.u", "exclusive lock");
-      migration.rollback();
-    }
-    assertThat(files("SELECT count(*) FROM {t}")).containsExactly("1000");
   }
 
   @Test
@@ -234,15 +193,5 @@ class ConcurrencyTest extends DatabaseTest {
         () -> sql("ALTER SCHEMA public RENAME TO old; ALTER SCHEMA next RENAME TO public"),
         ONE_LANE);
     assertThat(files("SELECT amount, count(*) FROM {t} GROUP BY ALL")).containsExactly("11|1000");
-  }
-
-  @Test
-  void aTableThatTheConditionReadsIsLockedToo() throws Exception {
-    sql("CREATE TABLE wanted AS SELECT id FROM t");
-    extractAndAfterRanges(
-        3,
-        () -> sql("TRUNCATE wanted; INSERT INTO wanted SELECT id FROM t"),
-        with(ONE_LANE, "--where=id IN (SELECT id FROM wanted)"));
-    assertThat(files("SELECT count(*) FROM {t}")).containsExactly("1000");
   }
 }

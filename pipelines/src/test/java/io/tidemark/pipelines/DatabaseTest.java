@@ -16,6 +16,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Stream;
@@ -167,6 +168,33 @@ abstract class DatabaseTest {
             given);
     assertThat(fault.get()).isNull();
     assertThat(finished.get()).isGreaterThanOrEqualTo(ranges);
+    return record;
+  }
+
+  /**
+   * Extracts, and does something once, while a reader is in the middle of a range. The reader waits
+   * for it.
+   */
+  RunRecord extractAndWhileReading(Action action, String... given) {
+    AtomicBoolean begun = new AtomicBoolean();
+    AtomicReference<Throwable> fault = new AtomicReference<>();
+    RunRecord record =
+        extractWith(
+            new RunListener() {
+              @Override
+              public void read(int table, long rows) {
+                try {
+                  if (!begun.getAndSet(true)) {
+                    action.run();
+                  }
+                } catch (Exception | AssertionError e) {
+                  fault.set(e);
+                }
+              }
+            },
+            given);
+    assertThat(fault.get()).isNull();
+    assertThat(begun).isTrue();
     return record;
   }
 

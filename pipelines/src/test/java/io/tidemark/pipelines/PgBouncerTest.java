@@ -106,6 +106,16 @@ class PgBouncerTest extends DatabaseTest {
   }
 
   @Test
+  void aPooledReaderGivesWay() throws Exception {
+    startPooler(3);
+    sql("DROP TABLE t", GivingWayTest.WIDE_TABLE);
+    extractAndWhileReading(
+        () -> sql(GivingWayTest.IMPATIENT + "TRUNCATE t; INSERT INTO t VALUES (1)"),
+        "--jdbcUrl=" + url);
+    assertThat(files("SELECT count(*) FROM {t}")).containsExactly("1");
+  }
+
+  @Test
   void aPoolOfOneIsRefusedAndItsWayOutWorks() throws Exception {
     startPooler(1);
     run("extract", "--jdbcUrl=" + url).failed(1, "pool is too small", "--consistency=range");

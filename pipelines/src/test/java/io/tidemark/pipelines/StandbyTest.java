@@ -1,13 +1,11 @@
 package io.tidemark.pipelines;
 
-import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.tidemark.transforms.plan.RunRecord;
 import io.tidemark.transforms.plan.TableReport;
 import java.sql.Connection;
 import java.util.List;
-import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
@@ -122,14 +120,23 @@ class StandbyTest extends DatabaseTest {
   }
 
   @Test
-  void moreTablesThanTheServerCanLockAreRefused() throws Exception {
-    for (int batch = 0; batch < 8; batch++) {
-      sql(
-          IntStream.range(batch * 500, batch * 500 + 500)
-              .mapToObj(i -> "CREATE TABLE t" + i + " (id int)")
-              .collect(joining(";")));
+  void aReaderOnAStandbyGivesWayToTheReplayOfATruncate() throws Exception {
+    sql(GivingWayTest.WIDE_TABLE, "CREATE UNLOGGED TABLE scratch (id int)");
+    try (TestServer standby =
+        server.standby("hot_standby_feedback", "on", "max_standby_streaming_delay", "-1")) {
+      String url = "--jdbcUrl=" + standby.url(database);
+      RunRecord record =
+          extractAndWhileReading(
+              () -> {
+                sql("TRUNCATE t; INSERT INTO t VALUES (1)");
+                standby.awaitReplayOf(server);
+              },
+              url,
+              "--tables=t,scratch");
+      assertThat(record.tables())
+          .extracting(TableReport::message)
+          .anyMatch(message -> message.contains("unlogged"));
+      assertThat(files("SELECT count(*) FROM {t}")).containsExactly("1");
     }
-    server.restart("max_locks_per_transaction", "10", "max_connections", "10");
-    run("extract", "--tables=public.*").failed(1, "max_locks_per_transaction");
   }
 }

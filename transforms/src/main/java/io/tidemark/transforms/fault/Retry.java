@@ -4,6 +4,7 @@ import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 
 /**
@@ -23,11 +24,21 @@ public record Retry(int count, Duration interval, boolean doubles) {
 
   /** Repeats the action while it fails with one of the given kinds and retries are left. */
   public <T> T on(Set<Failure.Kind> kinds, Supplier<T> action, Consumer<Failure> beforeRetry) {
+    return on(e -> kinds.contains(e.failure().kind()), action, beforeRetry);
+  }
+
+  /** The same, without a word, for the faults that pass a test. */
+  public <T> T on(Predicate<TidemarkException> retried, Supplier<T> action) {
+    return on(retried, action, failure -> {});
+  }
+
+  private <T> T on(
+      Predicate<TidemarkException> retried, Supplier<T> action, Consumer<Failure> beforeRetry) {
     for (int retries = 0; ; retries++) {
       try {
         return action.get();
       } catch (TidemarkException e) {
-        if (retries >= count || !kinds.contains(e.failure().kind())) {
+        if (retries >= count || !retried.test(e)) {
           throw e;
         }
         beforeRetry.accept(e.failure());

@@ -52,6 +52,14 @@ public final class Database implements AutoCloseable {
     stallWatch = new StallWatch(timeout, serverIsAtWork, this::abort);
   }
 
+  /** Ends the watch, for a connection whose server keeps talking while it works. */
+  public void expectAnswersWithin(Duration timeout) {
+    if (stallWatch != null) {
+      stallWatch.close();
+    }
+    setNetworkTimeout((int) timeout.toMillis());
+  }
+
   /** Notes that a part of a long answer has arrived. */
   public void heard() {
     if (stallWatch != null) {
@@ -88,6 +96,25 @@ public final class Database implements AutoCloseable {
             }
             return all(statement.executeQuery(), reader);
           }
+        });
+  }
+
+  /**
+   * Runs several statements in one round trip, and returns the rows of the last one that gives any
+   * result.
+   */
+  public <T> List<T> queryLast(String sql, Call<ResultSet, T> reader) {
+    return withStatement(
+        statement -> {
+          List<T> values = List.of();
+          for (boolean hasRows = statement.execute(sql);
+              hasRows || statement.getUpdateCount() >= 0;
+              hasRows = statement.getMoreResults()) {
+            if (hasRows) {
+              values = all(statement.getResultSet(), reader);
+            }
+          }
+          return values;
         });
   }
 

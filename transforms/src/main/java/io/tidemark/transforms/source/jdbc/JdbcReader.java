@@ -70,7 +70,7 @@ final class JdbcReader implements RangeReader {
   public Census census(TablePlan table) {
     return new KeyCensus(dialect, table, settings.tables()) {
       @Override
-      protected <T> T connected(Function<Database, T> work) {
+      protected <T> T connected(SourceTable.Part part, Function<Database, T> work) {
         return unlessChanged(table.spec().table(), work);
       }
     };

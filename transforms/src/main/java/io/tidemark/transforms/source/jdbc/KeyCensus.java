@@ -39,12 +39,14 @@ public abstract class KeyCensus implements RangeReader.Census {
     this.hash = dialect.keyHash(key);
   }
 
-  /** Does some work on the reader's connection. */
-  protected abstract <T> T connected(Function<Database, T> work);
+  /** The rows of a part within some bounds, or all of them. */
+  public record Piece(SourceTable.Part part, @Nullable String bounds) {}
 
-  /** Returns the FROM and WHERE clauses of a share. */
-  protected List<String> pieces(Database database, RangeReader.Share share) {
-    return share.index() == 0 ? List.of(sql.from(parts.get(0), "")) : List.of();
+  /** Does some work on a part, in a transaction of its own, so that no locks add up. */
+  protected abstract <T> T connected(SourceTable.Part part, Function<Database, T> work);
+
+  protected List<Piece> pieces(RangeReader.Share share) {
+    return share.index() == 0 ? List.of(new Piece(parts.get(0), null)) : List.of();
   }
 
   /**
@@ -57,14 +59,16 @@ public abstract class KeyCensus implements RangeReader.Census {
 
   @Override
   public long count(RangeReader.Share share) {
+    return pieces(share).stream().mapToLong(this::count).sum();
+  }
+
+  private long count(Piece piece) {
     return connected(
+        piece.part(),
         database ->
-            pieces(database, share).stream()
-                .mapToLong(
-                    from ->
-                        database.queryOne(
-                            "SELECT " + dialect.countOfRows() + from, row -> row.getLong(1)))
-                .sum());
+            database.queryOne(
+                "SELECT " + dialect.countOfRows() + sql.from(piece.part(), "", piece.bounds()),
+                row -> row.getLong(1)));
   }
 
   @Override
@@ -72,30 +76,26 @@ public abstract class KeyCensus implements RangeReader.Census {
     if (hash == null) {
       return null;
     }
-    String keyHash = hash;
-    return connected(
-        database -> {
-          Map<Long, Buckets.Tally> tallies = new HashMap<>();
-          for (String from : pieces(database, share)) {
-            String query =
-                buckets.sumsHashes()
-                    ? "SELECT %s, count(*), sum(key_hash) FROM (SELECT %s AS first_key, %s AS key_hash%s%s) hashed GROUP BY 1"
-                        .formatted(
-                            bucket(buckets, "first_key", "key_hash"), first, keyHash, from, fence())
-                    : "SELECT %s, count(*), 0%s GROUP BY 1"
-                        .formatted(bucket(buckets, first, keyHash), from);
-            database
-                .query(
-                    query,
-                    row ->
-                        Map.entry(
-                            row.getLong(1),
-                            new Buckets.Tally(row.getLong(2), new BigInteger(row.getString(3)))))
-                .forEach(
-                    entry -> tallies.merge(entry.getKey(), entry.getValue(), Buckets.Tally::plus));
-          }
-          return tallies;
-        });
+    Map<Long, Buckets.Tally> tallies = new HashMap<>();
+    for (Piece piece : pieces(share)) {
+      String from = sql.from(piece.part(), "", piece.bounds());
+      String query =
+          buckets.sumsHashes()
+              ? "SELECT %s, count(*), sum(key_hash) FROM (SELECT %s AS first_key, %s AS key_hash%s%s) hashed GROUP BY 1"
+                  .formatted(bucket(buckets, "first_key", "key_hash"), first, hash, from, fence())
+              : "SELECT %s, count(*), 0%s GROUP BY 1".formatted(bucket(buckets, first, hash), from);
+      connected(
+              piece.part(),
+              database ->
+                  database.query(
+                      query,
+                      row ->
+                          Map.entry(
+                              row.getLong(1),
+                              new Buckets.Tally(row.getLong(2), new BigInteger(row.getString(3))))))
+          .forEach(entry -> tallies.merge(entry.getKey(), entry.getValue(), Buckets.Tally::plus));
+    }
+    return tallies;
   }
 
   @Override

@@ -1,93 +1,137 @@
 package io.tidemark.transforms.source.postgres;
 
-import static io.tidemark.transforms.source.postgres.PostgresDialect.POSTGRES;
-
+import io.tidemark.options.LoadSettings;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.source.Source;
 import io.tidemark.transforms.source.jdbc.Database;
-import java.util.List;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ScheduledExecutorService;
+import java.time.Duration;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
-import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 
 /**
- * Makes a run let go when one of its locks keeps another session waiting. An ALTER that queues
- * behind us would hold up every later query on that table.
+ * Ends a run's reader when another session waits for one of its tables. An ALTER that queued behind
+ * the reader would hold up every later query on that table. A session that waits only for the
+ * snapshot, as CREATE INDEX CONCURRENTLY does, holds up nobody, and is left to wait.
+ *
+ * <p>While any reader holds a lock, the watch runs as a loop on the server. So it goes on working
+ * if this process is frozen or cut off, and it reaches readers on any machine.
  */
-final class LockWatch implements AutoCloseable {
-  /** Within a transaction, pg_stat_activity keeps showing what it first showed. */
-  static final String REFRESH_ACTIVITY = "SELECT pg_stat_clear_snapshot()";
+final class LockWatch implements Source.Watch {
+  private static final Duration PERIOD = Duration.ofMillis(100);
 
-  private static final long PERIOD_MILLIS = 500;
+  /**
+   * Counts the readers that hold locks, and ends those that are in the way. A reader's lock
+   * conflicts only with ACCESS EXCLUSIVE. This uses no view, so it takes no lock itself, and not
+   * pg_blocking_pids, which overlooks the process that replays changes on a standby.
+   */
+  private static final String LOOK =
+      """
+      WITH locks AS MATERIALIZED (SELECT pid, database, relation, mode, granted FROM pg_lock_status() WHERE locktype = 'relation')
+      SELECT count(*) AS readers, count(CASE WHEN in_the_way THEN pg_terminate_backend(pid) END) FROM (
+        SELECT pid, bool_or((database, relation) IN (SELECT database, relation FROM locks WHERE NOT granted AND mode = 'AccessExclusiveLock')) AS in_the_way
+        FROM locks WHERE granted AND pid <> pg_backend_pid() AND pid IN (SELECT pid FROM pg_stat_get_activity(NULL) WHERE %s)
+        GROUP BY pid) ours\
+      """;
 
-  private final ScheduledExecutorService timer =
-      Executors.newSingleThreadScheduledExecutor(
-          task -> {
-            Thread thread = new Thread(task, "tidemark-lock-watch");
-            thread.setDaemon(true);
-            return thread;
-          });
+  /** Takes the look, the period, and after how many periods it shows that it is alive. */
+  private static final String LOOP =
+      """
+      DO $watch$
+      DECLARE
+        seen record;
+        looks int8 := 0;
+      BEGIN
+        LOOP
+          PERFORM pg_stat_clear_snapshot();
+          %s INTO seen;
+          EXIT WHEN seen.readers = 0;
+          looks := looks + 1;
+          IF looks %% %s = 0 THEN RAISE INFO 'watching'; END IF;
+          PERFORM pg_sleep(%s / 1000.0);
+        END LOOP;
+      END $watch$\
+      """;
 
-  private final Database holder;
-  private final String ours;
-  private final BooleanSupplier holdsLocks;
+  private final PostgresConnection connection;
   private final Consumer<Failure> onLost;
+  private final CountDownLatch released = new CountDownLatch(1);
+  private final Thread thread;
 
-  @SuppressWarnings("FutureReturnValueIgnored") // look() reports its own faults.
-  LockWatch(Database holder, String runId, BooleanSupplier holdsLocks, Consumer<Failure> onLost) {
-    this.holder = holder;
-    this.ours =
-        "SELECT pid FROM pg_stat_activity WHERE state <> 'idle' AND starts_with(application_name, "
-            + POSTGRES.literal(PostgresSource.APPLICATION + runId)
-            + ")";
-    this.holdsLocks = holdsLocks;
+  /** Takes over a connection that is in a transaction, and closes it in the end. */
+  LockWatch(
+      PostgresConnection connection, String runId, LoadSettings load, Consumer<Failure> onLost) {
+    this.connection = connection;
     this.onLost = onLost;
-    timer.scheduleWithFixedDelay(this::look, PERIOD_MILLIS, PERIOD_MILLIS, TimeUnit.MILLISECONDS);
+    this.thread = new Thread(() -> watch(runId, load.stallTimeout()), "tidemark-lock-watch");
+    thread.setDaemon(true);
+    thread.start();
   }
 
-  private void look() {
+  /** Takes over a connection that holds no snapshot. */
+  static LockWatch on(PostgresConnection connection, String runId, LoadSettings load) {
     try {
-      holder.execute(REFRESH_ACTIVITY);
-      List<Integer> waiting =
-          holder.query(
-              "SELECT pid FROM pg_locks WHERE NOT granted AND pid NOT IN (%s) AND pg_blocking_pids(pid) && ARRAY(%s)"
-                  .formatted(ours, ours),
-              row -> row.getInt(1));
-      if (waiting.isEmpty()) {
-        return;
-      }
-      boolean endsRun = holdsLocks.getAsBoolean();
-      if (endsRun) {
-        lose(
-            "Session "
-                + waiting.get(0)
-                + " was waiting for one of this run's locks, so the run let go.");
-      }
-      // A role may end its own sessions, on whichever machine their readers run.
-      holder.execute(
-          "SELECT pg_terminate_backend(pid) FROM ("
-              + ours
-              + ") readers WHERE pid <> pg_backend_pid()");
-      if (endsRun) {
-        holder.close();
-      }
+      connection.begin(null);
     } catch (TidemarkException e) {
-      if (!timer.isShutdown()) {
-        lose("The connection that held this run's snapshot failed. " + e.failure().message());
+      connection.close();
+      throw e;
+    }
+    return new LockWatch(connection, runId, load, lost -> {});
+  }
+
+  private void watch(String runId, Duration stallTimeout) {
+    Database database = connection.database();
+    String look = LOOK.formatted(PostgresSource.isOf(runId));
+    try (connection) {
+      database.expectAnswersWithin(stallTimeout);
+      // Only the role that logged in may end its sessions, not one that it has become.
+      boolean mayLoop =
+          database
+                  .queryLast(
+                      "SET LOCAL ROLE NONE; SELECT FROM pg_language WHERE lanname = 'plpgsql' AND"
+                          + " has_language_privilege(oid, 'USAGE')",
+                      row -> true)
+                  .size()
+              == 1;
+      connection.unlock();
+      database.execute("SET LOCAL ROLE NONE");
+      String statement =
+          mayLoop
+              ? LOOP.formatted(
+                  look, Math.max(1, stallTimeout.dividedBy(PERIOD) / 4), PERIOD.toMillis())
+              : "SELECT pg_stat_clear_snapshot(); " + look;
+      while (!released.await(PERIOD.toMillis(), TimeUnit.MILLISECONDS)) {
+        database.execute(statement);
       }
-      holder.close();
+      connection.end();
+    } catch (TidemarkException e) {
+      if (released.getCount() > 0) {
+        onLost.accept(
+            new Failure(
+                Failure.Kind.SNAPSHOT_LOST,
+                "The connection that held this run's snapshot failed. " + e.failure().message()));
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
     }
   }
 
-  private void lose(String reason) {
-    timer.shutdown();
-    onLost.accept(new Failure(Failure.Kind.SNAPSHOT_LOST, reason));
+  /** Ends the watch as soon as no reader holds a lock. */
+  void release() {
+    released.countDown();
   }
 
   @Override
   public void close() {
-    timer.shutdown();
+    release();
+    try {
+      thread.join(PERIOD.multipliedBy(5).toMillis());
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+    if (thread.isAlive()) {
+      connection.database().abandon();
+    }
   }
 }

@@ -4,7 +4,6 @@ import io.tidemark.options.LoadSettings;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.schema.SourceTable;
-import io.tidemark.transforms.source.jdbc.Database;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -31,20 +30,22 @@ final class PageRanges {
 
   private PageRanges() {}
 
-  /** Rows stay on their pages only under a snapshot and a lock. */
+  /**
+   * Rows stay on their pages only under a snapshot, for which each reader checks that the table is
+   * not rewritten.
+   */
   static boolean areStable(SourceTable.Part part, LoadSettings load) {
     return part.storage() != null && load.consistency() == LoadSettings.Consistency.RUN;
   }
 
   /** Whether the server reads only a range's own pages. */
-  static boolean areScanned(Database database) {
-    return database.with(connection -> connection.getMetaData().getDatabaseMajorVersion())
-        >= FIRST_WITH_PAGE_SCANS;
+  static boolean areScanned(int serverVersion) {
+    return serverVersion >= FIRST_WITH_PAGE_SCANS;
   }
 
   /** Whether a scan of all pages should be shared among connections. */
-  static boolean isWorthSharing(SourceTable.Part part, Database database, LoadSettings load) {
-    return part.pages() >= SHARED_FROM_PAGES && areStable(part, load) && areScanned(database);
+  static boolean isWorthSharing(SourceTable.Part part, int serverVersion, LoadSettings load) {
+    return part.pages() >= SHARED_FROM_PAGES && areStable(part, load) && areScanned(serverVersion);
   }
 
   /** Returns where one of some equal shares starts, or null for the open ends. */

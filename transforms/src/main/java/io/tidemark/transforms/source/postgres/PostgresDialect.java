@@ -26,6 +26,12 @@ enum PostgresDialect implements Dialect {
   POSTGRES;
 
   static final String LOCK_NOT_AVAILABLE = "55P03";
+  static final String TOO_MANY_CONNECTIONS = "53300";
+
+  /** A reader cannot tell its own run's {@link LockWatch} from whoever else may have ended it. */
+  private static final String GIVES_WAY =
+      " One cause is that the run gave way to a session that waited to lock the table; smaller"
+          + " ranges (--maxRowsPerPartition) and a higher --retryCount help with that.";
 
   @Override
   public String quote(String name) {
@@ -131,7 +137,7 @@ enum PostgresDialect implements Dialect {
               "Cannot reach the database: "
                   + cause
                   + ". Check the host and port in --jdbcUrl, and that the server is running.");
-      case "53300" -> passing(cause + ". Lower --maxConnections.");
+      case TOO_MANY_CONNECTIONS -> passing(cause + ". Lower --maxConnections.");
       case "40001", "40P01" ->
           passing(
               cause
@@ -139,10 +145,21 @@ enum PostgresDialect implements Dialect {
                       ? ". On this standby, turn hot_standby_feedback on or raise"
                           + " max_standby_streaming_delay."
                       : "."));
-      case LOCK_NOT_AVAILABLE, "57P01", "57P02", "57P03", "72000" -> passing(cause + ".");
+      case LOCK_NOT_AVAILABLE ->
+          new Failure(
+              Failure.Kind.CONTESTED,
+              "Another session holds an exclusive lock on it, or waits for one. Run again when that"
+                  + " has ended, or wait longer with --retryCount and --retryInterval.");
+      case "57P01" -> passing("The server ended the connection." + GIVES_WAY);
+      case "25P03" -> passing(cause + ". If the run was only slow, raise --stallTimeout.");
+      case "25P04", "57014", "57P02", "57P03", "57P05", "72000" -> passing(cause + ".");
       default ->
           state.startsWith("08")
-              ? passing("The connection to the database was lost: " + cause + ".")
+              ? passing(
+                  "The connection to the database was lost: "
+                      + cause
+                      + "."
+                      + (cause.contains("copy") ? GIVES_WAY : ""))
               : permanent(cause + ".");
     };
   }

@@ -2,12 +2,12 @@ package io.tidemark.transforms.source.postgres;
 
 import static io.tidemark.transforms.source.postgres.PostgresDialect.POSTGRES;
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
 
 import io.tidemark.options.BadOptionException;
 import io.tidemark.options.ExtractSettings;
 import io.tidemark.transforms.change.Snapshot;
 import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.Retry;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.source.Login;
 import io.tidemark.transforms.source.RangeReader;
@@ -18,11 +18,11 @@ import io.tidemark.transforms.source.jdbc.Database;
 import java.net.SocketTimeoutException;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.ArrayList;
-import java.util.List;
+import java.time.Duration;
+import java.util.Map;
 import java.util.Properties;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 import org.postgresql.Driver;
 
 /** A PostgreSQL database, read with no privilege but SELECT. */
@@ -31,7 +31,14 @@ public final class PostgresSource implements Source {
   static final String APPLICATION = "tidemark ";
 
   private static final int POOL_WAIT_MILLIS = 10_000;
-  private static final int FIRST_WITH_TRANSACTION_TIMEOUT = 17;
+  private static final Duration MAX_LOGIN_TIME = Duration.ofSeconds(20);
+  private static final Retry WHILE_SESSIONS_END = Retry.steady(4, Duration.ofMillis(200));
+
+  /**
+   * When each server was last found unreachable, so that its other connections need not wait to
+   * find the same.
+   */
+  private static final Map<String, Long> UNREACHABLE_AT = new ConcurrentHashMap<>();
 
   private final ExtractSettings settings;
   private final Login login;
@@ -48,12 +55,7 @@ public final class PostgresSource implements Source {
 
   @Override
   public Watch watch(String runId) {
-    Database database = open(runId);
-    LockWatch watch = new LockWatch(database, runId, () -> false, lost -> {});
-    return () -> {
-      watch.close();
-      database.close();
-    };
+    return LockWatch.on(openSecond(runId), runId, settings.load());
   }
 
   @Override
@@ -61,10 +63,31 @@ public final class PostgresSource implements Source {
     return new PostgresReader(this, settings, runId, snapshot, throttle);
   }
 
-  Database open(String runId) {
+  PostgresConnection open(String runId) {
+    Database database = connect(runId);
+    try {
+      return new PostgresConnection(database, settings, backend -> isAtWork(runId, backend));
+    } catch (TidemarkException e) {
+      database.close();
+      throw e;
+    }
+  }
+
+  /** A connection that this run has just closed may still count against a limit. */
+  private Database connect(String runId) {
+    return WHILE_SESSIONS_END.on(
+        e -> Database.stateOf(e).equals(PostgresDialect.TOO_MANY_CONNECTIONS), () -> logIn(runId));
+  }
+
+  private Database logIn(String runId) {
     Properties properties = login.driverProperties();
     properties.putIfAbsent("tcpKeepAlive", "true");
-    properties.putIfAbsent("loginTimeout", properties.getOrDefault("connectTimeout", "20"));
+    properties.putIfAbsent(
+        "loginTimeout",
+        properties.getOrDefault(
+            "connectTimeout",
+            Long.toString(
+                Math.min(MAX_LOGIN_TIME.toSeconds(), settings.load().stallTimeout().toSeconds()))));
     properties.putIfAbsent("assumeMinServerVersion", "12");
     properties.setProperty(
         "ApplicationName",
@@ -85,16 +108,58 @@ public final class PostgresSource implements Source {
   }
 
   /**
+   * Asks whether a silent connection may still be answered. A server that is out of connections, or
+   * a pool that is, has said nothing either way.
+   *
+   * @param backend the process id of its transaction, or 0 if it has not begun one
+   */
+  private boolean isAtWork(String runId, int backend) {
+    Duration timeout = settings.load().stallTimeout();
+    Long unreachableAt = UNREACHABLE_AT.get(settings.connection().url());
+    if (unreachableAt != null && System.nanoTime() - unreachableAt < timeout.toNanos() / 2) {
+      return false;
+    }
+    Database other;
+    try {
+      other = logIn(runId);
+    } catch (TidemarkException | BadOptionException e) {
+      boolean unreachable =
+          e instanceof TidemarkException fault && Database.stateOf(fault).startsWith("08");
+      if (unreachable) {
+        UNREACHABLE_AT.put(settings.connection().url(), System.nanoTime());
+      }
+      return !unreachable;
+    }
+    try (other) {
+      other.setNetworkTimeout((int) timeout.toMillis());
+      return other.queryOne(
+          "SELECT EXISTS (SELECT FROM pg_stat_get_activity(%s) WHERE pid <> pg_backend_pid() AND %s)"
+              .formatted(backend, isOf(runId)),
+          row -> row.getBoolean(1));
+    } catch (TidemarkException unanswered) {
+      return true;
+    }
+  }
+
+  /**
+   * Returns the condition on pg_stat_activity for a run's sessions, which every role can evaluate.
+   */
+  static String isOf(String runId) {
+    return "starts_with(application_name, " + POSTGRES.literal(APPLICATION + runId) + ")";
+  }
+
+  /**
    * Opens the first connection beside the holder. A pooler with room for only one would keep it
    * waiting for as long as the holder lasts.
    */
-  Database openSecond(String runId) {
-    Database second = open(runId);
+  PostgresConnection openSecond(String runId) {
+    PostgresConnection second = open(runId);
+    Database database = second.database();
     try {
-      int usual = second.with(Connection::getNetworkTimeout);
-      second.setNetworkTimeout(POOL_WAIT_MILLIS);
-      second.execute("SELECT 1");
-      second.setNetworkTimeout(usual);
+      int usual = database.with(Connection::getNetworkTimeout);
+      database.setNetworkTimeout(POOL_WAIT_MILLIS);
+      database.execute("SELECT 1");
+      database.setNetworkTimeout(usual);
       return second;
     } catch (TidemarkException e) {
       second.close();
@@ -107,42 +172,5 @@ public final class PostgresSource implements Source {
               e)
           : e;
     }
-  }
-
-  /**
-   * Returns the statements that start a read-only transaction. Its settings end with it, so a
-   * pooled connection keeps none.
-   *
-   * @param snapshotId the snapshot to read, or null for a fresh one per statement
-   */
-  String begin(Database database, @Nullable String snapshotId) {
-    List<String> local =
-        new ArrayList<>(
-            List.of(
-                "statement_timeout = 0",
-                "idle_in_transaction_session_timeout = 0",
-                "lock_timeout = 0",
-                // Text forms must not depend on the role, the server or the JVM.
-                "TimeZone = 'UTC'",
-                "IntervalStyle = iso_8601",
-                "extra_float_digits = 3",
-                "bytea_output = hex",
-                // One backend per connection, no compile time, and rows in the order of their
-                // pages.
-                "max_parallel_workers_per_gather = 0",
-                "jit = off",
-                "synchronize_seqscans = off",
-                // Off makes a policy raise an error, where on would hide rows.
-                "row_security = " + settings.tables().acceptRowSecurity()));
-    if (database.with(connection -> connection.getMetaData().getDatabaseMajorVersion())
-        >= FIRST_WITH_TRANSACTION_TIMEOUT) {
-      local.add("transaction_timeout = 0");
-    }
-    String start =
-        snapshotId == null
-            ? "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY"
-            : "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET TRANSACTION SNAPSHOT "
-                + POSTGRES.literal(snapshotId);
-    return start + local.stream().map(setting -> "; SET LOCAL " + setting).collect(joining());
   }
 }

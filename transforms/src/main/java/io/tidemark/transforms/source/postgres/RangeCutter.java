@@ -3,7 +3,6 @@ package io.tidemark.transforms.source.postgres;
 import static io.tidemark.transforms.source.postgres.PostgresDialect.POSTGRES;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.joining;
 
 import io.tidemark.options.ExtractSettings;
 import io.tidemark.options.LoadSettings;
@@ -19,6 +18,7 @@ import io.tidemark.transforms.source.jdbc.RangeList;
 import io.tidemark.transforms.source.jdbc.TableSql;
 import io.tidemark.transforms.source.postgres.Estimates.Estimate;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -33,50 +33,77 @@ final class RangeCutter {
   private static final int MAX_LISTED_STAMPS = 1000;
   private static final List<SourceColumn> PAGES = List.of(PageRanges.COLUMN);
 
-  private final Database database;
+  private final PartTransactions transactions;
+  private final int serverVersion;
+  private final int tableIndex;
   private final TablePlan table;
+  private final ExtractSettings settings;
   private final LoadSettings load;
   private final TableSql sql;
-  private final Estimates estimates;
   private final RangeList ranges;
 
-  private RangeCutter(
-      Database database, int tableIndex, TablePlan table, ExtractSettings settings) {
-    this.database = database;
+  RangeCutter(
+      PartTransactions transactions,
+      int serverVersion,
+      int tableIndex,
+      TablePlan table,
+      ExtractSettings settings) {
+    this.transactions = transactions;
+    this.serverVersion = serverVersion;
+    this.tableIndex = tableIndex;
     this.table = table;
+    this.settings = settings;
     this.load = settings.load();
     this.sql = new TableSql(POSTGRES, table.spec(), settings.tables());
-    this.estimates = new Estimates(database, table, sql);
     this.ranges = new RangeList(POSTGRES, tableIndex, load);
   }
 
-  static List<Range> cut(
-      Database database, int tableIndex, TablePlan table, ExtractSettings settings) {
-    RangeCutter cutter = new RangeCutter(database, tableIndex, table, settings);
-    if (table.spec().table().query() == null) {
-      return cutter.cutParts();
-    }
+  List<Range> cut() {
+    return table.spec().table().query() == null ? cutParts() : cutQuery();
+  }
+
+  private List<Range> cutQuery() {
     SourceTable.Part part = table.spec().table().parts().get(0);
-    return new KeyCutter(database, tableIndex, table, settings)
-        .cut(
-            cutter
-                .estimates
-                .explain(part, cutter.sql.condition(table.selection().filter(), part))
-                .rows(),
-            order -> cutter.estimates.isIndexed(part, order));
+    return transactions.on(
+        table,
+        part,
+        "",
+        database -> {
+          Estimates estimates = new Estimates(database, table, sql);
+          return new KeyCutter(database, tableIndex, table, settings)
+              .cut(
+                  estimates.explain(part, sql.condition(table.selection().filter(), part)).rows(),
+                  order -> estimates.isIndexed(part, order));
+        });
   }
 
   private List<Range> cutParts() {
     Filter filter = table.selection().filter();
     String byStamps = (filter != null && filter.withEqualStamps()) ? equalStamps(filter) : null;
     List<SourceTable.Part> parts = table.spec().table().parts();
-    for (int part = 0; part < parts.size(); part++) {
-      cutPart(
-          part,
-          parts.get(part),
-          byStamps != null ? byStamps : sql.condition(filter, parts.get(part)));
+    for (int i = 0; i < parts.size(); i++) {
+      int index = i;
+      SourceTable.Part part = parts.get(index);
+      String condition = byStamps != null ? byStamps : sql.condition(filter, part);
+      if (isSmall(part) && load.maxRowsPerRange() == null) {
+        ranges.addWhole(
+            index, condition, condition == null ? part.rows() : 0, part.bytes(), part::rows);
+      } else {
+        transactions.on(
+            table,
+            part,
+            "",
+            database -> {
+              cutPart(database, index, part, condition);
+              return ranges;
+            });
+      }
     }
     return ranges.all();
+  }
+
+  private static boolean isSmall(SourceTable.Part part) {
+    return part.storage() != null && part.bytes() < RangeList.SMALL_BYTES;
   }
 
   /** Returns a condition on stamps alone that takes in every row the filter selects. */
@@ -84,46 +111,50 @@ final class RangeCutter {
     String stamp = table.spec().table().column(requireNonNull(table.spec().stamp()).column()).sql();
     List<String> tests = sql.stampTests(filter);
     String notByStamp = tests.isEmpty() ? null : "(" + Conditions.or(tests) + ") IS NOT TRUE";
-    String others =
-        table.spec().table().parts().stream()
-            .map(
-                part ->
-                    "SELECT " + stamp + sql.from(part, "", sql.condition(filter, part), notByStamp))
-            .collect(joining(" UNION ALL "));
-    List<Optional<String>> stamps =
-        database.query(
-            "SELECT DISTINCT * FROM ("
-                + others
-                + ") stamps ORDER BY 1 NULLS FIRST LIMIT "
-                + MAX_LISTED_STAMPS,
-            row -> Optional.ofNullable(row.getString(1)));
-    List<String> literals =
-        stamps.stream().flatMap(Optional::stream).map(POSTGRES::literal).toList();
-    if (literals.size() < stamps.size()) {
+    Set<String> listed = new LinkedHashSet<>();
+    Set<String> least = new LinkedHashSet<>();
+    boolean anyNull = false;
+    for (SourceTable.Part part : table.spec().table().parts()) {
+      String query =
+          "SELECT DISTINCT %s%s ORDER BY 1 NULLS FIRST LIMIT %s"
+              .formatted(
+                  stamp,
+                  sql.from(part, "", sql.condition(filter, part), notByStamp),
+                  MAX_LISTED_STAMPS + 2);
+      List<Optional<String>> stamps =
+          transactions.on(
+              table,
+              part,
+              "",
+              database -> database.query(query, row -> Optional.ofNullable(row.getString(1))));
+      List<String> literals =
+          stamps.stream().flatMap(Optional::stream).map(POSTGRES::literal).toList();
+      anyNull |= literals.size() < stamps.size();
+      listed.addAll(literals);
+      literals.stream().limit(1).forEach(least::add);
+    }
+    if (anyNull) {
       tests.add(stamp + " IS NULL");
     }
-    if (!literals.isEmpty()) {
-      tests.add(
-          stamp
-              + (stamps.size() == MAX_LISTED_STAMPS
-                  ? " >= " + literals.get(0)
-                  : " IN (" + String.join(", ", literals) + ")"));
+    if (listed.size() > MAX_LISTED_STAMPS) {
+      // Only the server can say which of the parts' first stamps is the least.
+      least.forEach(literal -> tests.add(stamp + " >= " + literal));
+    } else if (!listed.isEmpty()) {
+      tests.add(stamp + " IN (" + String.join(", ", listed) + ")");
     }
     return tests.isEmpty() ? "false" : Conditions.or(tests);
   }
 
-  private void cutPart(int index, SourceTable.Part part, @Nullable String filter) {
+  private void cutPart(
+      Database database, int index, SourceTable.Part part, @Nullable String filter) {
+    Estimates estimates = new Estimates(database, table, sql);
     Long ceiling = load.maxRowsPerRange();
     LongSupplier exactRows =
         () ->
             database.queryOne(
                 "SELECT count(*)" + sql.from(part, "", filter), row -> row.getLong(1));
     boolean hasPages = part.storage() != null;
-    boolean small = hasPages && part.bytes() < RangeList.SMALL_BYTES;
-    if (small && ceiling == null) {
-      ranges.addWhole(index, filter, filter == null ? part.rows() : 0, part.bytes(), exactRows);
-      return;
-    }
+
     List<SourceColumn> key = table.spec().table().orderable(table.spec().key());
     List<SourceColumn> order = (key.isEmpty() && hasPages) ? PAGES : key;
     Estimate estimate =
@@ -134,7 +165,7 @@ final class RangeCutter {
         && count <= load.readers()
         && selected != null
         && selected.writtenSince() != null
-        && PageRanges.isWorthSharing(part, database, load)) {
+        && PageRanges.isWorthSharing(part, serverVersion, load)) {
       // The guard's scan is then most of the work, and it follows the pages.
       List<List<String>> bounds =
           IntStream.range(1, load.readers())
@@ -150,7 +181,7 @@ final class RangeCutter {
           Math.max(estimate.bytes(), part.bytes() / 4));
       return;
     }
-    if (!key.isEmpty() && !small && (count > 1 || ceiling != null)) {
+    if (!key.isEmpty() && !isSmall(part) && (count > 1 || ceiling != null)) {
       boolean indexed = estimates.isIndexed(part, key);
       if (mayCutPages(part) && !(indexed && estimate.followsPages())) {
         order = PAGES;
@@ -190,7 +221,7 @@ final class RangeCutter {
   /** A ceiling needs ranges even on a server that scans the whole table for each. */
   private boolean mayCutPages(SourceTable.Part part) {
     return PageRanges.areStable(part, load)
-        && (load.maxRowsPerRange() != null || PageRanges.areScanned(database));
+        && (load.maxRowsPerRange() != null || PageRanges.areScanned(serverVersion));
   }
 
   private static List<List<String>> sampledBounds(Estimate estimate, int count) {

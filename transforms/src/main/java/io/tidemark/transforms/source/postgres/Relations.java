@@ -1,19 +1,27 @@
 package io.tidemark.transforms.source.postgres;
 
 import static io.tidemark.transforms.source.postgres.PostgresDialect.POSTGRES;
+import static java.util.stream.Collectors.joining;
 
 import io.tidemark.options.BadOptionException;
 import io.tidemark.options.TableSettings;
 import io.tidemark.transforms.source.jdbc.Database;
 import io.tidemark.transforms.source.jdbc.TableNames;
 import io.tidemark.transforms.sql.SqlText;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Every table and view of a database, and which of them the user's names and patterns mean. */
 final class Relations {
@@ -23,10 +31,19 @@ final class Relations {
         coalesce(array_position(current_schemas(false), n.nspname), 0),
         has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT'),
         has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT'),
-        ARRAY(SELECT inhparent::int8 FROM pg_inherits WHERE inhrelid = c.oid)
+        ARRAY(SELECT inhparent::int8 FROM pg_inherits WHERE inhrelid = c.oid%s),
+        CASE WHEN c.relhasindex THEN (SELECT count(*) FROM pg_index WHERE indrelid = c.oid) END, c.relpersistence = 'u'
       FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
       WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND c.relpersistence <> 't'
       ORDER BY n.nspname, c.relname\
+      """;
+
+  private static final int FIRST_WITH_CONCURRENT_DETACH = 14;
+
+  private static final String VIEW_USES =
+      """
+      SELECT ev_class, array_agg(DISTINCT refobjid::int8) FROM pg_rewrite r JOIN pg_depend ON objid = r.oid
+      WHERE ev_type = '1' AND classid = 'pg_rewrite'::regclass AND refclassid = 'pg_class'::regclass GROUP BY 1\
       """;
 
   /**
@@ -44,7 +61,9 @@ final class Relations {
       int searchRank,
       boolean granted,
       boolean anyColumnGranted,
-      List<Long> parents)
+      List<Long> parents,
+      int indexes,
+      boolean unlogged)
       implements TableNames.Listed {
 
     String sql() {
@@ -70,16 +89,26 @@ final class Relations {
    * A relation that becomes a target's source.
    *
    * @param members the relations that hold its rows
+   * @param leftOut those below it whose rows are not copied with it
    */
-  record Selected(Relation root, boolean named, List<Relation> members) {}
+  record Selected(Relation root, boolean named, List<Relation> members, List<Relation> leftOut) {}
 
+  private final Database database;
   private final List<Relation> all;
+  private final Map<Long, Relation> byOid = new HashMap<>();
   private final Map<Long, List<Relation>> children = new HashMap<>();
 
-  Relations(Database database) {
+  private @Nullable Map<Long, List<Long>> viewUses;
+
+  Relations(PostgresConnection connection) {
+    database = connection.database();
+    // A parent no longer shows the rows of a partition whose detaching has begun.
     all =
         database.query(
-            LIST,
+            LIST.formatted(
+                connection.version() >= FIRST_WITH_CONCURRENT_DETACH
+                    ? " AND NOT inhdetachpending"
+                    : ""),
             row ->
                 new Relation(
                     row.getLong(1),
@@ -90,8 +119,11 @@ final class Relations {
                     row.getInt(6),
                     row.getBoolean(7),
                     row.getBoolean(8),
-                    List.of((Long[]) row.getArray(9).getArray())));
+                    List.of((Long[]) row.getArray(9).getArray()),
+                    row.getInt(10),
+                    row.getBoolean(11)));
     for (Relation relation : all) {
+      byOid.put(relation.oid(), relation);
       relation
           .parents()
           .forEach(
@@ -110,11 +142,17 @@ final class Relations {
             choice.excluded().contains(child) || (!child.partition() && named.containsKey(child));
     return named.entrySet().stream()
         .map(
-            entry ->
-                new Selected(
-                    entry.getKey(),
-                    entry.getValue(),
-                    members(entry.getKey(), leftOut).distinct().toList()))
+            entry -> {
+              Set<Relation> members =
+                  new LinkedHashSet<>(members(entry.getKey(), leftOut).toList());
+              return new Selected(
+                  entry.getKey(),
+                  entry.getValue(),
+                  List.copyOf(members),
+                  members(entry.getKey(), child -> false)
+                      .filter(member -> !members.contains(member))
+                      .toList());
+            })
         .toList();
   }
 
@@ -128,6 +166,47 @@ final class Relations {
 
   /** Returns the table that a name in SQL probably means. */
   Optional<Selected> find(SqlText name) {
-    return new TableNames<>(all).find(name).map(table -> new Selected(table, true, List.of(table)));
+    return new TableNames<>(all)
+        .find(name)
+        .map(table -> new Selected(table, true, List.of(table), List.of()));
+  }
+
+  /**
+   * Returns what a statement that names some relations may lock: those, their partitions, and what
+   * their views use.
+   */
+  Set<Relation> reachedFrom(List<Long> oids) {
+    Set<Relation> reached = new HashSet<>();
+    Deque<Long> next = new ArrayDeque<>(oids);
+    while (!next.isEmpty()) {
+      Relation relation = byOid.get(next.remove());
+      if (relation != null && reached.add(relation)) {
+        children.getOrDefault(relation.oid(), List.of()).forEach(child -> next.add(child.oid()));
+        if (relation.kind() == 'v') {
+          next.addAll(viewUses().getOrDefault(relation.oid(), List.of()));
+        }
+      }
+    }
+    return reached;
+  }
+
+  private Map<Long, List<Long>> viewUses() {
+    if (viewUses == null) {
+      viewUses =
+          database
+              .query(
+                  VIEW_USES,
+                  row -> Map.entry(row.getLong(1), List.of((Long[]) row.getArray(2).getArray())))
+              .stream()
+              .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
+    }
+    return viewUses;
+  }
+
+  /** Returns a list of oids for IN, which is never empty. */
+  static String oids(Stream<Relation> relations) {
+    return Stream.concat(Stream.of(0L), relations.map(Relation::oid))
+        .map(String::valueOf)
+        .collect(joining(","));
   }
 }

@@ -2,7 +2,6 @@ package io.tidemark.transforms.source.postgres;
 
 import static io.tidemark.transforms.source.postgres.PostgresDialect.POSTGRES;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.stream.Collectors.joining;
 
 import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.schema.SourceTable;
@@ -17,7 +16,7 @@ import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -49,20 +48,6 @@ final class TableCatalog {
       ORDER BY indisprimary DESC, indnkeyatts, indkey::text\
       """;
 
-  static final String WRITTEN_ELSEWHERE =
-      "c.relkind IN ('f', 'm') OR c.oid IN (SELECT srrelid FROM pg_subscription_rel)";
-
-  private static final String STORAGE =
-      """
-      SELECT c.oid, row_security_active(c.oid),
-        CASE WHEN (SELECT amname FROM pg_am WHERE oid = relam) = 'heap' THEN pg_relation_filenode(c.oid) END,
-        pg_table_size(c.oid), pg_relation_size(c.oid) / current_setting('block_size')::int,
-        CASE WHEN relpages > 0 THEN reltuples / relpages ELSE 0 END,
-        CASE WHEN relispartition AND NOT has_table_privilege(c.oid, 'SELECT') THEN pg_get_partition_constraintdef(c.oid) END,
-        %s, obj_description(c.oid, 'pg_class')
-      FROM pg_class c WHERE c.oid IN (%s)\
-      """;
-
   private static final String VIEWS =
       """
       WITH RECURSIVE used(root, oid) AS (
@@ -76,36 +61,20 @@ final class TableCatalog {
       FROM used JOIN pg_class c USING (oid) LEFT JOIN pg_rewrite r ON ev_class = used.oid GROUP BY root\
       """;
 
-  private static final int TYPICAL_ROWS_PER_PAGE = 60;
-
   private record Attribute(long table, SourceColumn column, List<String> facts) {}
-
-  private record Storage(
-      boolean secured,
-      @Nullable String file,
-      long bytes,
-      long pages,
-      double rowsPerPage,
-      @Nullable String constraint,
-      boolean writtenElsewhere,
-      @Nullable String comment) {
-    static final Storage UNKNOWN = new Storage(false, null, 0, 0, 0, null, false, null);
-  }
 
   private record View(String definition, boolean writtenElsewhere) {}
 
-  private final Database database;
-  private final Set<Selected> locked;
+  private final PostgresConnection connection;
   private final Map<Long, List<Attribute>> attributes;
   private final Map<Long, List<List<String>>> uniqueKeys = new HashMap<>();
-  private final Map<Long, Storage> storage = new HashMap<>();
+  private final StorageCatalog storage;
   private final Map<Long, View> views = new HashMap<>();
 
-  /** Reads the catalogue. Sizes are asked only of locked tables, since asking takes a lock. */
-  TableCatalog(Database database, List<Selected> selected, Set<Selected> locked) {
-    this.database = database;
-    this.locked = locked;
-    String roots = oids(selected.stream().map(Selected::root));
+  TableCatalog(PostgresConnection connection, List<Selected> selected) {
+    this.connection = connection;
+    Database database = connection.database();
+    String roots = Relations.oids(selected.stream().map(Selected::root));
     TypeCatalog types =
         new TypeCatalog(
             database,
@@ -141,31 +110,16 @@ final class TableCatalog {
                 uniqueKeys
                     .computeIfAbsent(key.getKey(), oid -> new ArrayList<>())
                     .add(key.getValue()));
-    String held =
-        oids(
-            locked.stream()
+    storage =
+        new StorageCatalog(
+            connection,
+            selected.stream()
                 .flatMap(
                     table -> Stream.concat(Stream.of(table.root()), table.members().stream())));
-    database
-        .query(
-            STORAGE.formatted(WRITTEN_ELSEWHERE, held),
-            row ->
-                Map.entry(
-                    row.getLong(1),
-                    new Storage(
-                        row.getBoolean(2),
-                        row.getString(3),
-                        row.getLong(4),
-                        row.getLong(5),
-                        row.getDouble(6),
-                        row.getString(7),
-                        row.getBoolean(8),
-                        row.getString(9))))
-        .forEach(entry -> storage.put(entry.getKey(), entry.getValue()));
     if (selected.stream().anyMatch(table -> table.root().kind() == 'v')) {
       database
           .query(
-              VIEWS.formatted(roots, WRITTEN_ELSEWHERE),
+              VIEWS.formatted(roots, StorageCatalog.WRITTEN_ELSEWHERE),
               row ->
                   Map.entry(row.getLong(1), new View(digest(row.getString(2)), row.getBoolean(3))))
           .forEach(entry -> views.put(entry.getKey(), entry.getValue()));
@@ -186,15 +140,35 @@ final class TableCatalog {
     }
   }
 
-  private static String oids(Stream<Relation> relations) {
-    return Stream.concat(Stream.of(0L), relations.map(Relation::oid))
-        .map(String::valueOf)
-        .collect(joining(","));
+  /** Describes a table. It fails if that takes a lock which another session holds. */
+  SourceTable describe(Selected table) {
+    TableParts parts = new TableParts(table, storage);
+    return describe(table, writes(table, parts), key -> hasNoNulls(table, key), parts.parts());
   }
 
-  SourceTable describe(Selected table) {
+  /**
+   * Describes the names of a table that cannot be read, so that options can still be matched
+   * against it.
+   */
+  SourceTable describeUnreadable(Selected table) {
+    return describe(
+        table,
+        SourceTable.Writes.UNKNOWN,
+        key -> true,
+        List.of(new TableParts(table, storage).plain()));
+  }
+
+  private List<Attribute> attributesOf(Selected table) {
+    return attributes.getOrDefault(table.root().oid(), List.of());
+  }
+
+  private SourceTable describe(
+      Selected table,
+      SourceTable.Writes writes,
+      Predicate<List<String>> hasNoNulls,
+      List<SourceTable.Part> parts) {
     Relation root = table.root();
-    List<Attribute> described = attributes.getOrDefault(root.oid(), List.of());
+    List<Attribute> described = attributesOf(table);
     List<SourceColumn> columns = described.stream().map(Attribute::column).toList();
     // A parent's index does not reach its inheritance children.
     boolean inherited = root.kind() != 'p' && table.members().size() > 1;
@@ -208,123 +182,47 @@ final class TableCatalog {
         root.schema().equals(DEFAULT_SCHEMA) ? root.name() : root.schema() + "_" + root.name(),
         table.named(),
         root.oid() + (view == null ? "" : " " + view.definition()),
-        writes(table),
+        writes,
         view != null
             ? view.writtenElsewhere()
-            : (storageOf(root).writtenElsewhere()
+            : (storage.of(root).writtenElsewhere()
                 || table.members().stream()
-                    .anyMatch(member -> storageOf(member).writtenElsewhere())),
+                    .anyMatch(member -> storage.of(member).writtenElsewhere())),
         columns,
-        unique.stream()
-            .filter(key -> hasNoNulls(table, columns, key))
-            .findFirst()
-            .orElse(List.of()),
+        unique.stream().filter(hasNoNulls).findFirst().orElse(List.of()),
         unique,
         described.stream().flatMap(attribute -> attribute.facts().stream()).distinct().toList(),
-        parts(table),
-        storageOf(root).secured() ? SECURED : null,
-        storageOf(root).comment(),
+        parts,
+        storage.of(root).secured() ? SECURED : null,
+        storage.of(root).comment(),
         null);
   }
 
-  private boolean hasNoNulls(Selected table, List<SourceColumn> columns, List<String> key) {
-    if (table.root().kind() == 'm' && table.root().granted() && locked.contains(table)) {
+  private boolean hasNoNulls(Selected table, List<String> key) {
+    if (table.root().kind() == 'm' && table.root().granted()) {
       // A materialized view cannot declare NOT NULL, but its index answers at once.
       String anyNull =
           Conditions.or(key.stream().map(name -> POSTGRES.quote(name) + " IS NULL").toList());
-      return database
-          .query("SELECT 1 FROM " + table.root().sql() + " WHERE " + anyNull + " LIMIT 1", row -> 1)
+      return connection
+          .briefly(
+              () ->
+                  connection
+                      .database()
+                      .query(
+                          "SELECT 1 FROM " + table.root().sql() + " WHERE " + anyNull + " LIMIT 1",
+                          row -> 1))
           .isEmpty();
     }
-    return columns.stream()
+    return attributesOf(table).stream()
+        .map(Attribute::column)
         .filter(column -> key.contains(column.name()))
         .allMatch(SourceColumn::notNull);
   }
 
-  private SourceTable.Writes writes(Selected table) {
+  private static SourceTable.Writes writes(Selected table, TableParts parts) {
     if (table.members().stream().anyMatch(member -> member.kind() == 'v' || member.kind() == 'f')) {
       return SourceTable.Writes.UNKNOWN;
     }
-    return hasPages(table) ? SourceTable.Writes.PER_ROW : SourceTable.Writes.PER_ROW_DENIED;
-  }
-
-  /** System columns need a grant on the whole table, and mean something only in a heap. */
-  private boolean hasPages(Selected table) {
-    return table.root().granted()
-        && table.members().stream().allMatch(member -> storageOf(member).file() != null);
-  }
-
-  /**
-   * Returns one part per member, so that a reader locks and scans only that one. The list of
-   * members also pins the read: attaching a partition does not wait for our lock.
-   */
-  private List<SourceTable.Part> parts(Selected table) {
-    Relation root = table.root();
-    String alias = " AS " + POSTGRES.quote(root.name());
-    boolean hasPages = hasPages(table);
-    List<SourceTable.Part> parts = new ArrayList<>();
-    for (Relation member : table.members()) {
-      String constraint = storageOf(member).constraint();
-      if (member.equals(root)
-          || (member.granted() && !storageOf(member).secured() && !storageOf(root).secured())) {
-        parts.add(part(member, "ONLY ", alias, List.of(member), null, hasPages));
-      } else if (root.granted()
-          && constraint != null
-          && !constraint.contains("satisfies_hash_partition")) {
-        // A grant on the parent does not cover its partitions. The constraint prunes the others.
-        parts.add(
-            part(
-                root,
-                "",
-                alias,
-                List.of(member),
-                "tableoid = " + member.oid() + " AND " + constraint,
-                hasPages));
-      } else {
-        parts.clear();
-        break;
-      }
-    }
-    return parts.isEmpty()
-        ? List.of(
-            part(
-                root,
-                "",
-                alias,
-                table.members(),
-                root.granted() ? "tableoid IN (" + oids(table.members().stream()) + ")" : null,
-                hasPages))
-        : parts;
-  }
-
-  private SourceTable.Part part(
-      Relation named,
-      String only,
-      String alias,
-      List<Relation> members,
-      @Nullable String condition,
-      boolean hasPages) {
-    List<Storage> files = members.stream().map(this::storageOf).toList();
-    return new SourceTable.Part(
-        members.stream().map(member -> Long.toString(member.oid())).toList(),
-        only + named.sql() + alias,
-        condition,
-        "to_regclass(%s)::oid = %s".formatted(POSTGRES.literal(named.sql()), named.oid()),
-        hasPages ? files.stream().map(Storage::file).collect(joining(",")) : null,
-        files.stream().mapToLong(Storage::bytes).sum(),
-        files.stream().mapToLong(Storage::pages).sum(),
-        files.stream()
-            .mapToLong(
-                file ->
-                    Math.round(
-                        file.pages()
-                            * (file.rowsPerPage() > 0
-                                ? file.rowsPerPage()
-                                : TYPICAL_ROWS_PER_PAGE)))
-            .sum());
-  }
-
-  private Storage storageOf(Relation relation) {
-    return storage.getOrDefault(relation.oid(), Storage.UNKNOWN);
+    return parts.hasPages() ? SourceTable.Writes.PER_ROW : SourceTable.Writes.PER_ROW_DENIED;
   }
 }

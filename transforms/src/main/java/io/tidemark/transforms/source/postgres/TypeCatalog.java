@@ -2,6 +2,7 @@ package io.tidemark.transforms.source.postgres;
 
 import static io.tidemark.transforms.source.postgres.PostgresDialect.POSTGRES;
 
+import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.source.jdbc.Database;
@@ -198,7 +199,7 @@ final class TypeCatalog {
   private Type type(long oid) {
     Type type = types.get(oid);
     if (type == null) {
-      throw PostgresSession.tablesChanged();
+      throw new TidemarkException(DefinitionCheck.changed("A type"));
     }
     return type;
   }

@@ -1,0 +1,156 @@
+package io.tidemark.transforms.source.postgres;
+
+import static io.tidemark.transforms.source.postgres.PostgresDialect.POSTGRES;
+
+import io.tidemark.options.ExtractSettings;
+import io.tidemark.options.QuerySettings;
+import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.schema.SourceTable;
+import io.tidemark.transforms.source.SourceSession;
+import io.tidemark.transforms.source.jdbc.ColumnProbe;
+import io.tidemark.transforms.source.jdbc.SqlJudge;
+import io.tidemark.transforms.source.jdbc.UserQuery;
+import io.tidemark.transforms.source.postgres.Relations.Relation;
+import io.tidemark.transforms.source.postgres.Relations.Selected;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
+
+/**
+ * Finds and describes a run's tables, or its query, within one transaction. It keeps no lock on any
+ * of them.
+ */
+final class TableFinder {
+  private final PostgresConnection connection;
+  private final ExtractSettings settings;
+  private final SqlJudge judge;
+  private final Server server;
+  private final Relations relations;
+  private final ColumnProbe probe;
+  private final Map<String, Failure> problems = new HashMap<>();
+  private long mostLocks = 1;
+
+  TableFinder(
+      PostgresConnection connection, ExtractSettings settings, SqlJudge judge, Server server) {
+    this.connection = connection;
+    this.settings = settings;
+    this.judge = judge;
+    this.server = server;
+    this.relations = new Relations(connection);
+    this.probe =
+        (list, from) ->
+            connection.briefly(
+                () -> new PostgresProbe(connection.database()).columnsOf(list, from));
+  }
+
+  /** Describes those of the selected tables whose label passes a test. */
+  SourceSession.Discovery find(Predicate<String> wanted) {
+    QuerySettings query = settings.tables().query();
+    if (query != null) {
+      return new SourceSession.Discovery(
+          List.of(describe(new UserQuery("query", query.text(), POSTGRES))), problems);
+    }
+    List<Selected> selected =
+        relations.select(settings.tables()).stream()
+            .filter(table -> wanted.test(table.root().label()))
+            .toList();
+    TableCatalog catalog = new TableCatalog(connection, selected);
+    return new SourceSession.Discovery(
+        selected.stream().map(table -> describe(table, catalog)).toList(), problems);
+  }
+
+  /** Returns the most locks that one statement on any of the tables may take. */
+  long mostLocks() {
+    return mostLocks;
+  }
+
+  private SourceTable describe(Selected table, TableCatalog catalog) {
+    try {
+      if (!table.root().anyColumnGranted()) {
+        throw new TidemarkException(
+            "permission denied. GRANT SELECT on it, and USAGE on its schema, to this role.");
+      } else if (server.isStandby() && table.members().stream().anyMatch(Relation::unlogged)) {
+        throw new TidemarkException(
+            "It is unlogged, so a standby has none of its rows. Read it from the primary, or leave"
+                + " it out with --excludeTables.");
+      }
+      SourceTable described = catalog.describe(table);
+      if (described.parts().size() == 1) {
+        requireRoomForLocks(
+            relations.reachedFrom(
+                List.of(
+                    described.members().size() == 1
+                        ? table.members().get(0).oid()
+                        : table.root().oid())));
+      }
+      return probe.withExtraColumns(described, settings.tables(), POSTGRES, judge);
+    } catch (TidemarkException e) {
+      if (e.failure().kind() != Failure.Kind.PERMANENT
+          && e.failure().kind() != Failure.Kind.CONTESTED) {
+        throw e;
+      }
+      problems.put(table.root().label(), e.failure());
+      return catalog.describeUnreadable(table);
+    }
+  }
+
+  private SourceTable describe(UserQuery query) {
+    Set<Relation> reached = query.checked(() -> reachedBy(query.text()));
+    requireRoomForLocks(reached);
+    SourceTable table =
+        query.describe(
+            settings,
+            probe,
+            judge,
+            name ->
+                relations
+                    .find(name)
+                    .map(found -> new TableCatalog(connection, List.of(found)).describe(found)));
+    boolean elsewhere =
+        connection
+            .database()
+            .queryOne(
+                "SELECT EXISTS (SELECT FROM pg_class c WHERE c.oid IN (%s) AND (%s))"
+                    .formatted(Relations.oids(reached.stream()), StorageCatalog.WRITTEN_ELSEWHERE),
+                row -> row.getBoolean(1));
+    return table
+        .with(table.identity(), elsewhere)
+        .plus(
+            List.of(),
+            List.of(),
+            settings.tables().acceptRowSecurity() ? TableCatalog.SECURED : null);
+  }
+
+  /**
+   * The server locks what an unused subquery names, but does not plan it, so it leaves the
+   * partitions alone.
+   */
+  private Set<Relation> reachedBy(String query) {
+    return relations.reachedFrom(
+        connection.briefly(
+            () ->
+                connection
+                    .database()
+                    .query(
+                        "WITH unused AS (%s) SELECT relation FROM pg_lock_status() WHERE pid = pg_backend_pid() AND relation >= 16384"
+                            .formatted(query),
+                        row -> row.getLong(1))));
+  }
+
+  /**
+   * The server keeps all locks in one table of a fixed size. When that is full, other sessions
+   * fail.
+   */
+  private void requireRoomForLocks(Set<Relation> reached) {
+    long locks = reached.stream().mapToLong(relation -> 1L + relation.indexes()).sum();
+    if (locks > server.lockTableSize()) {
+      throw new TidemarkException(
+          "Reading it could lock %s tables, partitions and indexes at once, and the server has room for %s locks in all. Copy the partitioned table itself, with SELECT granted on its partitions, or raise max_locks_per_transaction."
+              .formatted(locks, server.lockTableSize()));
+    }
+    mostLocks = Math.max(mostLocks, locks);
+  }
+}

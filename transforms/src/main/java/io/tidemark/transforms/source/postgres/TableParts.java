@@ -1,0 +1,119 @@
+package io.tidemark.transforms.source.postgres;
+
+import static io.tidemark.transforms.source.postgres.PostgresDialect.POSTGRES;
+import static java.util.stream.Collectors.joining;
+
+import io.tidemark.transforms.schema.SourceTable;
+import io.tidemark.transforms.source.postgres.Relations.Relation;
+import io.tidemark.transforms.source.postgres.Relations.Selected;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Divides a table into the parts that readers lock and scan one at a time. */
+final class TableParts {
+  private final Selected table;
+  private final Relation root;
+  private final StorageCatalog storage;
+
+  TableParts(Selected table, StorageCatalog storage) {
+    this.table = table;
+    this.root = table.root();
+    this.storage = storage;
+  }
+
+  /** System columns need a grant on the whole table, and mean something only in a heap. */
+  boolean hasPages() {
+    return root.granted()
+        && table.members().stream().allMatch(member -> storage.of(member).file() != null);
+  }
+
+  /**
+   * Returns the parts. The first case that applies to every member decides:
+   *
+   * <ol>
+   *   <li>A member is read by its own name or, if this role may read it only through the parent,
+   *       with its partition's constraint, which prunes the others.
+   *   <li>All members are one part. A hash partition's constraint prunes nothing, and a child by
+   *       inheritance has none.
+   * </ol>
+   *
+   * <p>The members are listed either way, because attaching a partition waits for no reader.
+   */
+  List<SourceTable.Part> parts() {
+    List<Relation> throughParent =
+        table.members().stream().filter(member -> !isReadByName(member)).toList();
+    if (table.members().isEmpty()
+        || !throughParent.stream().allMatch(member -> root.granted() && member.partition())) {
+      return List.of(whole());
+    }
+    Map<Long, String> constraints = storage.constraints(throughParent);
+    if (constraints.values().stream()
+        .anyMatch(constraint -> constraint.contains("satisfies_hash_partition"))) {
+      return List.of(whole());
+    }
+    boolean hasPages = hasPages();
+    return table.members().stream()
+        .map(
+            member ->
+                isReadByName(member)
+                    ? part("ONLY ", member, List.of(member), null, hasPages)
+                    : part(
+                        "",
+                        root,
+                        List.of(member),
+                        "tableoid = "
+                            + member.oid()
+                            + " AND "
+                            + constraints.getOrDefault(member.oid(), "true"),
+                        hasPages))
+        .toList();
+  }
+
+  /**
+   * A grant on the parent does not cover its partitions, and its policies apply only through it.
+   */
+  private boolean isReadByName(Relation member) {
+    return member.equals(root)
+        || (member.granted() && !storage.of(member).secured() && !storage.of(root).secured());
+  }
+
+  private SourceTable.Part whole() {
+    return part(
+        "",
+        root,
+        table.members(),
+        root.granted() ? "tableoid IN (" + Relations.oids(table.members().stream()) + ")" : null,
+        hasPages());
+  }
+
+  /** Returns the table as a user would name it, which relies on nothing but that name. */
+  SourceTable.Part plain() {
+    return part(
+        "",
+        root,
+        List.of(root),
+        table.leftOut().isEmpty()
+            ? null
+            : "tableoid NOT IN (" + Relations.oids(table.leftOut().stream()) + ")",
+        false);
+  }
+
+  private SourceTable.Part part(
+      String only,
+      Relation named,
+      List<Relation> members,
+      @Nullable String condition,
+      boolean hasPages) {
+    List<StorageCatalog.Storage> files = members.stream().map(storage::of).toList();
+    return new SourceTable.Part(
+        members.stream().map(member -> Long.toString(member.oid())).toList(),
+        only + named.sql() + " AS " + POSTGRES.quote(root.name()),
+        condition,
+        "to_regclass(%s)::oid = %s".formatted(POSTGRES.literal(named.sql()), named.oid()),
+        hasPages ? files.stream().map(StorageCatalog.Storage::file).collect(joining(",")) : null,
+        files.stream().mapToLong(StorageCatalog.Storage::bytes).sum(),
+        files.stream().mapToLong(StorageCatalog.Storage::pages).sum(),
+        files.stream().mapToLong(StorageCatalog.Storage::rows).sum());
+  }
+}
