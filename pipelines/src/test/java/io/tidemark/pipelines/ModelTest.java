@@ -9,6 +9,7 @@ import io.tidemark.testkit.Lake;
 import io.tidemark.testkit.google.GoogleStandIn;
 import io.tidemark.transforms.Access;
 import java.nio.file.Files;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.concurrent.FutureTask;
@@ -350,7 +351,7 @@ class ModelTest extends DatabaseTest {
   }
 
   @Test
-  void anImportThatLosesItsSnapshotIsPlannedAgain() throws Exception {
+  void anImportThatIsTruncatedGoesToAnotherPass() throws Exception {
     sql(
         "CREATE TABLE wide AS SELECT g AS id, repeat(md5(g::text), 30) AS pad FROM"
             + " generate_series(1, 24000) g");
@@ -375,5 +376,41 @@ class ModelTest extends DatabaseTest {
     sql("SET lock_timeout = '5s'; TRUNCATE wide; INSERT INTO wide VALUES (1)");
     running.get().succeeded();
     assertThat(files("SELECT n FROM {counted}")).containsExactly("1");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '~',
+      value = {"DELETE FROM t WHERE id > 10 ~ 29", "TRUNCATE t; INSERT INTO t VALUES (1) ~ 1"})
+  void theCurrentRowsOfAHistoryComeFromTheImportsInstant(String statement, String rows)
+      throws Exception {
+    String[] options =
+        model(
+            """
+            steps:
+              - {tables: [t, slow], lastUpdatedColumn: t.changed, maxConnections: 2}
+              - {sql: SELECT count(*) AS n FROM t, targetName: counted}
+            """);
+    // The smallest table is read last, and waits there for the test.
+    sql(
+        "CREATE FUNCTION gate() RETURNS int LANGUAGE sql AS 'SELECT"
+            + " pg_advisory_xact_lock_shared(1); SELECT 1' SET lock_timeout = 0",
+        "CREATE VIEW slow AS SELECT gate() AS id");
+    run("run", options).succeeded();
+    sql("DELETE FROM t WHERE id = 30");
+    FutureTask<Result> running = new FutureTask<>(() -> run("run", options));
+    try (Connection gate = begin("SELECT pg_advisory_xact_lock(1)")) {
+      new Thread(running).start();
+      Await.until(
+          () ->
+              !source(
+                      "SELECT 1 FROM pg_stat_activity WHERE query LIKE 'COPY%slow%' AND wait_event"
+                          + " = 'advisory' AND datname = current_database()")
+                  .isEmpty());
+      sql(statement);
+      gate.rollback();
+    }
+    running.get().succeeded();
+    assertThat(files("SELECT n FROM {counted}")).containsExactly(rows);
   }
 }

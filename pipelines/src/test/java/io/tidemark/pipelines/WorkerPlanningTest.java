@@ -123,9 +123,7 @@ class WorkerPlanningTest extends DatabaseTest {
             ON_WORKER,
             "--maxRowsPerPartition=200",
             "--maxConnections=2");
-    assertThat(record.tables().get(0).message()).contains("definition of a table changed");
-    assertThat(output.resolve("t")).doesNotExist();
-    extract(ON_WORKER);
+    assertThat(record.succeeded()).isTrue();
     assertThat(files("SELECT DISTINCT v FROM {t}")).containsExactly("1.25");
   }
 

@@ -35,7 +35,7 @@ public final class DryRun implements AutoCloseable {
                       .filter(
                           column -> column.source() != null || column.equals(Column.SOURCE_TABLE))
                       .toList();
-              ImportedTables.namesOf(run.model(), step, plan, target)
+              ImportedTables.namesOf(run.model(), step, plan.tables(), target)
                   .forEach(
                       name -> engine.push(name, new MemoryTable.Files(List.of(), columns), false));
             });

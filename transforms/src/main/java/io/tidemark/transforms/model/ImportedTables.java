@@ -6,7 +6,10 @@ import io.tidemark.options.WriteMode;
 import io.tidemark.options.model.Model;
 import io.tidemark.options.model.Step;
 import io.tidemark.transforms.engine.TableQueries;
+import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.RunPlan;
+import io.tidemark.transforms.plan.RunRecord;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.pushdown.MemoryTable;
@@ -19,8 +22,12 @@ import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.target.Target;
 import io.tidemark.transforms.target.TargetState;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
 import java.util.function.BiFunction;
@@ -36,33 +43,36 @@ final class ImportedTables {
   private final Workspace workspace;
   private final Step step;
   private final Run run;
-  private final RunPlan plan;
 
-  ImportedTables(ModelRun model, Workspace workspace, Step step, Run run, RunPlan plan) {
+  /** The latest plan and report of each table in any pass, by label. */
+  private final Map<String, TablePlan> planned = new LinkedHashMap<>();
+
+  private final Map<String, TableReport> reports = new HashMap<>();
+
+  ImportedTables(ModelRun model, Workspace workspace, Step step, Run run) {
     this.model = model;
     this.workspace = workspace;
     this.step = step;
     this.run = run;
-    this.plan = plan;
   }
 
   /**
    * Returns the names of a target's memory table: its step's or, unless another step claims them,
    * its own and that of its only table.
    */
-  static Set<String> namesOf(Model model, Step step, RunPlan plan, String target) {
+  static Set<String> namesOf(Model model, Step step, Collection<TablePlan> all, String target) {
     if (step.memoryTable() != null) {
       return Set.of(step.memoryTable());
     }
     List<String> tables =
-        plan.tables().stream()
+        all.stream()
             .map(TablePlan::spec)
             .filter(spec -> spec.target().equals(target))
             .map(spec -> spec.table().name())
             .toList();
     boolean isOnly =
         tables.size() == 1
-            && plan.tables().stream()
+            && all.stream()
                     .filter(table -> table.spec().table().name().equals(tables.get(0)))
                     .count()
                 == 1;
@@ -78,27 +88,68 @@ final class ImportedTables {
         .collect(Collectors.toSet());
   }
 
-  void add(List<TableReport> reports) {
+  /** Whether a later step reads a table of which only the source can say which rows are current. */
+  static boolean mayNeedSource(Model model, Step step, RunPlan plan) {
+    return plan.tables().stream()
+        .filter(table -> table.spec().mode() == WriteMode.APPEND || lacksOrKeepsRows(table))
+        .flatMap(table -> namesOf(model, step, plan.tables(), table.spec().target()).stream())
+        .anyMatch(name -> model.isReadAfter(step, name));
+  }
+
+  private static boolean lacksOrKeepsRows(TablePlan table) {
+    return table.selection().next().notBefore() != null
+        || table.storing().retention().deletedRows();
+  }
+
+  /**
+   * Takes in the targets that a pass has completed, while its snapshot is still held. In the record
+   * that it returns, a table is also contested if it could not be read again from that snapshot.
+   */
+  RunRecord add(InlineRun.Finished pass) {
+    RunPlan plan = pass.plan();
+    RunRecord record = pass.record();
+    plan.tables().forEach(table -> planned.put(table.label(), table));
+    record.tables().forEach(report -> reports.put(report.source(), report));
     for (String target : plan.targets().keySet()) {
-      boolean committed =
-          reports.stream()
-              .filter(report -> report.target().equals(target))
-              .allMatch(report -> report.status() == TableReport.Status.COMMITTED);
-      for (String name : namesOf(model.model(), step, plan, target)) {
-        workspace.noteImport(name, run.output().target(target).location());
-        if (committed && model.model().isReadAfter(step, name)) {
-          add(name, target);
+      try {
+        addTarget(target, plan);
+      } catch (TidemarkException e) {
+        if (e.failure().kind() != Failure.Kind.CONTESTED) {
+          throw e;
         }
+        record =
+            record.contesting(
+                target,
+                new Failure(
+                    Failure.Kind.CONTESTED,
+                    e.failure().message()
+                        + " Its changes are stored, but the later steps lack its current rows."));
+      }
+    }
+    return record;
+  }
+
+  private void addTarget(String target, RunPlan plan) {
+    boolean committed =
+        reports.values().stream()
+            .filter(report -> report.target().equals(target))
+            .allMatch(report -> report.status() == TableReport.Status.COMMITTED);
+    for (String name : namesOf(model.model(), step, planned.values(), target)) {
+      workspace.noteImport(name, run.output().target(target).location());
+      if (committed && model.model().isReadAfter(step, name)) {
+        add(name, target, plan);
       }
     }
   }
 
-  private void add(String name, String targetName) {
+  private void add(String name, String targetName, RunPlan plan) {
     Target target = run.output().target(targetName);
     TargetState state = target.state();
     MemoryTable stored = target.asMemoryTable(state);
     List<TablePlan> tables =
-        plan.tables().stream().filter(table -> table.spec().target().equals(targetName)).toList();
+        planned.values().stream()
+            .filter(table -> table.spec().target().equals(targetName))
+            .toList();
     TableSpec spec = tables.get(0).spec();
     TableSchema schema = requireNonNull(state.schema());
     // A history keeps the columns that its source has dropped.
@@ -114,12 +165,7 @@ final class ImportedTables {
     boolean firstRun =
         state.entry() == 1 && tables.stream().allMatch(table -> table.selection().filter() == null);
 
-    boolean lacksOrKeepsRows =
-        tables.stream()
-            .anyMatch(
-                table ->
-                    table.selection().next().notBefore() != null
-                        || table.storing().retention().deletedRows());
+    boolean lacksOrKeepsRows = tables.stream().anyMatch(ImportedTables::lacksOrKeepsRows);
     if (firstRun
         || (!lacksOrKeepsRows
             && tables.stream().allMatch(table -> table.spec().mode() != WriteMode.APPEND))
@@ -132,11 +178,11 @@ final class ImportedTables {
             || (spec.stamp() != null
                 && (key.isEmpty() || run.settings().extensions().transform() != null)))) {
       // The history cannot say which of its rows are current, so the source must.
-      workspace.put(name, now(tables, new TableSchema(shown)), step.cached());
+      workspace.put(name, fromSource(plan, tables, new TableSchema(shown)), step.cached());
     } else {
       PushdownEngine engine = workspace.engineOf(stored);
       engine.push(STORED, stored, false);
-      engine.query(name, current(engine, tables, schema, shown));
+      engine.query(name, current(engine, plan, tables, schema, shown));
       List.of(STORED, KEYS).forEach(engine::cleanup);
       workspace.putResident(name, engine);
     }
@@ -147,7 +193,11 @@ final class ImportedTables {
    * still has.
    */
   private String current(
-      PushdownEngine engine, List<TablePlan> tables, TableSchema schema, List<Column> shown) {
+      PushdownEngine engine,
+      RunPlan plan,
+      List<TablePlan> tables,
+      TableSchema schema,
+      List<Column> shown) {
     TableQueries sql = engine.queries(STORED);
     BiFunction<String, List<Column>, List<String>> of =
         (alias, columns) ->
@@ -166,7 +216,7 @@ final class ImportedTables {
     String stillThere = "TRUE";
     if (!spec.isCounted()) {
       // A history does not record deletes.
-      engine.push(KEYS, now(tables, schema.only(spec.storedKey())), false);
+      engine.push(KEYS, fromSource(plan, tables, schema.only(spec.storedKey())), false);
       stillThere =
           "EXISTS (SELECT 1 FROM %s k WHERE %s = %s)"
               .formatted(KEYS, sql.combined(of.apply("k", key)), sql.combined(of.apply("t", key)));
@@ -176,9 +226,10 @@ final class ImportedTables {
             .formatted(stillThere, sql.combined(of.apply("t", key)), version);
   }
 
-  private MemoryTable now(List<TablePlan> tables, TableSchema schema) {
+  private MemoryTable fromSource(RunPlan plan, List<TablePlan> tables, TableSchema schema) {
     Target copy =
-        InlineRun.copyNow(run, tables, schema, model.context().folder() + "/" + UUID.randomUUID());
+        InlineRun.copy(
+            run, plan, tables, schema, model.context().folder() + "/" + UUID.randomUUID());
     return copy.asMemoryTable(copy.state());
   }
 }

@@ -3,6 +3,7 @@ package io.tidemark.transforms.model;
 import static java.util.Objects.requireNonNull;
 
 import io.tidemark.options.Locations;
+import io.tidemark.options.model.Step;
 import io.tidemark.transforms.fault.Retry;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.run.ResolvedRun;
@@ -15,16 +16,16 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.function.Function;
-import java.util.stream.Collectors;
 
 /**
  * Lets an import in the middle of a pipeline read one instant. When its turn comes, a worker leaves
- * a note; the launcher then finds its tables, and holds its snapshot until it has committed.
+ * a note; the launcher then finds its tables, and holds its snapshot until it has committed or, if
+ * the model needs more from that instant, until the worker releases it.
  */
 public final class SnapshotKeeper implements AutoCloseable {
   private static final String WANTED = "wanted";
   private static final String PLANNED = "planned/";
+  private static final String RELEASED = "released/";
   private static final Duration PATIENCE = Duration.ofHours(1);
 
   private final ModelRun run;
@@ -75,6 +76,10 @@ public final class SnapshotKeeper implements AutoCloseable {
     return own.settings().load().plansOnWorker() || run.notes().exists(PLANNED + own.id());
   }
 
+  static void release(ModelRun run, Run own) {
+    run.notes().createIfAbsent(RELEASED + own.id(), new byte[0]);
+  }
+
   private static void pause(ModelRun run) {
     Retry.pause(Duration.ofMillis(Locations.isLocal(run.home()) ? 20 : 300));
   }
@@ -87,16 +92,20 @@ public final class SnapshotKeeper implements AutoCloseable {
   }
 
   private void watch() {
-    Map<String, Run> waiting =
-        run.runs().values().stream()
-            .collect(
-                Collectors.toMap(Run::id, Function.identity(), (one, other) -> one, HashMap::new));
+    Map<String, Integer> waiting = new HashMap<>();
+    run.runs().forEach((step, own) -> waiting.put(own.id(), step));
     while (!closed) {
       try {
         run.notes().list(WANTED).stream()
             .map(note -> waiting.remove(note.name()))
             .filter(Objects::nonNull)
-            .forEach(wanted -> start(() -> hold(wanted)));
+            .forEach(
+                step ->
+                    start(
+                        () ->
+                            hold(
+                                run.model().steps().get(step),
+                                requireNonNull(run.runs().get(step)))));
       } catch (TidemarkException e) {
         listener.retrying(e.failure());
       }
@@ -104,17 +113,22 @@ public final class SnapshotKeeper implements AutoCloseable {
     }
   }
 
-  private void hold(Run wanted) {
+  private void hold(Step step, Run wanted) {
     try {
       ResolvedRun.retrying(
           () -> wanted,
           listener,
           resolved -> {
+            boolean keeps = ImportedTables.mayNeedSource(run.model(), step, resolved.plan());
+            if (keeps) {
+              resolved.keepSnapshot();
+            }
             wanted.notes().launch(resolved.plan());
             run.notes().createIfAbsent(PLANNED + wanted.id(), new byte[0]);
             while (!closed
-                && wanted.notes().record() == null
-                && run.failures().of(wanted) == null) {
+                && (keeps
+                    ? !run.notes().exists(RELEASED + wanted.id())
+                    : (wanted.notes().record() == null && run.failures().of(wanted) == null))) {
               pause(run);
             }
             return resolved;

@@ -18,12 +18,14 @@ import io.tidemark.transforms.profile.Tolerances;
 import io.tidemark.transforms.pushdown.MemoryTable;
 import io.tidemark.transforms.pushdown.PushdownEngine;
 import io.tidemark.transforms.run.InlineRun;
+import io.tidemark.transforms.run.Passes;
 import io.tidemark.transforms.run.Run;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -119,19 +121,43 @@ public final class StepRunner {
   }
 
   private Done finishImport(Step step, Run own) {
-    Failure noted = run.failures().of(own);
-    RunRecord record =
-        (noted == null || SnapshotKeeper.mayHavePlanned(run, own)) ? own.notes().record() : null;
-    if (record == null) {
-      throw new TidemarkException(
-          noted == null ? "The runner returned none of its ranges." : noted.message());
+    ImportedTables imported = new ImportedTables(run, workspace, step, own);
+    Function<Run, RunRecord> inline =
+        pass ->
+            InlineRun.attempts(
+                pass,
+                own.listener(),
+                plan -> ImportedTables.mayNeedSource(run.model(), step, plan),
+                imported::add);
+    return stored(
+        Passes.of(
+            own,
+            own.listener(),
+            pass -> {
+              RunRecord first =
+                  pass.id().equals(own.id()) ? finishFirstPass(step, own, imported) : null;
+              return first != null ? first : inline.apply(pass);
+            }),
+        "",
+        null);
+  }
+
+  /** Takes in what the pipeline has imported, or returns null if that must be planned again. */
+  private @Nullable RunRecord finishFirstPass(Step step, Run own, ImportedTables imported) {
+    try {
+      Failure noted = run.failures().of(own);
+      RunRecord record =
+          (noted == null || SnapshotKeeper.mayHavePlanned(run, own)) ? own.notes().record() : null;
+      if (record == null) {
+        throw new TidemarkException(
+            noted == null ? "The runner returned none of its ranges." : noted.message());
+      }
+      return (record.snapshotLost() != null && step.retryCount() > 0)
+          ? null
+          : imported.add(new InlineRun.Finished(own.plan(), record));
+    } finally {
+      SnapshotKeeper.release(run, own);
     }
-    InlineRun.Finished finished =
-        (record.snapshotLost() != null && step.retryCount() > 0)
-            ? InlineRun.again(own)
-            : new InlineRun.Finished(own.plan(), record);
-    new ImportedTables(run, workspace, step, own, finished.plan()).add(finished.record().tables());
-    return stored(finished.record(), "", null);
   }
 
   private static Done stored(RunRecord record, String message, @Nullable Long rows) {

@@ -37,7 +37,17 @@ public record RunPlan(
 
   /** Returns a plan that copies some of these tables elsewhere, from the same snapshot. */
   public RunPlan copying(String id, Map<String, TargetPlan> copyTargets, List<TablePlan> copies) {
-    return new RunPlan(id, snapshot, readers, copyTargets, copies, List.of(), contested, List.of());
+    return new RunPlan(
+        id,
+        snapshot,
+        readers,
+        copyTargets,
+        copies,
+        List.of(),
+        contested.entrySet().stream()
+            .filter(entry -> copies.stream().anyMatch(copy -> copy.label().equals(entry.getKey())))
+            .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue)),
+        List.of());
   }
 
   /** Returns the ranges of each table, by its position. */

@@ -2,9 +2,11 @@ package io.tidemark.transforms.plan;
 
 import io.tidemark.transforms.fault.Failure;
 import java.io.Serializable;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,5 +29,21 @@ public record RunRecord(
 
   public boolean succeeded() {
     return tables.stream().allMatch(table -> table.status() == TableReport.Status.COMMITTED);
+  }
+
+  /** Returns it with the tables of one target left to a later pass. */
+  public RunRecord contesting(String target, Failure cause) {
+    Set<String> more = new TreeSet<>(contested);
+    List<TableReport> reports = new ArrayList<>();
+    for (TableReport table : tables) {
+      if (table.target().equals(target)) {
+        more.add(table.source());
+      }
+      reports.add(
+          table.target().equals(target)
+              ? TableReport.failed(table.source(), target, cause)
+              : table);
+    }
+    return new RunRecord(runId, oneSnapshot, reports, snapshotLost, more, spent);
   }
 }

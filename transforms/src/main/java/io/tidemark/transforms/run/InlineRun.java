@@ -2,19 +2,23 @@ package io.tidemark.transforms.run;
 
 import static java.util.Objects.requireNonNull;
 
-import io.tidemark.transforms.change.Snapshot;
+import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.Outcome;
 import io.tidemark.transforms.plan.RunPlan;
 import io.tidemark.transforms.plan.RunRecord;
 import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.plan.TargetPlan;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.target.Target;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
+import java.util.function.Predicate;
 
 /** The steps of a run within one worker, for work that a graph cannot know of when it is built. */
 public final class InlineRun {
@@ -37,36 +41,47 @@ public final class InlineRun {
   }
 
   /**
-   * Makes new attempts at a run that has lost its snapshot. They keep the ranges that it finished.
+   * Makes attempts at a pass of a run, each of which keeps the ranges that an earlier one finished.
+   *
+   * @param keepsSnapshot whether a plan's snapshot must last until the last function has returned
    */
-  public static Finished again(Run lost) {
-    RunListener listener = lost.live().listener;
-    try (Attempts attempts = new Attempts(lost.inThisProcess(), listener)) {
+  public static RunRecord attempts(
+      Run pass,
+      RunListener listener,
+      Predicate<RunPlan> keepsSnapshot,
+      Function<Finished, RunRecord> afterCommit) {
+    try (Attempts attempts = new Attempts(pass.inThisProcess(), listener)) {
       return ResolvedRun.retrying(
           attempts,
           listener,
           resolved -> {
+            if (keepsSnapshot.test(resolved.plan())) {
+              resolved.keepSnapshot();
+            }
             Finished finished = of(resolved.run(), resolved.plan());
             resolved.run().notes().forget(finished.record());
             if (finished.record().snapshotLost() != null) {
               throw new TidemarkException(resolved.rootCause(finished.record().snapshotLost()));
             }
-            return finished;
+            return afterCommit.apply(finished);
           });
     }
   }
 
   /**
-   * Copies some columns of tables that a run has read, as they are now, to one target in a scratch
-   * folder, and returns that.
+   * Copies some columns of tables that a run has read to one target in a scratch folder, and
+   * returns that target. If the run has a snapshot, it must still be held, and the copy is read
+   * from it.
    */
-  public static Target copyNow(
-      Run earlier, List<TablePlan> tables, TableSchema schema, String scratch) {
+  public static Target copy(
+      Run earlier, RunPlan plan, List<TablePlan> tables, TableSchema schema, String scratch) {
+    // By the start of its id, the earlier run's watch takes these readers for its own.
+    String id = plan.runId() + "-" + UUID.randomUUID().toString().substring(0, 8);
     Run run =
         new Run(
-            Run.newId(),
+            id,
             Purpose.EXTRACT,
-            earlier.settings().asPlainCopyTo(scratch).inThisProcess(false),
+            earlier.settings().asPlainCopyTo(scratch).inThisProcess(plan.snapshot().id() != null),
             earlier.stores(),
             earlier.google());
     Map<String, TargetPlan> targets = new HashMap<>();
@@ -77,30 +92,28 @@ public final class InlineRun {
                     Verification.copyOf(
                         table,
                         table.spec().withColumns(name -> schema.forSource(name) != null),
-                        "now",
+                        "copy",
                         null,
                         schema,
                         targets))
             .toList();
     try {
-      Committer.conclude(
-          run,
-          of(
-                  run,
-                  new RunPlan(
-                      run.id(),
-                      Snapshot.at(0),
-                      run.settings().load().readers(),
-                      targets,
-                      copies,
-                      List.of(),
-                      Map.of(),
-                      List.of()))
-              .record());
+      RunRecord record = of(run, plan.copying(id, targets, copies)).record();
+      if (record.snapshotLost() != null || !record.contested().isEmpty()) {
+        throw new TidemarkException(
+            new Failure(
+                Failure.Kind.CONTESTED,
+                record.tables().stream()
+                    .filter(table -> table.status() != TableReport.Status.COMMITTED)
+                    .findFirst()
+                    .orElseThrow()
+                    .message()));
+      }
+      Committer.conclude(run, record);
     } finally {
-      LiveRun.remove(run.id());
+      LiveRun.remove(id);
     }
-    return run.output().target("now");
+    return run.output().target("copy");
   }
 
   private static Finished of(Run run, RunPlan resolved) {

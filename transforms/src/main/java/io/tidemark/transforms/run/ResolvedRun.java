@@ -84,6 +84,14 @@ public final class ResolvedRun {
     return run;
   }
 
+  /**
+   * Holds the snapshot until the work returns, even when the run's own steps have no more use for
+   * it.
+   */
+  public void keepSnapshot() {
+    run.live().release = () -> {};
+  }
+
   /** Returns the plan, which has no ranges yet. */
   public RunPlan plan() {
     return plan;

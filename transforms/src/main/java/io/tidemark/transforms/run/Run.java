@@ -108,6 +108,10 @@ public record Run(
     live().listener = listener;
   }
 
+  public RunListener listener() {
+    return live().listener;
+  }
+
   /** Frees all that it has kept, once no step can run again. */
   public void forget() {
     try {

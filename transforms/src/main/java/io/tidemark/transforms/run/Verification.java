@@ -131,6 +131,7 @@ public final class Verification {
   public RunRecord compare(RunRecord copied, Consumer<Verdict> onVerdict) {
     List<TableReport> reports = new ArrayList<>(plan.refused());
     Set<String> contested = new TreeSet<>(copied.contested());
+    contested.addAll(plan.contested().keySet());
     for (int i = 0; i < plan.tables().size(); i++) {
       TablePlan table = plan.tables().get(i);
       try (SqlEngine engine = new DuckDb(output.stores())) {
