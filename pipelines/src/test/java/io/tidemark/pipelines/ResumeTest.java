@@ -146,4 +146,27 @@ class ResumeTest extends DatabaseTest {
         .isEqualTo(500);
     assertEqualToSource();
   }
+
+  @Test
+  void aResumedFullCopyHasOneExtractionTime() throws Exception {
+    createTable();
+    extract("--writeMode=append");
+    loseSnapshotAfter(4, with(TEN_RANGES, "--writeMode=append"));
+    sql("UPDATE t SET n = 1 WHERE id % 100 = 1");
+    Result result =
+        run(
+                "run",
+                model(
+                    """
+                    steps:
+                      - {tables: t, writeMode: append}
+                      - {sql: SELECT count(*) AS n FROM t, targetName: counted}
+                    """,
+                    TEN_RANGES))
+            .succeeded();
+    assertThat(result.report().findValue("rowsResumed").asLong()).isEqualTo(400);
+    assertThat(files("SELECT count(*), count(DISTINCT system_timestamp_of_extraction) FROM {t}"))
+        .containsExactly("2000|2");
+    assertThat(files("SELECT n FROM {counted}")).containsExactly("1000");
+  }
 }

@@ -31,8 +31,8 @@ public record RunPlan(
     List<Range> ranges)
     implements Serializable {
 
-  public RunPlan withRanges(List<Range> newRanges) {
-    return new RunPlan(runId, snapshot, readers, targets, tables, refused, contested, newRanges);
+  public RunPlan with(List<TablePlan> newTables, List<Range> newRanges) {
+    return new RunPlan(runId, snapshot, readers, targets, newTables, refused, contested, newRanges);
   }
 
   /** Returns a plan that copies some of these tables elsewhere, from the same snapshot. */

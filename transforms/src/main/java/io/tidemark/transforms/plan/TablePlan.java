@@ -78,6 +78,10 @@ public record TablePlan(
     return new TablePlan(spec, selection, List.copyOf(fields), extractedAt, storing);
   }
 
+  public TablePlan withExtractedAt(long time) {
+    return new TablePlan(spec, selection, fields, time, storing);
+  }
+
   public String label() {
     return spec.table().label();
   }

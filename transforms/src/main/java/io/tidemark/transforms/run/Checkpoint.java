@@ -37,14 +37,22 @@ final class Checkpoint {
    * The ranges of a load, and what their files are valid for.
    *
    * @param since the state as of the oldest snapshot that any of the files was read from
+   * @param extractedAt the extraction time that its rows carry, or 0 if that is not known
    * @param storage what page ranges are valid for
    */
   record Saved(
       ChangeState since,
+      long extractedAt,
       TableSchema schema,
       String options,
       List<@Nullable String> storage,
       List<Range> ranges) {}
+
+  /**
+   * A load that goes on. Its rows all carry the extraction time of its first attempt, by which a
+   * full copy is told from the others.
+   */
+  record Resumed(List<Range> ranges, long extractedAt) {}
 
   /** A range that was read whole. Two tries at planning may have cut the table differently. */
   private record Done(String runId, int part, @Nullable String bounds, Receipt receipt) {
@@ -88,14 +96,16 @@ final class Checkpoint {
   /** Notes the ranges of a new load. One range is not worth keeping. */
   void save(List<Range> ranges) {
     if (isPossible() && ranges.size() > 1) {
-      save(table.selection().next(), ranges);
+      save(table.selection().next(), table.extractedAt(), ranges);
     }
   }
 
-  private void save(ChangeState since, List<Range> ranges) {
+  private void save(ChangeState since, long extractedAt, List<Range> ranges) {
     store.createIfAbsent(
         staging + "/" + name + ".json",
-        Json.write(new Saved(since, targetPlan.drift().schema(), options(), storage(), ranges)));
+        Json.write(
+            new Saved(
+                since, extractedAt, targetPlan.drift().schema(), options(), storage(), ranges)));
   }
 
   /** Notes a range that was read whole. */
@@ -120,13 +130,13 @@ final class Checkpoint {
   }
 
   /**
-   * Returns the ranges of the earlier attempt that got furthest, or nothing if none is of use.
+   * Returns the ranges of the earlier attempt that got furthest, or null if none is of use.
    *
    * @param adopts whether to copy its finished files to this run's staging
    */
-  List<Range> resume(RangeReader reader, boolean adopts) {
+  @Nullable Resumed resume(RangeReader reader, boolean adopts) {
     if (!isPossible()) {
-      return List.of();
+      return null;
     }
     try {
       Found best =
@@ -137,25 +147,27 @@ final class Checkpoint {
               .max(Comparator.comparingInt(found -> found.receipts().size()))
               .orElse(null);
       if (best == null) {
-        return List.of();
+        return null;
       }
       if (adopts) {
         adopt(best);
       }
-      return best.saved().ranges().stream()
-          .map(
-              range ->
-                  range.resumed(
-                      index,
-                      best.receipts().get(range.index()),
-                      reader.condition(table, range.part(), best.catchUp())))
-          .toList();
+      return new Resumed(
+          best.saved().ranges().stream()
+              .map(
+                  range ->
+                      range.resumed(
+                          index,
+                          best.receipts().get(range.index()),
+                          reader.condition(table, range.part(), best.catchUp())))
+              .toList(),
+          best.saved().extractedAt());
     } catch (TidemarkException clearedOrDamaged) {
       // Starting over is always right, once nothing of the old attempt is noted as ours.
       store.list(staging).stream()
           .filter(item -> item.name().startsWith(name))
           .forEach(item -> store.delete(staging + "/" + item.name()));
-      return List.of();
+      return null;
     }
   }
 
@@ -165,6 +177,7 @@ final class Checkpoint {
         saved == null ? null : ChangeTracker.catchUp(saved.since(), table.selection().next());
     if (saved == null
         || catchUp == null
+        || saved.extractedAt() == 0
         || !saved.schema().equals(targetPlan.drift().schema())
         || !saved.options().equals(options())
         || (!saved.storage().equals(storage())
@@ -189,7 +202,7 @@ final class Checkpoint {
 
   /** Copies rather than moves, because the other run may still be alive. */
   private void adopt(Found found) {
-    save(found.saved().since(), found.saved().ranges());
+    save(found.saved().since(), found.saved().extractedAt(), found.saved().ranges());
     for (Range range : found.saved().ranges()) {
       Receipt receipt = found.receipts().get(range.index());
       if (receipt != null) {

@@ -4,6 +4,7 @@ import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.RunPlan;
+import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.source.RangeReader;
 import java.util.ArrayList;
 import java.util.List;
@@ -22,25 +23,30 @@ public final class RangePlanner {
    * @param adopts whether to take over the files of finished ranges; if not, nothing is written
    */
   public RunPlan cut(RunPlan resolved, boolean adopts) {
+    List<TablePlan> tables = new ArrayList<>(resolved.tables());
     List<Range> ranges = new ArrayList<>();
     try (RangeReader reader = run.reader(resolved)) {
-      for (int i = 0; i < resolved.tables().size(); i++) {
-        ranges.addAll(cut(reader, resolved, i, adopts));
+      for (int i = 0; i < tables.size(); i++) {
+        Failure contested = resolved.contested().get(tables.get(i).label());
+        Checkpoint.Resumed resumed =
+            contested != null ? null : new Checkpoint(run, resolved, i).resume(reader, adopts);
+        if (resumed != null) {
+          tables.set(i, tables.get(i).withExtractedAt(resumed.extractedAt()));
+          ranges.addAll(resumed.ranges());
+        } else {
+          ranges.addAll(
+              contested != null
+                  ? List.of(Range.failed(i, contested))
+                  : cut(reader, tables.get(i), i));
+        }
       }
     }
-    return resolved.withRanges(ranges);
+    return resolved.with(tables, ranges);
   }
 
-  private List<Range> cut(RangeReader reader, RunPlan resolved, int index, boolean adopts) {
-    Failure contested = resolved.contested().get(resolved.tables().get(index).label());
-    if (contested != null) {
-      return List.of(Range.failed(index, contested));
-    }
+  private List<Range> cut(RangeReader reader, TablePlan table, int index) {
     try {
-      List<Range> resumed = new Checkpoint(run, resolved, index).resume(reader, adopts);
-      return resumed.isEmpty()
-          ? run.withRetries(() -> reader.cut(index, resolved.tables().get(index)))
-          : resumed;
+      return run.withRetries(() -> reader.cut(index, table));
     } catch (TidemarkException e) {
       return List.of(Range.failed(index, e.failure()));
     }

@@ -72,7 +72,7 @@ public record TableRead(Run run, RunPlan plan, TableSchema schema) implements Se
               Map.of(),
               List.of());
       try (RangeReader reader = run.reader(plan)) {
-        return new TableRead(run, plan.withRanges(reader.cut(0, table)), schema);
+        return new TableRead(run, plan.with(plan.tables(), reader.cut(0, table)), schema);
       }
     }
   }
