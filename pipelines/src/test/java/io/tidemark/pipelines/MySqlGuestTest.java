@@ -66,16 +66,19 @@ class MySqlGuestTest extends OnMySqlFlavors {
   @CsvSource(
       delimiter = '~',
       value = {
-        "InnoDB ~ TRUNCATE t; INSERT INTO t VALUES (7, 'new')",
-        "InnoDB ~ LOCK TABLES t WRITE",
-        "MyISAM ~ DELETE FROM t WHERE id = 5"
+        "InnoDB ~ TRUNCATE t; INSERT INTO t VALUES (7, 'new') ~ --maxRowsPerPartition=250",
+        "InnoDB ~ LOCK TABLES t WRITE ~ --maxRowsPerPartition=250",
+        "InnoDB ~ LOCK TABLES t WRITE ~ --planOn=worker",
+        "MyISAM ~ DELETE FROM t WHERE id = 5 ~ --maxRowsPerPartition=250",
+        "MyISAM ~ DELETE FROM t WHERE id = 5 ~ --planOn=launcher"
       })
-  void aLongRangeGivesWayToASessionThatWaits(String engine, String statement) throws Exception {
+  void aLongRangeGivesWayToASessionThatWaits(String engine, String statement, String option)
+      throws Exception {
     createLargeTable(engine);
 
     RunRecord record =
         extractAndInRange(
-            () -> sql("SET lock_wait_timeout = 4; " + statement), "--maxConnections=2");
+            () -> sql("SET lock_wait_timeout = 4; " + statement), "--maxConnections=2", option);
 
     assertThat(record.succeeded()).isTrue();
     assertThat(retries).singleElement().asString().contains(".t: ", "gave way");

@@ -17,11 +17,20 @@ public final class MariaDb extends MySqlServer {
     return Processes.find("mariadbd").isPresent();
   }
 
-  /** Its defaults are hostile: a zone that is not UTC, and a limit on the rows of a result. */
+  /**
+   * Its defaults are hostile: a zone that is not UTC, a limit on the rows of a result, and a binary
+   * log, with which it keeps locks longer.
+   */
   public static synchronized MariaDb shared() throws Exception {
     if (shared == null) {
       Path folder = Files.createTempDirectory("tidemark-mariadb-");
-      shared = share(new MariaDb(folder, hostileDefaults(folder)));
+      shared =
+          share(
+              new MariaDb(
+                  folder,
+                  hostileDefaults(folder),
+                  "--log-bin",
+                  "--log-bin-trust-function-creators"));
     }
     return shared;
   }

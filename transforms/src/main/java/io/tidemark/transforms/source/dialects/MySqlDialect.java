@@ -36,7 +36,11 @@ public final class MySqlDialect implements JdbcDialect {
 
   @Override
   public JdbcDialect of(DatabaseMetaData server) throws SQLException {
-    return new MySqlDialect(server.getDatabaseProductVersion().contains("MariaDB"));
+    return new MySqlDialect(isMariaDb(server));
+  }
+
+  static boolean isMariaDb(DatabaseMetaData server) throws SQLException {
+    return server.getDatabaseProductVersion().contains("MariaDB");
   }
 
   @Override

@@ -18,6 +18,7 @@ final class MySqlErrors {
   /** Of the server, of all accounts, and of this one. */
   private static final Set<Integer> CONNECTION_LIMITS = Set.of(1040, 1203, 1226);
 
+  static final int NO_SUCH_TABLE = 1146;
   static final int LOCK_WAIT_TIMEOUT = 1205;
   static final int TABLE_CHANGED = 1412;
   static final int STATEMENT_TIMEOUT = 3024;

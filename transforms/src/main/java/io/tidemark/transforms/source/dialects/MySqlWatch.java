@@ -40,9 +40,7 @@ final class MySqlWatch implements TableWatch {
   /** A range that ends within this time is not worth stopping. */
   private static final Duration GRACE = Duration.ofMillis(750);
 
-  /** Makes a query give up its wait: at once on MariaDB, and after 150 ms on MySQL. */
-  private static final String IMPATIENT =
-      "/*M! SET STATEMENT lock_wait_timeout = 0 FOR */ SELECT /*+ MAX_EXECUTION_TIME(150) */";
+  private record Watched(SourceTable table, String probe) {}
 
   private final String runId;
   private final Link link;
@@ -56,11 +54,12 @@ final class MySqlWatch implements TableWatch {
           });
 
   /** Like the next two, it goes by the marks of the tables. */
-  private final Map<String, String> probes = new ConcurrentHashMap<>();
+  private final Map<String, Watched> tables = new ConcurrentHashMap<>();
 
   private final Map<String, Long> wantedSince = new HashMap<>();
   private final Set<String> stopped = ConcurrentHashMap.newKeySet();
   private final Future<?> looks;
+  private @Nullable MySqlProbes current;
 
   /** Connects, and starts to watch. */
   MySqlWatch(Supplier<Database> opener, String runId, Duration stallTimeout) {
@@ -75,8 +74,7 @@ final class MySqlWatch implements TableWatch {
 
   @Override
   public void add(SourceTable table, String probe) {
-    // MySQL computes a view of one row while it plans a query, unless that is in a subquery.
-    probes.put(TableWatch.markOf(runId, table), IMPATIENT + " EXISTS (" + probe + ") LIMIT 0");
+    tables.put(TableWatch.markOf(runId, table), new Watched(table, probe));
   }
 
   @Override
@@ -86,12 +84,27 @@ final class MySqlWatch implements TableWatch {
 
   @Override
   public void beforeRange(SourceTable table) {
-    ask(database -> witness.begin(database, table));
+    ask(probes -> witness.begin(probes, table));
   }
 
   @Override
   public void afterRange(SourceTable table, Range range) {
-    ask(database -> witness.requireSame(database, table, range));
+    ask(probes -> witness.requireSame(probes, table, range));
+  }
+
+  private synchronized void ask(Consumer<MySqlProbes> work) {
+    if (!timer.isShutdown()) {
+      link.ask(
+          database -> {
+            MySqlProbes probes =
+                (current != null && current.database().equals(database))
+                    ? current
+                    : new MySqlProbes(database);
+            current = probes;
+            work.accept(probes);
+            return probes;
+          });
+    }
   }
 
   private void look() {
@@ -102,23 +115,15 @@ final class MySqlWatch implements TableWatch {
     }
   }
 
-  private synchronized void ask(Consumer<Database> work) {
-    if (!timer.isShutdown()) {
-      link.ask(
-          database -> {
-            work.accept(database);
-            return database;
-          });
-    }
-  }
-
-  private void giveWay(Database database) {
+  private void giveWay(MySqlProbes probes) {
+    Database database = probes.database();
     Map<String, List<Long>> readers = readers(database);
     wantedSince.keySet().retainAll(readers.keySet());
     readers.forEach(
         (mark, ids) -> {
           long now = System.nanoTime();
-          if (!isWanted(database, mark)) {
+          Watched watched = tables.get(mark);
+          if (watched == null || !probes.isLocked(watched.table(), watched.probe())) {
             wantedSince.remove(mark);
           } else if (now - wantedSince.computeIfAbsent(mark, first -> now) >= GRACE.toNanos()) {
             stopped.add(mark);
@@ -138,12 +143,6 @@ final class MySqlWatch implements TableWatch {
                 .computeIfAbsent(row.getString(1), mark -> new ArrayList<>())
                 .add(row.getLong(2)));
     return readers;
-  }
-
-  private boolean isWanted(Database database, String mark) {
-    String probe = probes.get(mark);
-    int error = probe == null ? 0 : witness.errorOf(database, probe);
-    return error == MySqlErrors.LOCK_WAIT_TIMEOUT || error == MySqlErrors.STATEMENT_TIMEOUT;
   }
 
   /** KILL QUERY would not reach a statement that is waiting for its client to take more rows. */
