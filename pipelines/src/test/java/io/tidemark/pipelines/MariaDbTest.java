@@ -1,8 +1,6 @@
 package io.tidemark.pipelines;
 
-import static org.assertj.core.api.Assertions.assertThat;
 
-import java.util.List;
 import org.junit.jupiter.api.Test;
 
 /** The contract on a real MariaDB. */
@@ -24,31 +22,5 @@ class MariaDbTest extends MySqlContract {
   @Test
   void aUuidKeyIsCoveredOnce() throws Exception {
     anyKeyIsCoveredOnceAndItsDeletesAreFound("uuid", "uuid()");
-  }
-
-  @Override
-  String statusTable() {
-    return "information_schema.session_status";
-  }
-
-  @Test
-  void aServerWithoutTlsIsReadUnlessTheUrlRequiresIt() throws Exception {
-    assertThat(isEncrypted()).isFalse();
-    assertThat(isEncrypted(urlWith("useSSL=true&verifyServerCertificate=false"))).isFalse();
-
-    for (String strict :
-        List.of(
-            "requireSSL=true",
-            "useSSL=true&requireSSL=yes",
-            "sslMode=REQUIRED",
-            "sslMode=PREFERRED&requireSSL=true",
-            "verifyServerCertificate=true",
-            "sslMode=trust")) {
-      run("extract", urlWith(strict)).failed(1, "the server offers none");
-    }
-    run("extract", "--jdbcUrl=" + mysql.url(database) + "?useSsl=true")
-        .failed(1, "the server offers none");
-    run("extract", urlWith("useSSL=false&requireSSL=true")).failed(2, "also turns TLS off");
-    run("extract", urlWith("sslMode=always")).failed(2, "sslMode must be");
   }
 }

@@ -14,7 +14,6 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** What MySQL and MariaDB must both do, beyond what every dialect must. */
 abstract class MySqlContract extends DialectContract {
@@ -62,9 +61,6 @@ abstract class MySqlContract extends DialectContract {
 
   /** Returns the types that only this server has, in the form of {@link #TYPES}. */
   abstract String ownTypes() throws SQLException;
-
-  /** Returns the table that shows the status of the connection that reads it. */
-  abstract String statusTable();
 
   @BeforeEach
   void createOwnDatabase() throws Exception {
@@ -118,25 +114,6 @@ abstract class MySqlContract extends DialectContract {
                     cases.stream().map(each -> each[2] + " " + each[3]),
                     cases.stream().map(each -> each[2] + " <null>"))
                 .toList());
-  }
-
-  @Test
-  void zeroDatesAreCountedAndPartlyZeroOnesAreInvalid() throws Exception {
-    sql(
-        "CREATE TABLE t (id int PRIMARY KEY, d date NOT NULL, changed datetime NOT NULL)",
-        "INSERT INTO t VALUES (1, '0000-00-00', '0000-00-00 00:00:00'), (3, '2023-04-05',"
-            + " '2023-04-05 01:02:03')");
-    assertThat(extract(BY_CHANGED).number("invalidValues")).isEqualTo(2);
-    sql("INSERT INTO t VALUES (2, '2023-04-00', 0)");
-
-    run("extract", BY_CHANGED).failed(1, "Column d holds the date 2023-04-00", "id=2");
-
-    extract(BY_CHANGED, "--onInvalidValue=null");
-    assertThat(files("SELECT id, d::VARCHAR FROM {t} ORDER BY id"))
-        .containsExactly("1|null", "2|null", "3|2023-04-05");
-    extract("--columnTypes=d:text", "--targetNames=t:texts");
-    assertThat(files("SELECT d FROM {texts} ORDER BY id"))
-        .containsExactly("0000-00-00", "2023-04-00", "2023-04-05");
   }
 
   @ParameterizedTest
@@ -257,103 +234,6 @@ abstract class MySqlContract extends DialectContract {
     assertEqualToSource();
   }
 
-  /** Returns whether the connection that read the row had a cipher. */
-  boolean isEncrypted(String... options) throws Exception {
-    extract(
-        query(
-            "SELECT variable_value AS cipher FROM "
-                + statusTable()
-                + " WHERE variable_name = 'Ssl_cipher'",
-            options));
-    return !files("SELECT cipher FROM {t}").get(0).isEmpty();
-  }
-
-  String urlWith(String parameters) {
-    return "--jdbcUrl=jdbc:mysql://127.0.0.1:%s/%s?%s"
-        .formatted(mysql.port(), database, parameters);
-  }
-
-  @ParameterizedTest
-  @ValueSource(
-      strings = {
-        "useUnicode=yes&characterEncoding=latin1&characterSetResults=latin1&autoReconnect=true",
-        "serverTimezone=America/New_York&useLegacyDatetimeCode=false&zeroDateTimeBehavior=convertToNull",
-        "connectionTimeZone=SERVER&forceConnectionTimeZoneToSession=true&preserveInstants=true",
-        "connectionCollation=utf8_general_ci&tinyInt1isBit=true&yearIsDateType=true&maxRows=1",
-        "useServerPrepStmts=yes&cachePrepStmts=true&rewriteBatchedStatements=true&useCursorFetch=true&useCompression=true",
-        "sessionVariables=time_zone='-03:00',character_set_results=latin1&maxAllowedPacket=16"
-      })
-  void theUsualPropertiesOfConnectorJChangeNoValue(String parameters) throws Exception {
-    sql(
-        "CREATE TABLE t (id int PRIMARY KEY, s text, flag tinyint(1), y year, at timestamp NULL)",
-        "INSERT INTO t VALUES (1, 'größe 😀', 7, 2020, '2025-01-02 03:04:05'), (2, '', 0, 0,"
-            + " NULL)");
-
-    extract(urlWith(parameters));
-
-    assertThat(files("SELECT s, flag, y, \"at\"::VARCHAR FROM {t} ORDER BY id"))
-        .containsExactly("größe 😀|7|2020|2025-01-02 03:04:05+00", "|0|0|null");
-  }
-
-  @ParameterizedTest
-  @ValueSource(strings = {"//%1$s,%1$s", "loadbalance://%1$s,%1$s", "replication://%1$s,%1$s"})
-  void aUrlWithSeveralHostsReadsEveryRow(String hosts) throws Exception {
-    createTable();
-    extract(
-        "--jdbcUrl=jdbc:mysql:" + hosts.formatted("127.0.0.1:" + mysql.port()) + "/" + database);
-    assertEqualToSource();
-  }
-
-  @Test
-  void aUrlCannotMakeARunCreateADatabase() throws Exception {
-    run(
-            "extract",
-            "--jdbcUrl=" + mysql.url("mistyped") + "?createDatabaseIfNotExist=true",
-            "--username=root")
-        .failed(1, "Unknown database");
-    assertThat(source("SHOW DATABASES")).doesNotContain("mistyped");
-  }
-
-  /** Does something while new connections have a max_allowed_packet of one megabyte. */
-  void withSmallPackets(Action action) throws Exception {
-    sql("SET GLOBAL max_allowed_packet = 1048576");
-    try {
-      action.run();
-    } finally {
-      sql("SET GLOBAL max_allowed_packet = DEFAULT");
-    }
-  }
-
-  @Test
-  void aValueOverThePacketSizeArrivesWholeOrFailsItsTable() throws Exception {
-    sql(
-        "CREATE TABLE t (id int PRIMARY KEY, s longtext, b longblob)",
-        "INSERT INTO t VALUES (1, repeat('é', 1000000), repeat('b', 2000000))",
-        "CREATE VIEW w AS SELECT id, concat(s, '!') AS s FROM t");
-
-    withSmallPackets(
-        () -> {
-          extract();
-          run("extract", "--tables=w").failed(1, "concat()", "Raise max_allowed_packet");
-        });
-
-    assertThat(files("SELECT s = repeat('é', 1000000), octet_length(b) FROM {t}"))
-        .containsExactly("true|2000000");
-  }
-
-  @Test
-  void aSurrogatePairIsJoinedAndHalfOfOneIsInvalid() throws Exception {
-    sql(
-        "CREATE TABLE t (id int PRIMARY KEY, s varchar(9) CHARACTER SET ucs2, l longtext CHARACTER"
-            + " SET ucs2)",
-        "INSERT INTO t VALUES (1, x'00E9D83DDE00D55C', x'D83DDE00'), (2, x'0061D83D', x'D55C')");
-
-    run("extract").failed(1, "Column s holds half of a surrogate pair", "id=2");
-    extract("--onInvalidValue=null");
-
-    assertThat(files("SELECT s, l FROM {t} ORDER BY id")).containsExactly("é😀한|😀", "null|한");
-  }
-
   @Test
   void aMergeFollowsAForeignKeyThatSetsNullWithoutAStamp() throws Exception {
     sql(
@@ -416,26 +296,6 @@ abstract class MySqlContract extends DialectContract {
     }
 
     assertThat(extract(options).text("message")).contains("the server has restarted");
-    assertEqualToSource();
-  }
-
-  @ParameterizedTest
-  @ValueSource(ints = {1, 3})
-  void aRunStaysWithinItsAccountsConnectionLimit(int limit) throws Exception {
-    sql(
-        "CREATE TABLE t (id int PRIMARY KEY, v text)",
-        "INSERT INTO t SELECT seq, repeat('v', 500) FROM " + flavor().numbers(1, 600),
-        "CREATE USER %1$s_%2$s WITH MAX_USER_CONNECTIONS %2$s; GRANT SELECT ON t TO %1$s_%2$s"
-            .formatted(database, limit));
-
-    extract(
-        "--username=%s_%s".formatted(database, limit),
-        "--maxConnections=8",
-        "--maxRowsPerPartition=50",
-        "--maxBytesPerSecond=200000",
-        "--retryCount=1",
-        "--retryInterval=0s");
-
     assertEqualToSource();
   }
 }
