@@ -35,6 +35,9 @@ public final class VendorOnH2 extends org.h2.Driver {
   private static final Map<String, String> ORACLE_TYPES =
       Map.of("DECFLOAT", "NUMBER", "BINARY VARYING", "RAW");
 
+  /** In place of a vendor's code, it makes the driver throw an unchecked exception. */
+  static final int DRIVER_BUG = -1;
+
   private record Fault(String sqlPart, int code) {}
 
   private static final Map<String, Fault> FAULTS = new ConcurrentHashMap<>();
@@ -61,7 +64,7 @@ public final class VendorOnH2 extends org.h2.Driver {
 
   @Override
   public boolean acceptsURL(String url) {
-    return url.matches("jdbc:(sqlserver|oracle):.*");
+    return url.matches("jdbc:(sqlserver|oracle|redshift):.*");
   }
 
   @Override
@@ -82,6 +85,7 @@ public final class VendorOnH2 extends org.h2.Driver {
             return switch (method.getName()) {
               case "createStatement", "executeQuery", "getMetaData" ->
                   asVendor(url, method.getReturnType(), result);
+              case "getDatabaseProductName" -> url.split(":", -1)[1];
               case "getColumnTypeName" ->
                   (isOracle(url) ? ORACLE_TYPES : SQL_SERVER_TYPES)
                       .getOrDefault((String) result, (String) result);
@@ -101,6 +105,9 @@ public final class VendorOnH2 extends org.h2.Driver {
   private static String translate(String url, String given) throws SQLException {
     Fault fault = FAULTS.get(databaseOf(url));
     if (fault != null && given.contains(fault.sqlPart()) && FAULTS.remove(databaseOf(url), fault)) {
+      if (fault.code() == DRIVER_BUG) {
+        throw new IllegalStateException("A bug in the driver");
+      }
       throw new SQLException("Error " + fault.code(), "S0001", fault.code());
     }
     String sql = given;

@@ -3,6 +3,7 @@ package io.tidemark.transforms.source.dialects;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.source.jdbc.Connector;
 import io.tidemark.transforms.source.jdbc.JdbcDialect;
+import io.tidemark.transforms.source.jdbc.TableFacts;
 import java.sql.DatabaseMetaData;
 import java.sql.SQLException;
 
@@ -25,6 +26,11 @@ public record GenericDialect(String quote, boolean postgresDriver) implements Jd
   @Override
   public Connector connector() {
     return new GenericConnector();
+  }
+
+  @Override
+  public TableFacts tables() {
+    return new GenericTableFacts();
   }
 
   @Override
