@@ -2,7 +2,14 @@ package io.tidemark.pipelines;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.plan.Outcome;
+import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.run.RunListener;
+import java.net.URI;
 import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
@@ -52,5 +59,39 @@ class GenericOnPostgresTest extends DialectContract {
   void theOptionIsRefusedWhereItHasNoMeaning() throws Exception {
     run("extract", "--dialect=postgres").failed(2, "--dialect", "generic");
     run("extract", "--jdbcUrl=jdbc:mysql://127.0.0.1/shop").failed(2, "Leave it out");
+  }
+
+  @Test
+  void aServerThatCanNoLongerBeReachedIsNotWaitedForForEver() throws Exception {
+    createTable();
+    try (TcpProxy proxy =
+        new TcpProxy(URI.create(server.url(database).substring("jdbc:".length())).getPort())) {
+      AtomicBoolean stalled = new AtomicBoolean();
+      List<String> retries = new CopyOnWriteArrayList<>();
+      RunRecord record =
+          extractWith(
+              new RunListener() {
+                @Override
+                public void finished(Outcome outcome) {
+                  if (!stalled.getAndSet(true)) {
+                    proxy.stallAll();
+                  }
+                }
+
+                @Override
+                public void retrying(Failure failure) {
+                  retries.add(failure.message());
+                  proxy.resume();
+                }
+              },
+              "--jdbcUrl=jdbc:postgresql://127.0.0.1:%s/%s".formatted(proxy.port(), database),
+              "--maxRowsPerPartition=10",
+              "--maxConnections=1",
+              "--stallTimeout=2s");
+
+      assertThat(record.succeeded()).isTrue();
+      assertThat(retries).singleElement().asString().contains("stalled");
+    }
+    assertEqualToSource();
   }
 }

@@ -1,6 +1,5 @@
 package io.tidemark.pipelines;
 
-
 import org.junit.jupiter.api.Test;
 
 /** The contract on a real MariaDB. */

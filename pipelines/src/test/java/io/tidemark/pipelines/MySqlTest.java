@@ -1,7 +1,5 @@
 package io.tidemark.pipelines;
 
-
-
 /** The contract on a real MySQL. */
 class MySqlTest extends MySqlContract {
   @Override

@@ -199,4 +199,16 @@ class SqlServerCatalogueTest extends DatabaseTest {
         .containsExactly(
             Long.toString(Instant.parse("1500-03-04T03:06:07.5Z").toEpochMilli() * 1000));
   }
+
+  @Test
+  void aTableThatTheDriverCannotDescribeFailsAlone() throws Exception {
+    sql("CREATE TABLE odd (id int)");
+    VendorOnH2.failOnce(database, "FROM sys.objects o", VendorOnH2.DRIVER_BUG);
+
+    Result result = run("extract", "--tables=odd,t");
+
+    assertThat(result.exitCode()).isOne();
+    assertThat(result.err()).contains("PUBLIC.ODD", "A bug in the driver");
+    assertEqualToSource();
+  }
 }
