@@ -1,145 +1,139 @@
 package io.tidemark.pipelines;
 
-import static org.assertj.core.api.Assertions.assertThat;
-
 import io.tidemark.transforms.fault.Retry;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Savepoint;
-import java.sql.Statement;
 import java.time.Duration;
 import java.util.List;
 import java.util.Random;
-import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
 
 /**
- * One client of the torture test. It works on rows of its own, found by a slot number, and every
- * transaction leaves the sum of {@code credit} in each table, and of {@code amount} in both, at 0.
+ * One client of the torture test. Every transaction leaves the sum of {@code credit} in each table,
+ * and of {@code amount} in both, at 0. It locks only rows of its own, by their keys, so writers
+ * never wait for each other.
  */
-final class TortureWriter implements Runnable {
+final class TortureWriter implements HarmMonitor.Step {
   static final int SLOTS = 150;
 
+  private static final String NOW = "current_timestamp(6)";
+
+  /** A filter on stamps alone finds the first five. The others are forgotten and backdated. */
   private static final List<String> STAMPS =
-      List.of("now()", "now()", "now()", "changed", "NULL", "'2001-01-01Z'", "'2999-01-01Z'");
+      List.of(NOW, NOW, NOW, "NULL", NOW + " + interval '1' year", "changed", "'2001-01-01'");
 
-  private final Callable<Connection> connect;
+  private record Row(String table, String id, long amount, long credit) {}
+
+  private final ReentrantReadWriteLock gate;
   private final int owner;
+  private final List<String> stamps;
   private final Random random;
-  private final Object busy = new Object();
   private final AtomicLong commits = new AtomicLong();
-  private volatile boolean paused;
-  private volatile boolean stopped;
-  private volatile SQLException mistake;
 
-  TortureWriter(Callable<Connection> connect, int owner, long seed) {
-    this.connect = connect;
+  /** Each transaction holds the gate's read lock. */
+  TortureWriter(ReentrantReadWriteLock gate, int owner, boolean backdates, long seed) {
+    this.gate = gate;
     this.owner = owner;
+    this.stamps = backdates ? STAMPS : STAMPS.subList(0, 5);
     this.random = new Random(seed);
   }
 
   @Override
-  public void run() {
-    while (!stopped) {
-      try (Connection connection = connect.call()) {
-        connection.setAutoCommit(false);
-        while (!stopped) {
-          synchronized (busy) {
-            if (!paused) {
-              transact(connection);
-            }
-          }
-          Retry.pause(Duration.ofMillis(20));
-        }
-      } catch (Exception e) {
-        // A restart, a deadlock with DDL and the like. Anything else is a mistake in this test.
-        if (e instanceof SQLException error
-            && !String.valueOf(error.getSQLState()).matches("(08|40|57).*")) {
-          mistake = error;
-        }
-        Retry.pause(Duration.ofMillis(50));
-      }
+  public void run(Connection connection) throws SQLException {
+    connection.setAutoCommit(false);
+    gate.readLock().lock();
+    try {
+      transact(connection);
+    } finally {
+      gate.readLock().unlock();
     }
+    Retry.pause(Duration.ofMillis(30));
   }
 
   private void transact(Connection connection) throws SQLException {
     for (int steps = 1 + random.nextInt(3); steps > 0; steps--) {
       Savepoint savepoint = connection.setSavepoint();
-      if (!step(connection) || random.nextInt(10) == 0) {
+      step(connection);
+      if (random.nextInt(10) == 0) {
         connection.rollback(savepoint);
       }
     }
-    if (random.nextInt(8) == 0) {
-      Retry.pause(Duration.ofMillis(random.nextInt(500)));
+    // A late commit. It ends early for a fault, which must strike while its run is at work.
+    for (int naps = random.nextInt(8) == 0 ? random.nextInt(50) : 0;
+        naps > 0 && !gate.hasQueuedThreads();
+        naps--) {
+      Retry.pause(Duration.ofMillis(10));
     }
     connection.commit();
     commits.incrementAndGet();
   }
 
-  /** Returns false if a row that it needed was not there. */
-  private boolean step(Connection connection) throws SQLException {
+  private void step(Connection connection) throws SQLException {
     String table = random.nextBoolean() ? "a" : "b";
     int slot = random.nextInt(SLOTS);
-    int other = (slot + 1 + random.nextInt(SLOTS - 1)) % SLOTS;
+    Row row = find(connection, table, slot);
+    if (row == null) {
+      Sql.execute(
+          connection, "INSERT INTO %s (owner, slot) VALUES (%s, %s)".formatted(table, owner, slot));
+      return;
+    }
+    int choice = random.nextInt(7);
+    String otherTable = choice < 2 ? TortureSource.otherThan(table) : table;
+    Row other = find(connection, otherTable, (slot + 1 + random.nextInt(SLOTS - 1)) % SLOTS);
     int sum = 1 + random.nextInt(1000);
-    return switch (random.nextInt(8)) {
-      case 0, 1 ->
-          update(connection, table, slot, "credit = credit - " + sum)
-              && update(connection, table, other, "credit = credit + " + sum);
-      case 2 ->
-          update(connection, "a", slot, "amount = amount - " + sum)
-              && update(connection, "b", other, "amount = amount + " + sum);
-      case 3 -> update(connection, table, slot, "id = DEFAULT");
-      case 4 ->
-          change(connection, "UPDATE %s SET amount = amount WHERE %s".formatted(table, row(slot)));
-      case 5 ->
-          update(
-                  connection,
-                  table,
-                  other,
-                  "(amount, credit) = (SELECT %1$s.amount + gone.amount, %1$s.credit + gone.credit FROM %1$s gone WHERE %2$s)"
-                      .formatted(table, row(slot)))
-              && change(connection, "DELETE FROM %s WHERE %s".formatted(table, row(slot)));
-      default ->
-          change(
-              connection,
-              "INSERT INTO %s (owner, slot) SELECT %s, %s WHERE NOT EXISTS (SELECT FROM %s WHERE %s)"
-                  .formatted(table, owner, slot, table, row(slot)));
-    };
+    if (other == null) {
+      return;
+    }
+    switch (choice) {
+      case 0, 1 -> {
+        add(connection, row, -sum, 0);
+        add(connection, other, sum, 0);
+      }
+      case 2, 3 -> {
+        add(connection, row, 0, -sum);
+        add(connection, other, 0, sum);
+      }
+      case 4 -> update(connection, row, "id = DEFAULT, changed = " + stamp());
+      case 5 -> update(connection, row, "amount = amount");
+      default -> {
+        add(connection, other, row.amount(), row.credit());
+        Sql.execute(connection, "DELETE FROM %s WHERE id = '%s'".formatted(table, row.id()));
+      }
+    }
   }
 
-  private boolean update(Connection connection, String table, int slot, String assignment)
-      throws SQLException {
-    return change(
+  private Row find(Connection connection, String table, int slot) throws SQLException {
+    List<String> rows =
+        Sql.query(
+            connection,
+            "SELECT id, amount, credit FROM %s WHERE owner = %s AND slot = %s"
+                .formatted(table, owner, slot));
+    if (rows.isEmpty()) {
+      return null;
+    }
+    String[] values = rows.get(0).split("\\|", -1);
+    return new Row(table, values[0], Long.parseLong(values[1]), Long.parseLong(values[2]));
+  }
+
+  private void add(Connection connection, Row row, long amount, long credit) throws SQLException {
+    update(
         connection,
-        "UPDATE %s SET %s, changed = %s WHERE %s"
-            .formatted(table, assignment, STAMPS.get(random.nextInt(STAMPS.size())), row(slot)));
+        row,
+        "amount = amount + %s, credit = credit + %s, changed = %s"
+            .formatted(amount, credit, stamp()));
   }
 
-  private String row(int slot) {
-    return "owner = " + owner + " AND slot = " + slot;
+  private static void update(Connection connection, Row row, String assignments)
+      throws SQLException {
+    Sql.execute(
+        connection,
+        "UPDATE %s SET %s WHERE id = '%s'".formatted(row.table(), assignments, row.id()));
   }
 
-  private static boolean change(Connection connection, String sql) throws SQLException {
-    try (Statement statement = connection.createStatement()) {
-      return statement.executeUpdate(sql) == 1;
-    }
-  }
-
-  /** Returns once no transaction of this writer is open. */
-  void pause() {
-    paused = true;
-    synchronized (busy) {
-      assertThat((Throwable) mistake).isNull();
-    }
-  }
-
-  void resume() {
-    paused = false;
-  }
-
-  void stop() {
-    stopped = true;
+  private String stamp() {
+    return stamps.get(random.nextInt(stamps.size()));
   }
 
   long commits() {
