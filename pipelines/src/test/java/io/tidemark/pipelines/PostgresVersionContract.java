@@ -82,6 +82,22 @@ abstract class PostgresVersionContract extends DatabaseTest {
   }
 
   @Test
+  void aPartitionedTableNeedsAGrantOnlyOnItsParent() throws Exception {
+    sql(
+        "CREATE TABLE t (id int PRIMARY KEY, v text) PARTITION BY RANGE (id)",
+        "CREATE TABLE low PARTITION OF t FOR VALUES FROM (MINVALUE) TO (150)",
+        "CREATE TABLE high PARTITION OF t DEFAULT",
+        "INSERT INTO t SELECT g, 'v' || g FROM generate_series(1, 400) g",
+        "GRANT SELECT ON t TO limited");
+    String[] options = {"--username=limited", MERGE, "--maxRowsPerPartition=100"};
+    extract(options);
+    assertCopied("t");
+    sql("UPDATE t SET id = 1000 WHERE id = 1", "DELETE FROM t WHERE id = 300");
+    assertThat(extract(options).number("rowsRead")).isEqualTo(1);
+    assertCopied("t");
+  }
+
+  @Test
   void aMergedViewFollowsItsTable() throws Exception {
     createTable("base");
     sql("CREATE VIEW t AS SELECT id, upper(v) AS v FROM base WHERE id % 2 = 0");
