@@ -1,10 +1,12 @@
 package io.tidemark.pipelines;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.sql.Connection;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -243,5 +245,25 @@ class DiscoveryTest extends DatabaseTest {
     extract("--acceptRowSecurity", BY_CHANGED);
     assertThat(files("SELECT _tidemark_run, id FROM {t} ORDER BY id"))
         .containsExactly("1|1", "2|2");
+  }
+
+  @Test
+  void aPartitionWhoseDetachingIsPendingIsNotItsParentsAnyMore() throws Exception {
+    sql(
+        "CREATE TABLE t (id int PRIMARY KEY) PARTITION BY LIST (id)",
+        "CREATE TABLE t1 PARTITION OF t FOR VALUES IN (1)",
+        "CREATE TABLE t2 PARTITION OF t FOR VALUES IN (2)",
+        "INSERT INTO t VALUES (1), (2)");
+    extract("--writeMode=merge");
+    try (Connection reading = begin("TABLE t");
+        Connection detaching = connect()) {
+      Sql.execute(detaching, "SET lock_timeout = '200ms'");
+      assertThatThrownBy(
+              () -> Sql.execute(detaching, "ALTER TABLE t DETACH PARTITION t2 CONCURRENTLY"))
+          .hasMessageContaining("lock timeout");
+      reading.rollback();
+    }
+    extract("--writeMode=merge");
+    assertThat(files("SELECT id FROM {t}")).isEqualTo(source("TABLE t")).containsExactly("1");
   }
 }

@@ -199,4 +199,16 @@ class RangesTest extends DatabaseTest {
     sql("CREATE TABLE t AS SELECT generate_series(1, 100002) AS id");
     run("extract", "--maxRowsPerPartition=1").failed(1, "more than 100000 ranges");
   }
+
+  @Test
+  void aChildThatAllowsNullInItsParentsKeyLosesNoRow() throws Exception {
+    sql(
+        "CREATE TABLE t (id int NOT NULL)",
+        "CREATE TABLE child () INHERITS (t)",
+        "ALTER TABLE child ALTER id DROP NOT NULL",
+        "CREATE INDEX ON child (id)",
+        "INSERT INTO child SELECT nullif(g, 7) FROM generate_series(1, 100) g");
+    extract("--primaryKeys=id", "--maxRowsPerPartition=10");
+    assertThat(files("SELECT count(*) FROM {t}")).containsExactly("100");
+  }
 }

@@ -29,7 +29,8 @@ final class TableCatalog {
 
   private static final String COLUMNS =
       """
-      SELECT attrelid, attname, attnum, atttypid, atttypmod, attndims, attnotnull,
+      SELECT attrelid, attname, attnum, atttypid, atttypmod, attndims,
+        attnotnull AND (attrelid, attnum) NOT IN (SELECT conrelid, conkey[1] FROM pg_constraint WHERE contype = 'n' AND conrelid <> 0 AND NOT convalidated),
         has_column_privilege(attrelid, attnum, 'SELECT'),
         (SELECT adbin::text FROM pg_attrdef
           WHERE attgenerated = 'v' AND adrelid = attrelid AND adnum = attnum),
@@ -169,11 +170,18 @@ final class TableCatalog {
       List<SourceTable.Part> parts) {
     Relation root = table.root();
     List<Attribute> described = attributesOf(table);
-    List<SourceColumn> columns = described.stream().map(Attribute::column).toList();
     // A parent's index does not reach its inheritance children.
     boolean inherited = root.kind() != 'p' && table.members().size() > 1;
     List<List<String>> unique =
         inherited ? List.of() : uniqueKeys.getOrDefault(root.oid(), List.of());
+    // A foreign table does not enforce NOT NULL, and a child may have dropped it.
+    boolean mayHoldNulls =
+        inherited || table.members().stream().anyMatch(member -> member.kind() == 'f');
+    List<SourceColumn> columns =
+        described.stream()
+            .map(Attribute::column)
+            .map(column -> mayHoldNulls ? column.nullable() : column)
+            .toList();
     View view = views.get(root.oid());
     return new SourceTable(
         root.schema(),
