@@ -50,6 +50,16 @@ public record RunPlan(
         List.of());
   }
 
+  /** Whether every row of a table is read from the snapshot. */
+  public boolean isOneInstant(TablePlan table) {
+    return snapshot.id() != null && table.spec().table().assurances().inSnapshot();
+  }
+
+  /** The same for all tables. */
+  public boolean isOneInstant() {
+    return snapshot.id() != null && tables.stream().allMatch(this::isOneInstant);
+  }
+
   /** Returns the ranges of each table, by its position. */
   public Map<Integer, List<Range>> rangesByTable() {
     return ranges.stream()

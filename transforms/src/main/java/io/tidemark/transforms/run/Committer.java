@@ -60,7 +60,7 @@ public final class Committer {
             .map(table -> TableReport.failed(table.label(), table.spec().target(), STOPPED));
     return new RunRecord(
         plan.runId(),
-        plan.snapshot().id() != null,
+        plan.isOneInstant(),
         Stream.concat(plan.refused().stream(), stopped).toList(),
         null,
         plan.contested().keySet(),
@@ -124,7 +124,7 @@ public final class Committer {
     return run.notes()
         .storeOnce(
             RunNotes.RECORD,
-            new RunRecord(run.id(), plan.snapshot().id() != null, reports, lost, contested, spent),
+            new RunRecord(run.id(), plan.isOneInstant(), reports, lost, contested, spent),
             RunRecord.class);
   }
 

@@ -118,8 +118,8 @@ final class RangeStager implements SourceLookup, AutoCloseable {
   }
 
   @Override
-  public boolean isOneInstant() {
-    return plan.snapshot().id() != null;
+  public boolean isOneInstant(TablePlan table) {
+    return plan.isOneInstant(table);
   }
 
   @Override
@@ -148,7 +148,7 @@ final class RangeStager implements SourceLookup, AutoCloseable {
   private <T> List<T> inShares(
       TablePlan table, BiFunction<RangeReader, RangeReader.Share, T> question) {
     boolean large =
-        isOneInstant()
+        isOneInstant(table)
             && table.spec().table().parts().stream().mapToLong(SourceTable.Part::bytes).sum()
                 >= SHARED_FROM_BYTES;
     int shares = large ? Math.max(1, plan.readers() / plan.targetsThatAskAgain()) : 1;

@@ -38,8 +38,57 @@ public record SourceTable(
     List<Part> parts,
     @Nullable String changesUnseen,
     @Nullable String comment,
-    @Nullable Query query)
+    @Nullable Query query,
+    Assurances assurances)
     implements Serializable {
+
+  /** Describes a table with the usual assurances. */
+  public SourceTable(
+      String schema,
+      String name,
+      String label,
+      String defaultTarget,
+      boolean named,
+      String identity,
+      Writes writes,
+      boolean writtenElsewhere,
+      List<SourceColumn> columns,
+      List<String> key,
+      List<List<String>> uniqueKeys,
+      List<String> facts,
+      List<Part> parts,
+      @Nullable String changesUnseen,
+      @Nullable String comment,
+      @Nullable Query query) {
+    this(
+        schema,
+        name,
+        label,
+        defaultTarget,
+        named,
+        identity,
+        writes,
+        writtenElsewhere,
+        columns,
+        key,
+        uniqueKeys,
+        facts,
+        parts,
+        changesUnseen,
+        comment,
+        query,
+        new Assurances(true, null));
+  }
+
+  /**
+   * What a copy can be relied on for, and checked by.
+   *
+   * @param inSnapshot false if some rows lie on other servers, which a snapshot of this one does
+   *     not reach
+   * @param plain the table under its plain name, or null if only its parts can be asked
+   */
+  public record Assurances(boolean inSnapshot, @Nullable Part plain) implements Serializable {}
+
   /**
    * What a query's text says about it.
    *
@@ -145,11 +194,21 @@ public record SourceTable(
         parts,
         unseen != null ? unseen : changesUnseen,
         comment,
-        query);
+        query,
+        assurances);
   }
 
-  /** Returns it under another identity, or as one whose writers cannot be seen. */
-  public SourceTable with(String newIdentity, boolean elsewhere) {
+  /** Returns it under another identity. */
+  public SourceTable with(String newIdentity) {
+    return with(newIdentity, writtenElsewhere, assurances);
+  }
+
+  /** Returns it with what is known of the tables below it. */
+  public SourceTable with(boolean elsewhere, Assurances newAssurances) {
+    return with(identity, elsewhere, newAssurances);
+  }
+
+  private SourceTable with(String newIdentity, boolean elsewhere, Assurances newAssurances) {
     return new SourceTable(
         schema,
         name,
@@ -166,7 +225,8 @@ public record SourceTable(
         parts,
         changesUnseen,
         comment,
-        query);
+        query,
+        newAssurances);
   }
 
   /** Whether nothing but sizes differs. */

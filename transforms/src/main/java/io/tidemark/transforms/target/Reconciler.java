@@ -65,7 +65,7 @@ public final class Reconciler {
    */
   public List<DataFile> reconcile(HeldKeys held, boolean guarded, boolean corrects) {
     // If nothing can be missing, equal counts mean that nothing is extra.
-    boolean countsSuffice = guarded && table.spec().keyEnforced() && source.isOneInstant();
+    boolean countsSuffice = guarded && table.spec().keyEnforced() && source.isOneInstant(table);
     if (countsSuffice && source.count(table) == held.count()) {
       return List.of();
     }
@@ -98,7 +98,7 @@ public final class Reconciler {
     long expectedRows = expected.values().stream().mapToLong(Buckets.Tally::rows).sum();
     List<DataFile> fetched = List.of();
     NavigableSet<Long> lacking =
-        ((held.count() != expectedRows || !source.isOneInstant()) && held.lacksAny(sourceKeys))
+        ((held.count() != expectedRows || !source.isOneInstant(table)) && held.lacksAny(sourceKeys))
             ? differing(expected, held.tally(buckets))
             : new TreeSet<>();
     // A key that came after the summaries is left to the next run.
@@ -106,7 +106,7 @@ public final class Reconciler {
       fetched = source.fetch(table, schema, buckets, lacking);
       held.add(FileRows.of(fetched, bench::locate, schema));
     }
-    if (source.isOneInstant() && held.count() != expectedRows) {
+    if (source.isOneInstant(table) && held.count() != expectedRows) {
       throw new TidemarkException(
           "The source has %s rows, but the merge would leave %s. Check that its key identifies a row, or add --forceFullLoad."
               .formatted(expectedRows, held.count()));

@@ -11,8 +11,8 @@ import org.jspecify.annotations.Nullable;
 
 /** What a target may ask the source, under the run's snapshot, once the changes are read. */
 public interface SourceLookup {
-  /** Whether all answers, and the changes, come from one instant. */
-  boolean isOneInstant();
+  /** Whether all answers about a table, and its changes, come from one instant. */
+  boolean isOneInstant(TablePlan table);
 
   long count(TablePlan table);
 

@@ -166,7 +166,7 @@ public record TransformedSource(Source plain, ExtractSettings settings, Jars jar
             List.of(),
             null);
     // As part of the identity, it is also noticed when a transform is first attached.
-    return wider.with(table.identity() + " " + fact, table.writtenElsewhere());
+    return wider.with(table.identity() + " " + fact);
   }
 
   @Override

@@ -115,7 +115,9 @@ public final class KeyCutter {
       Optional<SourceColumn> named =
           Optional.ofNullable(query.splitBy()).map(name -> splitColumn(source.columns(), name));
       if (!facts.repeatable()
-          || (showsNumbering() && settings.load().consistency() != LoadSettings.Consistency.RUN)) {
+          || (showsNumbering()
+              && (settings.load().consistency() != LoadSettings.Consistency.RUN
+                  || !source.assurances().inSnapshot()))) {
         return List.of();
       } else if (named.isPresent() && !named.get().name().equals(facts.numbering())) {
         if (!named.get().orderable()) {

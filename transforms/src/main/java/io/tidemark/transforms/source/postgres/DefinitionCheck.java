@@ -49,10 +49,13 @@ final class DefinitionCheck {
         WHERE locktype = 'relation' AND pid = pg_backend_pid() AND relation >= 16384 AND type IN ('table', 'view', 'materialized view', 'foreign table'))
       """;
 
-  /** A partition that is newer than the snapshot does no harm, since its rows are too. */
+  /**
+   * A table that is newer than the snapshot. A partition does no harm, since its rows are newer
+   * too. Citus hides its shards from pg_class.
+   */
   private static final String OR_NEW =
-      " UNION ALL SELECT name::name COLLATE \"C\" FROM locked WHERE relation NOT IN (SELECT oid"
-          + " FROM pg_class WHERE oid = relation) AND coalesce(pg_partition_root(relation),"
+      " UNION ALL SELECT name::name COLLATE \"C\" FROM locked WHERE NOT EXISTS (SELECT FROM"
+          + " pg_attribute WHERE attrelid = relation) AND coalesce(pg_partition_root(relation),"
           + " relation) = relation";
 
   private DefinitionCheck() {}

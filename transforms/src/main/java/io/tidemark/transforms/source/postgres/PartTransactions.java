@@ -120,8 +120,12 @@ final class PartTransactions implements AutoCloseable {
    */
   private boolean lockAndCheck(
       Database database, TablePlan table, SourceTable.Part part, String setUp) {
+    // Once Citus has read a shard locally, it refuses an EXPLAIN in the same transaction.
     String lock =
-        "SELECT"
+        (table.spec().table().assurances().inSnapshot()
+                ? ""
+                : "SET LOCAL citus.enable_local_execution = off; ")
+            + "SELECT"
             + new TableSql(POSTGRES, table.spec(), settings.tables()).from(part, "")
             + " LIMIT 0; ";
     String check =

@@ -81,7 +81,9 @@ final class Relations {
 
     @Override
     public boolean isSystem() {
-      return schema.startsWith("pg_") || schema.equals("information_schema");
+      return schema.startsWith("pg_")
+          || schema.equals("information_schema")
+          || ExtensionTables.isInternal(schema);
     }
   }
 
@@ -90,11 +92,18 @@ final class Relations {
    *
    * @param members the relations that hold its rows
    * @param leftOut those below it whose rows are not copied with it
+   * @param managed whether it is one of the {@link ExtensionTables}, and so its own only member
    */
-  record Selected(Relation root, boolean named, List<Relation> members, List<Relation> leftOut) {}
+  record Selected(
+      Relation root,
+      boolean named,
+      List<Relation> members,
+      List<Relation> leftOut,
+      boolean managed) {}
 
   private final Database database;
   private final List<Relation> all;
+  private final ExtensionTables extensions;
   private final Map<Long, Relation> byOid = new HashMap<>();
   private final Map<Long, List<Relation>> children = new HashMap<>();
 
@@ -122,6 +131,7 @@ final class Relations {
                     List.of((Long[]) row.getArray(9).getArray()),
                     row.getInt(10),
                     row.getBoolean(11)));
+    extensions = new ExtensionTables(database, all);
     for (Relation relation : all) {
       byOid.put(relation.oid(), relation);
       relation
@@ -141,19 +151,28 @@ final class Relations {
         child ->
             choice.excluded().contains(child) || (!child.partition() && named.containsKey(child));
     return named.entrySet().stream()
-        .map(
-            entry -> {
-              Set<Relation> members =
-                  new LinkedHashSet<>(members(entry.getKey(), leftOut).toList());
-              return new Selected(
-                  entry.getKey(),
-                  entry.getValue(),
-                  List.copyOf(members),
-                  members(entry.getKey(), child -> false)
-                      .filter(member -> !members.contains(member))
-                      .toList());
-            })
+        .map(entry -> selected(entry.getKey(), entry.getValue(), leftOut))
         .toList();
+  }
+
+  private Selected selected(Relation root, boolean named, Predicate<Relation> leftOut) {
+    Set<Relation> members = new LinkedHashSet<>(members(root, leftOut).toList());
+    boolean managed = extensions.isManaged(root);
+    return new Selected(
+        root,
+        named,
+        managed ? List.of(root) : List.copyOf(members),
+        members(root, child -> false).filter(member -> !members.contains(member)).toList(),
+        managed);
+  }
+
+  boolean isManaged(Relation relation) {
+    return extensions.isManaged(relation);
+  }
+
+  /** Whether a relation's rows lie on another server. */
+  boolean isRemote(Relation relation) {
+    return relation.kind() == 'f' || extensions.isDistributed(relation);
   }
 
   private Stream<Relation> members(Relation parent, Predicate<Relation> leftOut) {
@@ -168,7 +187,7 @@ final class Relations {
   Optional<Selected> find(SqlText name) {
     return new TableNames<>(all)
         .find(name)
-        .map(table -> new Selected(table, true, List.of(table), List.of()));
+        .map(table -> new Selected(table, true, List.of(table), List.of(), isManaged(table)));
   }
 
   /**

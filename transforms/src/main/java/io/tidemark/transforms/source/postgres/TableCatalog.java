@@ -152,11 +152,11 @@ final class TableCatalog {
    * against it.
    */
   SourceTable describeUnreadable(Selected table) {
-    return describe(
-        table,
-        SourceTable.Writes.UNKNOWN,
-        key -> true,
-        List.of(new TableParts(table, storage).plain()));
+    return describe(table, SourceTable.Writes.UNKNOWN, key -> true, List.of(plain(table)));
+  }
+
+  SourceTable.Part plain(Selected table) {
+    return new TableParts(table, storage).plain();
   }
 
   private List<Attribute> attributesOf(Selected table) {

@@ -77,16 +77,32 @@ final class TableFinder {
             "It is unlogged, so a standby has none of its rows. Read it from the primary, or leave"
                 + " it out with --excludeTables.");
       }
+      if (table.managed()
+          ? !table.leftOut().isEmpty()
+          : table.members().stream().anyMatch(relations::isManaged)) {
+        throw new TidemarkException(
+            "An extension keeps the rows of some tables below it, so it cannot be read in parts."
+                + " Name those tables themselves in --tables, and exclude none of their"
+                + " partitions.");
+      }
       SourceTable described = catalog.describe(table);
+      Set<Relation> reached = relations.reachedFrom(List.of(table.root().oid()));
       if (described.parts().size() == 1) {
         requireRoomForLocks(
-            relations.reachedFrom(
-                List.of(
-                    described.members().size() == 1
-                        ? table.members().get(0).oid()
-                        : table.root().oid())));
+            (table.members().size() == 1 && table.root().kind() != 'v' && !table.managed())
+                ? Set.copyOf(table.members())
+                : reached);
       }
-      return probe.withExtraColumns(described, settings.tables(), POSTGRES, judge);
+      boolean remote = reached.stream().anyMatch(relations::isRemote);
+      // Only verify uses the plain name, and it leaves most of the server's locks to others.
+      SourceTable.Part plain =
+          locks(reached) <= server.lockTableSize() / 4 ? catalog.plain(table) : null;
+      return probe.withExtraColumns(
+          described.with(
+              described.writtenElsewhere() || remote, new SourceTable.Assurances(!remote, plain)),
+          settings.tables(),
+          POSTGRES,
+          judge);
     } catch (TidemarkException e) {
       if (e.failure().kind() != Failure.Kind.PERMANENT
           && e.failure().kind() != Failure.Kind.CONTESTED) {
@@ -116,8 +132,9 @@ final class TableFinder {
                 "SELECT EXISTS (SELECT FROM pg_class c WHERE c.oid IN (%s) AND (%s))"
                     .formatted(Relations.oids(reached.stream()), StorageCatalog.WRITTEN_ELSEWHERE),
                 row -> row.getBoolean(1));
+    boolean remote = reached.stream().anyMatch(relations::isRemote);
     return table
-        .with(table.identity(), elsewhere)
+        .with(elsewhere || remote, new SourceTable.Assurances(!remote, null))
         .plus(
             List.of(),
             List.of(),
@@ -145,12 +162,16 @@ final class TableFinder {
    * fail.
    */
   private void requireRoomForLocks(Set<Relation> reached) {
-    long locks = reached.stream().mapToLong(relation -> 1L + relation.indexes()).sum();
+    long locks = locks(reached);
     if (locks > server.lockTableSize()) {
       throw new TidemarkException(
           "Reading it could lock %s tables, partitions and indexes at once, and the server has room for %s locks in all. Copy the partitioned table itself, with SELECT granted on its partitions, or raise max_locks_per_transaction."
               .formatted(locks, server.lockTableSize()));
     }
     mostLocks = Math.max(mostLocks, locks);
+  }
+
+  private static long locks(Set<Relation> reached) {
+    return reached.stream().mapToLong(relation -> 1L + relation.indexes()).sum();
   }
 }

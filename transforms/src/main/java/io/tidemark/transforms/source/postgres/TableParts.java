@@ -25,6 +25,7 @@ final class TableParts {
   /** System columns need a grant on the whole table, and mean something only in a heap. */
   boolean hasPages() {
     return root.granted()
+        && !table.managed()
         && table.members().stream().allMatch(member -> storage.of(member).file() != null);
   }
 
@@ -32,6 +33,7 @@ final class TableParts {
    * Returns the parts. The first case that applies to every member decides:
    *
    * <ol>
+   *   <li>An extension's table is one part, under its plain name.
    *   <li>A member is read by its own name or, if this role may read it only through the parent,
    *       with its partition's constraint, which prunes the others.
    *   <li>All members are one part. A hash partition's constraint prunes nothing, and a child by
@@ -41,6 +43,9 @@ final class TableParts {
    * <p>The members are listed either way, because attaching a partition waits for no reader.
    */
   List<SourceTable.Part> parts() {
+    if (table.managed()) {
+      return List.of(plain());
+    }
     List<Relation> throughParent =
         table.members().stream().filter(member -> !isReadByName(member)).toList();
     if (table.members().isEmpty()
