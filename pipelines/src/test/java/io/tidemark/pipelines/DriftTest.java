@@ -178,4 +178,23 @@ class DriftTest extends DatabaseTest {
     sql("ALTER TABLE t RENAME TO u");
     run("extract", "--tables=u", "--targetNames=u:t").failed(1, "under its earlier name, public.t");
   }
+
+  @Test
+  void columnNumbersCountOnlyWithinOneDatabase() throws Exception {
+    // A copy of a database keeps its tables' oids, as a dump that is restored may do by chance.
+    sql("DROP TABLE t", "CREATE TABLE t (id int PRIMARY KEY, changed int)");
+    server.execute("postgres", "CREATE DATABASE %1$s_restored TEMPLATE %1$s".formatted(database));
+    sql(
+        "ALTER TABLE t ADD junk int, ADD price int, ADD cost int",
+        "ALTER TABLE t DROP junk",
+        "INSERT INTO t VALUES (1, 1, 100, 60)");
+    extract(BY_CHANGED);
+    database += "_restored";
+    sql(
+        "ALTER TABLE t ADD price int, ADD cost int, ADD discount int",
+        "INSERT INTO t VALUES (1, 2, 110, 60, 5)");
+    extract(BY_CHANGED);
+    assertThat(files("SELECT price, cost, discount FROM {t} ORDER BY changed"))
+        .containsExactly("100|60|null", "110|60|5");
+  }
 }

@@ -58,6 +58,15 @@ public record Basis(
         table.members());
   }
 
+  /**
+   * Whether it describes this very table. A dump that is restored elsewhere may give another table,
+   * or other columns, the same ids.
+   */
+  public boolean isOf(String databaseId, SourceTable other) {
+    return table.equals(other.identity())
+        && (databaseId.isEmpty() || history.startsWith(databaseId + "/"));
+  }
+
   /** Returns why the stored transaction ids and stamps may belong to other rows, or null. */
   @Nullable String historyBreakFrom(ChangeState stored) {
     Basis earlier = stored.basis();

@@ -146,7 +146,8 @@ final class Resolver {
   private void admit(String name, List<TableSpec> specs, Consumer<TableSpec> check) {
     Target target = output.target(name);
     Optional<TargetFit> opened =
-        unlessRefused(specs, () -> new TargetFit(settings, purpose, target, specs));
+        unlessRefused(
+            specs, () -> new TargetFit(settings, purpose, session.databaseId(), target, specs));
     if (opened.isEmpty()) {
       return;
     }

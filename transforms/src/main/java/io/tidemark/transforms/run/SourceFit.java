@@ -11,6 +11,7 @@ import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.schema.TableSpec;
+import io.tidemark.transforms.source.SourceSession;
 import io.tidemark.transforms.target.SourceState;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -33,6 +34,7 @@ final class SourceFit {
    * Applies {@code --onNewColumn}.
    *
    * @param schema the target's, or null if it is new
+   * @param databaseId see {@link SourceSession#databaseId}
    * @param shared whether other tables feed the target too, so that no column of it can be renamed
    */
   SourceFit(
@@ -40,11 +42,17 @@ final class SourceFit {
       TableSpec given,
       @Nullable SourceState stored,
       @Nullable TableSchema schema,
+      String databaseId,
       boolean shared) {
     this.settings = settings;
     this.stored = stored;
     this.renames =
-        (shared || stored == null || schema == null) ? Map.of() : renames(given, stored, schema);
+        (shared
+                || stored == null
+                || schema == null
+                || !stored.change().basis().isOf(databaseId, given.table()))
+            ? Map.of()
+            : renames(given, stored, schema);
     List<String> added =
         given.columns().keySet().stream()
             .filter(
@@ -112,15 +120,13 @@ final class SourceFit {
   private static Map<String, String> renames(
       TableSpec spec, SourceState stored, TableSchema schema) {
     Map<String, String> renames = new HashMap<>();
-    if (stored.change().basis().table().equals(spec.table().identity())) {
-      Map<Integer, String> nameById =
-          spec.copiedColumns().stream()
-              .filter(column -> column.id() != SourceColumn.NO_ID)
-              .collect(Collectors.toMap(SourceColumn::id, SourceColumn::name));
-      stored.columns().stream()
-          .filter(known -> !nameById.getOrDefault(known.id(), known.name()).equals(known.name()))
-          .forEach(known -> renames.put(known.name(), nameById.get(known.id())));
-    }
+    Map<Integer, String> nameById =
+        spec.copiedColumns().stream()
+            .filter(column -> column.id() != SourceColumn.NO_ID)
+            .collect(Collectors.toMap(SourceColumn::id, SourceColumn::name));
+    stored.columns().stream()
+        .filter(known -> !nameById.getOrDefault(known.id(), known.name()).equals(known.name()))
+        .forEach(known -> renames.put(known.name(), nameById.get(known.id())));
     // A column that takes the name of a dropped one continues that one.
     while (renames
         .values()

@@ -21,17 +21,24 @@ import org.jspecify.annotations.Nullable;
 final class TargetFit {
   private final ExtractSettings settings;
   private final boolean onlyCompares;
+  private final String databaseId;
   private final Target target;
   private final TargetState state;
   private final boolean shared;
 
   /** Reads the target's state. */
-  TargetFit(ExtractSettings settings, Purpose purpose, Target target, List<TableSpec> specs) {
+  TargetFit(
+      ExtractSettings settings,
+      Purpose purpose,
+      String databaseId,
+      Target target,
+      List<TableSpec> specs) {
     if (purpose == Purpose.EXTRACT) {
       target.prepareToWrite();
     }
     this.settings = settings;
     this.onlyCompares = purpose == Purpose.VERIFY;
+    this.databaseId = databaseId;
     this.target = target;
     this.state = target.state();
     this.shared =
@@ -55,7 +62,8 @@ final class TargetFit {
     } else {
       requireSamePurpose(spec, stored);
     }
-    SourceFit fit = new SourceFit(settings.changes(), spec, stored, state.schema(), shared);
+    SourceFit fit =
+        new SourceFit(settings.changes(), spec, stored, state.schema(), databaseId, shared);
     if (spec.mode() == WriteMode.MERGE
         && settings.changes().lastUpdated() != null
         && settings.changes().detectDeletes()
@@ -127,8 +135,7 @@ final class TargetFit {
         .sources()
         .forEach(
             (label, other) -> {
-              if (stored == null
-                  && other.change().basis().table().equals(spec.table().identity())) {
+              if (stored == null && other.change().basis().isOf(databaseId, spec.table())) {
                 throw new TidemarkException(
                     "%s holds this table under its earlier name, %s, and would hold its rows twice. Write to a new folder."
                         .formatted(target.location(), label));
