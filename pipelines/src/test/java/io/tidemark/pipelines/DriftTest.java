@@ -197,4 +197,20 @@ class DriftTest extends DatabaseTest {
     assertThat(files("SELECT price, cost, discount FROM {t} ORDER BY changed"))
         .containsExactly("100|60|null", "110|60|5");
   }
+
+  @Test
+  void aTableThatLosesItsLastUpdatedColumnIsNotAppendedWhole() throws Exception {
+    sql(
+        "DROP TABLE t",
+        "CREATE TABLE t (id int PRIMARY KEY, changed int)",
+        "CREATE TABLE u (LIKE t)",
+        "INSERT INTO t VALUES (1, 1)");
+    String[] options = {"--tables=public.*", "--writeMode=append"};
+    extract(with(options, BY_CHANGED));
+    sql("ALTER TABLE t RENAME changed TO modified");
+    run("extract", with(options, BY_CHANGED))
+        .failed(1, "public.t: Its last-updated column was changed", "add its new name");
+    extract(with(options, BY_CHANGED + ",modified"));
+    assertThat(files("SELECT id, modified FROM {t}")).containsExactly("1|1");
+  }
 }

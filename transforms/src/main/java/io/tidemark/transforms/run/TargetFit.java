@@ -7,6 +7,7 @@ import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.TargetPlan;
 import io.tidemark.transforms.schema.Drift;
+import io.tidemark.transforms.schema.Stamp;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.target.SourceState;
 import io.tidemark.transforms.target.Target;
@@ -141,6 +142,15 @@ final class TargetFit {
                         .formatted(target.location(), label));
               }
             });
+    Stamp earlier = stored == null ? null : stored.change().basis().stamp();
+    if (earlier != null
+        && spec.stamp() == null
+        && spec.mode() == WriteMode.APPEND
+        && !settings.changes().lastUpdatedColumns().isEmpty()) {
+      throw new TidemarkException(
+          "Its last-updated column was %s, and it has none of those in --lastUpdatedColumn, so each run would append a full copy. If the column was renamed, add its new name to that option."
+              .formatted(earlier.column()));
+    }
     // A forgotten option must not wipe a history, nor turn a mirror into one.
     if (stored != null
         && settings.changes().writeMode() == null
