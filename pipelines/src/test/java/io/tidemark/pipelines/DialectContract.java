@@ -317,4 +317,22 @@ abstract class DialectContract extends DatabaseTest {
     assertThat(source("SELECT count(*) FROM t")).containsExactly("60");
     assertThat(output).doesNotExist();
   }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        BY_CHANGED,
+        "--where=bucket > 0",
+        "--extraColumns=bucket + 1 AS more",
+        "--columnTypes=changed:timestamptz"
+      })
+  void aTableThatAPatternMatchedFailsAloneIfAnOptionDoesNotFitIt(String option) throws Exception {
+    createTable();
+    sql("CREATE TABLE t_odd (id int NOT NULL PRIMARY KEY, changed varchar(9))");
+    Result result =
+        run("extract", table(option, "--tables=t*", "--writeMode=merge"))
+            .failed(1, option.substring(0, option.indexOf('=')));
+    assertThat(result.report().findValuesAsText("status")).containsExactly("committed", "failed");
+    run("extract", option, "--tables=t_*").failed(2);
+  }
 }

@@ -15,6 +15,8 @@ public record Failure(Kind kind, String message) implements Serializable {
   public enum Kind {
     /** Trying again gives the same result. */
     PERMANENT,
+    /** An option does not fit one of the tables that a pattern matched. */
+    MISFIT,
     /** The same step may succeed on a fresh connection. */
     PASSING,
     /** One table is locked, or is no longer as it was planned; only a new plan can read it. */

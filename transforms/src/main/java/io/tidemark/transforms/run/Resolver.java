@@ -2,6 +2,7 @@ package io.tidemark.transforms.run;
 
 import static java.util.Objects.requireNonNull;
 
+import io.tidemark.options.BadOptionException;
 import io.tidemark.options.ExtractSettings;
 import io.tidemark.transforms.change.Basis;
 import io.tidemark.transforms.change.ChangeDetection;
@@ -16,6 +17,7 @@ import io.tidemark.transforms.plan.RunPlan;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.plan.TargetPlan;
+import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.schema.TableSpecs;
@@ -49,6 +51,7 @@ final class Resolver {
   private final Purpose purpose;
   private final List<TableReport> refused = new ArrayList<>();
   private final Map<String, Failure> contested = new TreeMap<>();
+  private final List<BadOptionException> misfits = new ArrayList<>();
   private final Map<String, TargetPlan> targets = new LinkedHashMap<>();
   private final List<SourceFit> accepted = new ArrayList<>();
 
@@ -67,20 +70,27 @@ final class Resolver {
     SourceSession.Discovery discovery = session.discover();
     List<TableSpec> specs =
         TableSpecs.of(
-            discovery.tables(), settings.tables(), settings.changes(), output.destination());
+            discovery.tables(),
+            settings.tables(),
+            settings.changes(),
+            output.destination(),
+            this::misfit);
     output.check(specs);
-    if (!run.only().isEmpty()) {
-      specs = specs.stream().filter(spec -> run.only().contains(spec.table().label())).toList();
-    }
+
     boolean seesTransactions = session.seesOpenTransactions();
     // State comes before the snapshot: a commit in between would otherwise be newer than what is
     // read.
     specs.stream()
+        .filter(spec -> isInThisPass(spec.table()))
         .collect(Collectors.groupingBy(TableSpec::target, LinkedHashMap::new, Collectors.toList()))
         .forEach(
             (name, its) ->
                 admit(name, its, spec -> check(spec, discovery.problems(), seesTransactions)));
 
+    // An option that fits no table at all is a mistake on the command line.
+    if (accepted.isEmpty() && !misfits.isEmpty() && misfits.size() == refused.size()) {
+      throw misfits.get(0);
+    }
     Map<String, ChangeTracker.Probe> probes =
         probe(
             accepted.stream()
@@ -175,6 +185,9 @@ final class Resolver {
   private <T> Optional<T> unlessRefused(List<TableSpec> specs, Supplier<T> step) {
     try {
       return Optional.of(step.get());
+    } catch (BadOptionException e) {
+      specs.forEach(spec -> misfit(spec.table(), spec.target(), e));
+      return Optional.empty();
     } catch (TidemarkException e) {
       if (e.failure().kind() == Failure.Kind.CONTESTED) {
         specs.forEach(spec -> contested.put(spec.table().label(), e.failure()));
@@ -188,10 +201,27 @@ final class Resolver {
     }
   }
 
+  /** A table that a pattern matched fails alone. */
+  private void misfit(SourceTable table, String target, BadOptionException cause) {
+    if (table.named()) {
+      throw cause;
+    }
+    if (isInThisPass(table)) {
+      misfits.add(cause);
+      refused.add(TableReport.failed(table.label(), target, Failure.of(cause)));
+    }
+  }
+
+  private boolean isInThisPass(SourceTable table) {
+    return run.only().isEmpty() || run.only().contains(table.label());
+  }
+
   private void check(TableSpec spec, Map<String, Failure> problems, boolean seesTransactions) {
     Failure problem = problems.get(spec.table().label());
     if (problem != null) {
-      throw new TidemarkException(problem);
+      throw problem.kind() == Failure.Kind.MISFIT
+          ? new BadOptionException(problem.message())
+          : new TidemarkException(problem);
     }
     if (spec.columns().isEmpty()) {
       throw new TidemarkException("It has no columns. Leave it out with --excludeTables.");

@@ -45,7 +45,14 @@ public record TableRead(Run run, RunPlan plan, TableSchema schema) implements Se
       }
       found.problems().forEach(TableRead::refuse);
       TableSpec spec =
-          TableSpecs.of(found.tables(), settings.tables(), settings.changes(), Destination.FILES)
+          TableSpecs.of(
+                  found.tables(),
+                  settings.tables(),
+                  settings.changes(),
+                  Destination.FILES,
+                  (table, target, cause) -> {
+                    throw cause;
+                  })
               .get(0);
       session.check(spec);
       Snapshot snapshot = session.takeSnapshot();

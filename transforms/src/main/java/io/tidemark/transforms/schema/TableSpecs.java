@@ -38,12 +38,18 @@ public final class TableSpecs {
     this.destination = destination;
   }
 
-  /** Returns one spec per table, or throws {@link BadOptionException}. */
+  /** Hears of a table that some option does not fit. */
+  public interface Misfits {
+    void add(SourceTable table, String target, BadOptionException cause);
+  }
+
+  /** Returns one spec for each table that the options fit, or throws {@link BadOptionException}. */
   public static List<TableSpec> of(
       List<SourceTable> tables,
       TableSettings settings,
       ChangeSettings changes,
-      Destination destination) {
+      Destination destination,
+      Misfits misfits) {
     TableSpecs specs = new TableSpecs(tables, settings, changes, destination);
     specs.requireMatches("columns", settings.columns());
     specs.requireMatches("excludeColumns", settings.excludeColumns());
@@ -53,13 +59,18 @@ public final class TableSpecs {
         changes.lastUpdatedColumns().stream().filter(NamePattern::isQualified).toList());
     Map<String, String> targets = TargetNames.of(tables, settings.targetNames(), destination);
     Map<NamePattern, Boolean> byColumn = specs.overridesByColumn();
-    List<TableSpec> result =
-        tables.stream()
-            .filter(table -> settings.share().has(table.path()))
-            .map(
-                table -> specs.specify(table, requireNonNull(targets.get(table.label())), byColumn))
-            .toList();
-    if (settings.share().only() && result.size() != 1) {
+    List<SourceTable> own =
+        tables.stream().filter(table -> settings.share().has(table.path())).toList();
+    List<TableSpec> result = new ArrayList<>();
+    for (SourceTable table : own) {
+      String target = requireNonNull(targets.get(table.label()));
+      try {
+        result.add(specs.specify(table, target, byColumn));
+      } catch (BadOptionException e) {
+        misfits.add(table, target, e);
+      }
+    }
+    if (settings.share().only() && own.size() != 1) {
       throw new BadOptionException(
           "overrides: %s must be exactly one of the step's tables."
               .formatted(settings.share().named().get(0)));

@@ -66,8 +66,12 @@ final class JdbcCatalog {
                     columns.withExtraColumns(
                         describe(table, named), settings.tables(), dialect, judge));
               } catch (RuntimeException e) {
-                Failure failure = Failure.of(e);
-                if (e instanceof BadOptionException || failure.kind() == Failure.Kind.PASSING) {
+                Failure failure =
+                    e instanceof BadOptionException
+                        ? new Failure(Failure.Kind.MISFIT, String.valueOf(e.getMessage()))
+                        : Failure.of(e);
+                if ((named && e instanceof BadOptionException)
+                    || failure.kind() == Failure.Kind.PASSING) {
                   throw e;
                 }
                 tables.add(unreadable(table));
@@ -76,7 +80,8 @@ final class JdbcCatalog {
             });
     if (problems.size() == tables.size()) {
       Failure first = requireNonNull(problems.get(tables.get(0).label()));
-      if (problems.values().stream().allMatch(other -> other.kind() == first.kind())) {
+      if (first.kind() != Failure.Kind.MISFIT
+          && problems.values().stream().allMatch(other -> other.kind() == first.kind())) {
         throw new TidemarkException(
             new Failure(first.kind(), tables.get(0).label() + ": " + first.message()));
       }

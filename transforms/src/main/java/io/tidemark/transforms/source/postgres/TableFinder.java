@@ -2,6 +2,7 @@ package io.tidemark.transforms.source.postgres;
 
 import static io.tidemark.transforms.source.postgres.PostgresDialect.POSTGRES;
 
+import io.tidemark.options.BadOptionException;
 import io.tidemark.options.ExtractSettings;
 import io.tidemark.options.QuerySettings;
 import io.tidemark.transforms.fault.Failure;
@@ -103,6 +104,13 @@ final class TableFinder {
           settings.tables(),
           POSTGRES,
           judge);
+    } catch (BadOptionException e) {
+      if (table.named()) {
+        throw e;
+      }
+      problems.put(
+          table.root().label(), new Failure(Failure.Kind.MISFIT, String.valueOf(e.getMessage())));
+      return catalog.describeUnreadable(table);
     } catch (TidemarkException e) {
       if (e.failure().kind() != Failure.Kind.PERMANENT
           && e.failure().kind() != Failure.Kind.CONTESTED) {
