@@ -11,6 +11,20 @@ class Postgres18Test extends PostgresVersionContract {
   }
 
   @Test
+  void aNotNullConstraintThatIsNotValidHidesNoNulls() throws Exception {
+    sql(
+        "CREATE TABLE nv (code int UNIQUE)",
+        "INSERT INTO nv SELECT CASE WHEN g > 5 THEN g END FROM generate_series(1, 3005) g",
+        "ALTER TABLE nv ADD CONSTRAINT nn NOT NULL code NOT VALID");
+    for (String mode : new String[] {"overwrite", "merge"}) {
+      output = temp.resolve(mode);
+      String[] options = {"--tables=nv", "--writeMode=" + mode, "--maxRowsPerPartition=1000"};
+      assertThat(extract(options).number("ranges")).isGreaterThan(1);
+      assertThat(files("SELECT count(*), count(code) FROM {nv}")).containsExactly("3005|3000");
+    }
+  }
+
+  @Test
   void aVirtualColumnIsCopiedAndFollowsANewExpression() throws Exception {
     sql(
         "CREATE TABLE t (id int PRIMARY KEY, twice int GENERATED ALWAYS AS (id * 2) VIRTUAL)",
