@@ -6,8 +6,6 @@ import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.source.Source;
 import io.tidemark.transforms.source.jdbc.Database;
 import java.time.Duration;
-import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
 /**
@@ -35,7 +33,7 @@ final class LockWatch implements Source.Watch {
         GROUP BY pid) ours\
       """;
 
-  /** Takes the look, the period, and after how many periods it shows that it is alive. */
+  /** Takes the period, the look, and after how many periods it shows that it is alive. */
   private static final String LOOP =
       """
       DO $watch$
@@ -44,20 +42,19 @@ final class LockWatch implements Source.Watch {
         looks int8 := 0;
       BEGIN
         LOOP
-          PERFORM pg_stat_clear_snapshot();
+          PERFORM pg_sleep(%s / 1000.0), pg_stat_clear_snapshot();
           %s INTO seen;
           EXIT WHEN seen.readers = 0;
           looks := looks + 1;
           IF looks %% %s = 0 THEN RAISE INFO 'watching'; END IF;
-          PERFORM pg_sleep(%s / 1000.0);
         END LOOP;
       END $watch$\
       """;
 
   private final PostgresConnection connection;
   private final Consumer<Failure> onLost;
-  private final CountDownLatch released = new CountDownLatch(1);
   private final Thread thread;
+  private volatile boolean released;
 
   /** Takes over a connection that is in a transaction, and closes it in the end. */
   LockWatch(
@@ -87,39 +84,39 @@ final class LockWatch implements Source.Watch {
       database.expectAnswersWithin(stallTimeout);
       // Only the role that logged in may end its sessions, not one that it has become.
       boolean mayLoop =
-          database
-                  .queryLast(
-                      "SET LOCAL ROLE NONE; SELECT FROM pg_language WHERE lanname = 'plpgsql' AND"
-                          + " has_language_privilege(oid, 'USAGE')",
-                      row -> true)
-                  .size()
-              == 1;
+          !database
+              .queryLast(
+                  "SET LOCAL ROLE NONE; SELECT FROM pg_language WHERE lanname = 'plpgsql' AND"
+                      + " has_language_privilege(oid, 'USAGE')",
+                  row -> true)
+              .isEmpty();
+      // Dropping the locks on the catalogue undoes the setting.
       connection.unlock();
       database.execute("SET LOCAL ROLE NONE");
       String statement =
           mayLoop
               ? LOOP.formatted(
-                  look, Math.max(1, stallTimeout.dividedBy(PERIOD) / 4), PERIOD.toMillis())
-              : "SELECT pg_stat_clear_snapshot(); " + look;
-      while (!released.await(PERIOD.toMillis(), TimeUnit.MILLISECONDS)) {
+                  PERIOD.toMillis(), look, Math.max(1, stallTimeout.dividedBy(PERIOD) / 4))
+              : "SELECT pg_sleep(%s / 1000.0), pg_stat_clear_snapshot(); %s"
+                  .formatted(PERIOD.toMillis(), look);
+      // The server does the waiting too. A run that froze during a pause here would have no watch.
+      while (!released) {
         database.execute(statement);
       }
       connection.end();
     } catch (TidemarkException e) {
-      if (released.getCount() > 0) {
+      if (!released) {
         onLost.accept(
             new Failure(
                 Failure.Kind.SNAPSHOT_LOST,
                 "The connection that held this run's snapshot failed. " + e.failure().message()));
       }
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
     }
   }
 
   /** Ends the watch as soon as no reader holds a lock. */
   void release() {
-    released.countDown();
+    released = true;
   }
 
   @Override
