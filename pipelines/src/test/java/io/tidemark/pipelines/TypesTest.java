@@ -317,4 +317,25 @@ class TypesTest extends DatabaseTest {
     run("extract", "--columnTypes=flag:date").failed(2, "cannot be read as date");
     run("extract", "--columnTypes=a:decimal(39,2)").failed(2, "is not a type");
   }
+
+  @ParameterizedTest
+  @CsvSource({
+    "date,infinity,9999-12-31,merge",
+    "timestamp,-infinity,0001-01-01,append",
+    "timestamptz,infinity,9999-12-31 23:59:59.999999Z,overwrite"
+  })
+  void aKeyThatHoldsAnInfinityAndItsStandInFails(
+      String type, String infinity, String standIn, String mode) throws Exception {
+    sql(
+        "CREATE TABLE t (id int, until %s, changed int, PRIMARY KEY (id, until))".formatted(type),
+        "INSERT INTO t VALUES (1, '%s', 1), (2, '%s', 2)".formatted(infinity, standIn));
+    String[] options = {"--writeMode=" + mode, BY_CHANGED};
+    extract(options);
+    sql("INSERT INTO t VALUES (1, '%s', 3)".formatted(standIn));
+    run("extract", options)
+        .failed(
+            1, "the key id=1, until=" + standIn.substring(0, 10), "--columnTypes='t.until:text'");
+    extract(with(options, "--columnTypes=t.until:text", "--targetNames=t:texts"));
+    assertThat(files("SELECT count(DISTINCT (id, until)) FROM {texts}")).containsExactly("3");
+  }
 }

@@ -9,6 +9,8 @@ import org.jspecify.annotations.Nullable;
  * @param file null if the range had no rows
  * @param newestStamp the largest stamp that is not in the future
  * @param guardOnly rows that the filter on stamps would not have selected
+ * @param edgeKeys whether a key holds a first or last time, which is also what an infinity is
+ *     stored as
  * @param startedMillis by the worker's clock, like {@code finishedMillis}
  * @param counter an extractor's new counter, like its message
  */
@@ -18,6 +20,7 @@ public record Receipt(
     long guardOnly,
     long infinities,
     long invalidValues,
+    boolean edgeKeys,
     long startedMillis,
     long finishedMillis,
     @Nullable String counter,

@@ -82,6 +82,14 @@ public record TablePlan(
     return new TablePlan(spec, selection, fields, time, storing);
   }
 
+  /** Returns the positions of the fields that hold the stored key's dates and times. */
+  public int[] temporalKeyFields() {
+    return spec.storedKey().stream()
+        .mapToInt(this::fieldOf)
+        .filter(field -> fields.get(field).type().isTemporal() && !fields.get(field).type().list())
+        .toArray();
+  }
+
   public String label() {
     return spec.table().label();
   }

@@ -99,6 +99,7 @@ final class RangeStager implements SourceLookup, AutoCloseable {
                     works.get(i).range().filter() == null ? 0 : shapers.get(i).guardOnlyRows(),
                     read.infinities(),
                     read.invalidValues(),
+                    shapers.get(i).sawEdgeKey(),
                     started,
                     System.currentTimeMillis(),
                     read.counter(),
@@ -115,6 +116,15 @@ final class RangeStager implements SourceLookup, AutoCloseable {
     return run.settings().launch().isInProcess()
         ? lanes
         : Math.min(lanes, Runtime.getRuntime().availableProcessors());
+  }
+
+  /** Fails if two of a table's keys would be stored as one. */
+  void requireDistinctKeys(TablePlan table) {
+    run.withRetries(
+        () -> {
+          reader.requireDistinctKeys(table);
+          return table;
+        });
   }
 
   @Override

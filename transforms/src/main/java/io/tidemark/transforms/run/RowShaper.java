@@ -4,8 +4,11 @@ import io.tidemark.transforms.batch.BytesVector;
 import io.tidemark.transforms.batch.ColumnBatch;
 import io.tidemark.transforms.batch.ColumnVector;
 import io.tidemark.transforms.batch.LongVector;
+import io.tidemark.transforms.plan.Receipt;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.schema.Column;
+import io.tidemark.transforms.schema.ColumnType;
+import io.tidemark.transforms.schema.EpochTime;
 import io.tidemark.transforms.schema.Stamp;
 import io.tidemark.transforms.schema.TableSchema;
 import java.util.ArrayList;
@@ -26,8 +29,11 @@ final class RowShaper {
 
   private final List<ColumnVector> columns = new ArrayList<>();
   private final LongVector lastUpdated;
+  private final List<TablePlan.Field> readFields;
+  private final int[] temporalKeyFields;
   private long newest = Long.MIN_VALUE;
   private long guardOnlyRows;
+  private boolean sawEdgeKey;
 
   RowShaper(TablePlan table, TableSchema schema, long clock) {
 
@@ -36,6 +42,8 @@ final class RowShaper {
         stamp == null
             ? -1
             : table.fields().indexOf(new TablePlan.Field(stamp.column(), stamp.readAs()));
+    this.readFields = table.fields();
+    this.temporalKeyFields = table.temporalKeyFields();
     this.extractedAt = table.extractedAt();
     this.present = stamp == null ? 0 : stamp.present(clock);
     this.guardedBelow = table.selection().guardedBelow();
@@ -66,7 +74,32 @@ final class RowShaper {
     if (stamp != null) {
       observe(stamp, (LongVector) read.columns().get(stampField), read.rows());
     }
+    for (int field : temporalKeyFields) {
+      sawEdgeKey =
+          sawEdgeKey
+              || hasEdge(
+                  (LongVector) read.columns().get(field),
+                  read.rows(),
+                  readFields.get(field).type());
+    }
     return new ColumnBatch(columns, read.rows());
+  }
+
+  private static boolean hasEdge(LongVector times, int rows, ColumnType type) {
+    boolean days = type.kind() == ColumnType.Kind.DATE;
+    long first = days ? EpochTime.FIRST_DAY : EpochTime.FIRST_MICRO;
+    long last = days ? EpochTime.LAST_DAY : EpochTime.LAST_MICRO;
+    for (int i = 0; i < rows; i++) {
+      if (times.values[i] == first || times.values[i] == last) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** See {@link Receipt#edgeKeys}. */
+  boolean sawEdgeKey() {
+    return sawEdgeKey;
   }
 
   private void observe(Stamp column, LongVector stamps, int rows) {

@@ -7,6 +7,7 @@ import io.tidemark.transforms.engine.Rewrite;
 import io.tidemark.transforms.engine.SqlEngine;
 import io.tidemark.transforms.engine.Workbench;
 import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.Outcome;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.RunPlan;
@@ -15,7 +16,6 @@ import io.tidemark.transforms.plan.TargetPlan;
 import io.tidemark.transforms.target.Draft;
 import io.tidemark.transforms.target.Load;
 import io.tidemark.transforms.target.Output;
-import io.tidemark.transforms.target.SourceLookup;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -69,7 +69,8 @@ public final class TargetSteps {
 
   private List<TargetWork.Drafted> draftEach(Iterable<Outcome> outcomes) {
     Map<Integer, List<Range>> planned = plan.rangesByTable();
-    if (plan.targetsThatAskAgain() == 0) {
+    if (plan.targetsThatAskAgain() == 0
+        && plan.tables().stream().allMatch(table -> table.temporalKeyFields().length == 0)) {
       run.live().release.run();
     }
     Map<String, Map<Integer, Map<Integer, Outcome>>> byTarget = new TreeMap<>();
@@ -92,7 +93,7 @@ public final class TargetSteps {
       String name,
       Map<Integer, Map<Integer, Outcome>> tables,
       Map<Integer, List<Range>> planned,
-      SourceLookup source) {
+      RangeStager source) {
     List<Load> loads = new ArrayList<>();
     Map<String, Failure> failures = new HashMap<>();
     tables.forEach(
@@ -114,13 +115,21 @@ public final class TargetSteps {
                     "The runner returned only %s of its %s ranges."
                         .formatted(outcomes.size(), ranges.size())));
           } else {
-            loads.add(
+            Load load =
                 new Load(
                     table,
                     outcomes.values().stream()
                         .map(outcome -> requireNonNull(outcome.receipt()))
                         .toList(),
-                    ranges.stream().map(Range::kept).filter(Objects::nonNull).toList()));
+                    ranges.stream().map(Range::kept).filter(Objects::nonNull).toList());
+            try {
+              if (load.hasEdgeKeys()) {
+                source.requireDistinctKeys(table);
+              }
+              loads.add(load);
+            } catch (TidemarkException e) {
+              failures.put(table.label(), e.failure());
+            }
           }
         });
     try {

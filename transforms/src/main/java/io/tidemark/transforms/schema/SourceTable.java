@@ -144,6 +144,13 @@ public record SourceTable(
     return List.of(schema, name);
   }
 
+  /**
+   * Returns parts that hold all rows, and rely on as little as possible besides the table's name.
+   */
+  public List<Part> plainParts() {
+    return assurances.plain() == null ? parts : List.of(assurances.plain());
+  }
+
   /** Returns the ids of every partition or table that is read. */
   public List<String> members() {
     return parts.stream().flatMap(part -> part.members().stream()).toList();

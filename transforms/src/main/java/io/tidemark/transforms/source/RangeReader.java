@@ -52,6 +52,12 @@ public interface RangeReader extends AutoCloseable {
     throw new UnsupportedOperationException("This source has no filters.");
   }
 
+  /**
+   * Fails if a key with an infinite time and another with the time that it is stored as would
+   * become one key.
+   */
+  default void requireDistinctKeys(TablePlan table) {}
+
   default Census census(TablePlan table) {
     throw new UnsupportedOperationException("This source has no filters.");
   }

@@ -31,6 +31,11 @@ public record Load(TablePlan table, List<Receipt> receipts, List<Receipt> kept) 
     return Stream.concat(kept.stream(), receipts.stream());
   }
 
+  /** See {@link Receipt#edgeKeys}. */
+  public boolean hasEdgeKeys() {
+    return all().anyMatch(Receipt::edgeKeys);
+  }
+
   /** Returns the state to store with these rows. */
   public SourceState nextState() {
     TableSpec spec = table.spec();

@@ -61,6 +61,11 @@ record TransformedReader(
   }
 
   @Override
+  public void requireDistinctKeys(TablePlan table) {
+    plain.requireDistinctKeys(withoutDerived(table));
+  }
+
+  @Override
   public void close() {
     plain.close();
   }

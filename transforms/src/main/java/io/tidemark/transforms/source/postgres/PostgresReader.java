@@ -94,6 +94,12 @@ final class PostgresReader implements RangeReader {
   }
 
   @Override
+  public void requireDistinctKeys(TablePlan table) {
+    InfiniteKeys.requireDistinct(
+        transactions, table, new TableSql(POSTGRES, table.spec(), settings.tables()));
+  }
+
+  @Override
   public String describe(TablePlan table, Range range) {
     return new TableSql(POSTGRES, table.spec(), settings.tables()).select(table, range);
   }

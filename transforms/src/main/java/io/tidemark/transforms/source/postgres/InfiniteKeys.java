@@ -1,0 +1,91 @@
+package io.tidemark.transforms.source.postgres;
+
+import static io.tidemark.transforms.source.postgres.PostgresDialect.POSTGRES;
+import static java.util.stream.Collectors.joining;
+
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.schema.ColumnType;
+import io.tidemark.transforms.schema.SourceColumn;
+import io.tidemark.transforms.schema.SourceTable;
+import io.tidemark.transforms.source.jdbc.Conditions;
+import io.tidemark.transforms.source.jdbc.TableSql;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/**
+ * Finds keys that differ only in that one holds an infinity, and the other the time that stands for
+ * it in files.
+ */
+final class InfiniteKeys {
+  private static final String FIRST = "'0001-01-01 00:00:00+00'";
+  private static final String LAST = "'9999-12-31 23:59:59.999999+00'";
+
+  private InfiniteKeys() {}
+
+  static void requireDistinct(PartTransactions transactions, TablePlan table, TableSql sql) {
+    SourceTable source = table.spec().table();
+    // A date that is stored as a timestamp keeps its distance from the last microsecond.
+    List<SourceColumn> times =
+        IntStream.of(table.temporalKeyFields())
+            .mapToObj(table.fields()::get)
+            .filter(
+                field ->
+                    field.type().kind() == ColumnType.Kind.DATE
+                        || source.column(field.column()).type().kind() != ColumnType.Kind.DATE)
+            .map(field -> source.column(field.column()))
+            .toList();
+    if (times.isEmpty()) {
+      return;
+    }
+    List<SourceColumn> key = table.spec().key().stream().map(source::column).toList();
+    List<String> stored =
+        key.stream()
+            .map(
+                column ->
+                    times.contains(column)
+                        ? "CASE %1$s WHEN 'infinity' THEN %2$s WHEN '-infinity' THEN %3$s ELSE %1$s END"
+                            .formatted(column.sql(), LAST, FIRST)
+                        : column.sql())
+            .toList();
+    String atAnEdge =
+        Conditions.or(
+            times.stream()
+                .map(
+                    column ->
+                        "%s IN ('infinity', '-infinity', %s, %s)"
+                            .formatted(column.sql(), FIRST, LAST))
+                .toList());
+    String differ =
+        times.stream()
+            .map(column -> "min(%1$s) <> max(%1$s)".formatted(column.sql()))
+            .collect(joining(" OR "));
+    for (SourceTable.Part part : source.plainParts()) {
+      String query =
+          "SELECT concat_ws(', ', %s)%s GROUP BY %s HAVING %s LIMIT 1"
+              .formatted(
+                  IntStream.range(0, key.size())
+                      .mapToObj(
+                          i ->
+                              "concat(%s, %s)"
+                                  .formatted(
+                                      POSTGRES.literal(key.get(i).name() + "="), stored.get(i)))
+                      .collect(joining(", ")),
+                  sql.from(part, "", atAnEdge),
+                  String.join(", ", stored),
+                  differ);
+      List<String> repeated =
+          transactions.on(
+              table, part, "", database -> database.query(query, row -> row.getString(1)));
+      if (!repeated.isEmpty()) {
+        throw new TidemarkException(
+            "Two rows would be stored with the key %s, because one of them has an infinity, which is stored as that time. Keep them apart with --columnTypes='%s'."
+                .formatted(
+                    repeated.get(0),
+                    times.stream()
+                        .map(column -> source.name() + "." + column.name() + ":text")
+                        .collect(joining(","))));
+      }
+    }
+  }
+}
