@@ -338,4 +338,39 @@ class TypesTest extends DatabaseTest {
     extract(with(options, "--columnTypes=t.until:text", "--targetNames=t:texts"));
     assertThat(files("SELECT count(DISTINCT (id, until)) FROM {texts}")).containsExactly("3");
   }
+
+  @Test
+  void textOfNoKnownEncodingIsCheckedValueByValue() throws Exception {
+    database += "_ascii";
+    server.execute(
+        "postgres",
+        "CREATE DATABASE " + database + " ENCODING SQL_ASCII LOCALE 'C' TEMPLATE template0");
+    sql(
+        "CREATE TABLE \"größe\" (id int PRIMARY KEY, name text, names text[]); GRANT SELECT ON"
+            + " \"größe\" TO reader",
+        "INSERT INTO \"größe\" VALUES (1, 'René', '{René}'), (2, E'Ren\\351', ARRAY['a',"
+            + " E'\\351'])");
+    String[] options = {"--tables=größe", "--targetNames=größe:t"};
+    run("extract", options)
+        .failed(1, "Column name holds bytes that are not UTF-8", "id=2", "name:bytes");
+
+    assertThat(extract(with(options, "--onInvalidValue=null")).number("invalidValues"))
+        .isEqualTo(2);
+    assertThat(files("SELECT name, names::VARCHAR FROM {t} ORDER BY id"))
+        .containsExactly("René|[René]", "null|[a, NULL]");
+
+    sql("ALTER TABLE \"größe\" DROP id, DROP names, ADD PRIMARY KEY (name)");
+    String[] asBytes = {
+      "--tables=größe",
+      "--targetNames=größe:raw",
+      "--columnTypes=größe.name:bytes",
+      "--writeMode=merge",
+      "--maxRowsPerPartition=1"
+    };
+    extract(asBytes);
+    assertThat(files("SELECT hex(name) FROM {raw} ORDER BY 1"))
+        .containsExactly("52656EC3A9", "52656EE9");
+    sql("DELETE FROM \"größe\" WHERE name = 'René'");
+    assertThat(extract(asBytes).number("rowsDeleted")).isOne();
+  }
 }

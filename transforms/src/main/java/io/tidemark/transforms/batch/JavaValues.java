@@ -119,7 +119,7 @@ public final class JavaValues {
   private static @Nullable Object scalar(Object value, ColumnType type) {
     return switch (type.kind()) {
       case TEXT -> value instanceof Utf8 encoded ? encoded.bytes() : text(value);
-      case BYTES -> value instanceof byte[] ? value : null;
+      case BYTES -> bytes(value);
       case BOOLEAN ->
           value instanceof Boolean
               ? value
@@ -138,6 +138,15 @@ public final class JavaValues {
       case TIME -> Long.valueOf(LocalTime.parse(value.toString()).toNanoOfDay() / 1000);
       case TIMESTAMP, TIMESTAMPTZ -> micros(instant(value));
     };
+  }
+
+  private static byte @Nullable [] bytes(Object value) {
+    if (value instanceof Utf8 encoded) {
+      return encoded.bytes();
+    }
+    return value instanceof String text
+        ? text.getBytes(UTF_8)
+        : value instanceof byte[] bytes ? bytes : null;
   }
 
   private static @Nullable Object whole(Object value, ColumnType type) {

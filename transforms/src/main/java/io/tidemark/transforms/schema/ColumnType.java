@@ -145,7 +145,9 @@ public record ColumnType(Kind kind, int precision, int scale, boolean list)
 
   /** Whether users may ask for a column of this type as the other. Each value is checked. */
   boolean canBeReadAs(ColumnType other) {
-    if (equals(other) || other.equals(of(Kind.TEXT))) {
+    if (equals(other)
+        || other.equals(of(Kind.TEXT))
+        || (kind == Kind.TEXT && other.equals(of(Kind.BYTES)))) {
       return true;
     }
     return list == other.list

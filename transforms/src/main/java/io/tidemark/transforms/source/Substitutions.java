@@ -117,7 +117,7 @@ public final class Substitutions {
                             .describe(invalid.row(), table.fields().get(index).type()))
             .collect(joining(", "));
     return new TidemarkException(
-        "Column %s holds %s%s, which %s cannot hold. Keep it with --columnTypes='%s.%s:text'%s."
+        "Column %s holds %s%s, which %s cannot hold. Keep it with --columnTypes='%s.%s:%s'%s."
             .formatted(
                 field.column(),
                 invalid.reason(),
@@ -126,6 +126,7 @@ public final class Substitutions {
                     + (table.spec().destination() == Destination.BIGQUERY ? " in BigQuery" : ""),
                 table.spec().table().name(),
                 field.column(),
+                invalid.reason().contains("UTF-8") ? "bytes" : "text",
                 isKey(invalid.field())
                     ? "; --onInvalidValue=null does not apply to a key"
                     : ", or store NULL with --onInvalidValue=null"));

@@ -29,7 +29,10 @@ final class CopyDecoder implements Decoder.Surprises {
   private int currentField;
 
   CopyDecoder(
-      TablePlan table, TableSettings.OnInvalidValue onInvalidValue, Consumer<ColumnBatch> sink) {
+      TablePlan table,
+      TableSettings.OnInvalidValue onInvalidValue,
+      boolean checksText,
+      Consumer<ColumnBatch> sink) {
     this.substitutions = new Substitutions(table, onInvalidValue);
     this.sink = sink;
     this.decoders =
@@ -38,7 +41,8 @@ final class CopyDecoder implements Decoder.Surprises {
                 field ->
                     Decoder.of(
                         Wire.of(table.spec().table().column(field.column()), field.type()).type(),
-                        field.type()))
+                        field.type(),
+                        checksText))
             .toList();
     this.vectors = table.fields().stream().map(field -> ColumnVector.of(field.type())).toList();
   }

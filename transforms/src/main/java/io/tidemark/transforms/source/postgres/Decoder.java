@@ -1,5 +1,6 @@
 package io.tidemark.transforms.source.postgres;
 
+import io.tidemark.transforms.batch.BytesVector;
 import io.tidemark.transforms.batch.ColumnVector;
 import io.tidemark.transforms.schema.ColumnType;
 
@@ -26,10 +27,20 @@ interface Decoder {
     fill(fields, vector, surprises);
   }
 
-  /** Returns the decoder from a {@link Wire#type} to a type. */
-  static Decoder of(String wireType, ColumnType type) {
+  /**
+   * Returns the decoder from a {@link Wire#type} to a type.
+   *
+   * @param checksText whether text may arrive that is not UTF-8
+   */
+  static Decoder of(String wireType, ColumnType type, boolean checksText) {
     if (type.list()) {
-      return new ArrayDecoder(of(wireType, type.element()));
+      return new ArrayDecoder(of(wireType, type.element(), checksText));
+    } else if (checksText && type.kind() == ColumnType.Kind.TEXT) {
+      Decoder plain = of(wireType, type, false);
+      return (fields, vector, surprises) -> {
+        plain.fill(fields, vector, surprises);
+        ScalarDecoders.dropMalformedText((BytesVector) vector, surprises);
+      };
     }
     return switch (wireType) {
       case "bool" -> ScalarDecoders::oneByte;

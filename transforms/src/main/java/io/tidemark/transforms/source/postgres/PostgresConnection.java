@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.function.IntPredicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import org.postgresql.PGConnection;
 
 /**
  * One connection, and the rules for its transactions. They are read-only, they wait for a lock only
@@ -91,6 +92,15 @@ final class PostgresConnection implements AutoCloseable {
 
   Database database() {
     return database;
+  }
+
+  /** Whether the database takes any bytes as text. */
+  boolean holdsUncheckedText() {
+    return "SQL_ASCII"
+        .equals(
+            database.with(
+                connection ->
+                    connection.unwrap(PGConnection.class).getParameterStatus("server_encoding")));
   }
 
   int version() {

@@ -117,28 +117,43 @@ final class PostgresReader implements RangeReader {
     // The planner would scan the whole table for each wide range.
     boolean avoidsScan =
         range.cut() != Range.Cut.WHOLE && (query == null || !query.key().isEmpty());
+    boolean unchecked = transactions.connected().holdsUncheckedText();
+    CopyDecoder decoder =
+        new CopyDecoder(table, settings.tables().onInvalidValue(), unchecked, sink);
     return transactions.on(
         table,
         part,
         avoidsScan ? "; SET LOCAL enable_seqscan = off" : "",
         open -> {
-          CopyDecoder decoder = new CopyDecoder(table, settings.tables().onInvalidValue(), sink);
-          return open.with(
-              connection -> {
-                CopyOut copy =
-                    connection
-                        .unwrap(PGConnection.class)
-                        .getCopyAPI()
-                        .copyOut("COPY (" + describe(table, range) + ") TO STDOUT (FORMAT binary)");
-                for (byte[] message = copy.readFromCopy();
-                    message != null;
-                    message = copy.readFromCopy()) {
-                  open.heard();
-                  decoder.accept(message);
-                  throttle.took(message.length);
-                }
-                return decoder.finish();
-              });
+          // The server would refuse the first text that is not UTF-8, and name neither its column
+          // nor its row.
+          if (unchecked) {
+            open.execute("SET LOCAL client_encoding = 'SQL_ASCII'");
+          }
+          Summary summary = copy(open, describe(table, range), decoder);
+          if (unchecked) {
+            open.execute("SET LOCAL client_encoding = 'UTF8'");
+          }
+          return summary;
+        });
+  }
+
+  private Summary copy(Database open, String query, CopyDecoder decoder) {
+    return open.with(
+        connection -> {
+          CopyOut copy =
+              connection
+                  .unwrap(PGConnection.class)
+                  .getCopyAPI()
+                  .copyOut("COPY (" + query + ") TO STDOUT (FORMAT binary)");
+          for (byte[] message = copy.readFromCopy();
+              message != null;
+              message = copy.readFromCopy()) {
+            open.heard();
+            decoder.accept(message);
+            throttle.took(message.length);
+          }
+          return decoder.finish();
         });
   }
 

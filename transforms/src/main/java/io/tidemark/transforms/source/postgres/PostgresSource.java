@@ -94,6 +94,8 @@ public final class PostgresSource implements Source {
         (APPLICATION + runId + " " + properties.getProperty("ApplicationName", "")).strip());
     // Named statements would not survive a pooler that works by transaction.
     properties.setProperty("preferQueryMode", "simple");
+    // A reader fetches text of no known encoding as it is.
+    properties.setProperty("allowEncodingChanges", "true");
     String url = settings.connection().url();
     if (Driver.parseURL(url, properties) == null) {
       throw new BadOptionException(

@@ -155,7 +155,7 @@ final class RangeCutter {
                 "SELECT count(*)" + sql.from(part, "", filter), row -> row.getLong(1));
     boolean hasPages = part.storage() != null;
 
-    List<SourceColumn> key = table.spec().table().orderable(table.spec().key());
+    List<SourceColumn> key = splitKey();
     List<SourceColumn> order = (key.isEmpty() && hasPages) ? PAGES : key;
     Estimate estimate =
         hasPages ? estimates.sample(part, filter, order) : estimates.explain(part, filter);
@@ -216,6 +216,16 @@ final class RangeCutter {
         bounds,
         estimate.rows(),
         estimate.bytes());
+  }
+
+  /** Text of no known encoding might not survive the way here and back as a bound. */
+  private List<SourceColumn> splitKey() {
+    List<SourceColumn> key = table.spec().table().orderable(table.spec().key());
+    return (transactions.connected().holdsUncheckedText()
+            && key.stream()
+                .anyMatch(column -> column.baseType().matches("text|varchar|bpchar|name")))
+        ? List.of()
+        : key;
   }
 
   /** A ceiling needs ranges even on a server that scans the whole table for each. */

@@ -2,6 +2,7 @@ package io.tidemark.transforms.source.postgres;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.common.base.Utf8;
 import io.tidemark.transforms.batch.BytesVector;
 import io.tidemark.transforms.batch.ColumnVector;
 import io.tidemark.transforms.batch.LongVector;
@@ -105,6 +106,15 @@ final class ScalarDecoders {
     for (int i = 0; i < fields.size; i++) {
       slices.starts[i] = fields.starts[i] + skipped;
       slices.lengths[i] = fields.lengths[i] - skipped;
+    }
+  }
+
+  static void dropMalformedText(BytesVector texts, Decoder.Surprises surprises) {
+    for (int i = 0; i < texts.size; i++) {
+      if (!texts.nulls[i] && !Utf8.isWellFormed(texts.data, texts.starts[i], texts.lengths[i])) {
+        texts.nulls[i] = true;
+        surprises.invalid(i, "bytes that are not UTF-8");
+      }
     }
   }
 }

@@ -20,13 +20,12 @@ record Wire(String expression, String type) {
     String suffix = wanted.list() ? "[]" : "";
     if (wanted.kind() == ColumnType.Kind.TEXT
         && (natural.list() != wanted.list() || !TEXT_ON_THE_WIRE.contains(base))) {
-      // concat() calls the type's output function; a cast to text differs for boolean, inet and
-      // char.
       String text =
-          (wanted.list() && base.equals(TypeCatalog.OTHER_DELIMITER))
-              ? name
-              : "CASE WHEN num_nulls(%s) = 0 THEN concat(%s) END".formatted(name, name);
+          (wanted.list() && base.equals(TypeCatalog.OTHER_DELIMITER)) ? name : asText(name);
       return new Wire(text + "::text" + suffix, "text");
+    }
+    if (wanted.kind() == ColumnType.Kind.BYTES && natural.kind() != ColumnType.Kind.BYTES) {
+      return new Wire("convert_to(%s, getdatabaseencoding())".formatted(asText(name)), "bytea");
     }
     String type =
         switch (wanted.kind()) {
@@ -49,5 +48,12 @@ record Wire(String expression, String type) {
     return new Wire(
         (type.equals(base) && name.startsWith("\"")) ? name : name + by + "::" + type + suffix,
         type);
+  }
+
+  /**
+   * concat() calls the type's output function; a cast to text differs for boolean, inet and char.
+   */
+  private static String asText(String value) {
+    return "CASE WHEN num_nulls(%1$s) = 0 THEN concat(%1$s) END".formatted(value);
   }
 }
