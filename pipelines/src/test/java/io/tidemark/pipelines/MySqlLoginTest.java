@@ -184,4 +184,11 @@ class MySqlLoginTest extends OnMySqlFlavors {
             isEncrypted(with(account, urlWith("useSSL=true&verifyServerCertificate=true" + store))))
         .isTrue();
   }
+
+  @Test
+  void aLoginMethodThatTheDriverLacksIsNamed() throws Exception {
+    String[] account = newAccount();
+    sql("ALTER USER " + database + " IDENTIFIED WITH sha256_password BY 'yes'");
+    run("extract", account).failed(1, "refused the login", "sha256_password");
+  }
 }

@@ -22,6 +22,7 @@ final class MySqlErrors {
   static final int LOCK_WAIT_TIMEOUT = 1205;
   static final int TABLE_CHANGED = 1412;
   static final int STATEMENT_TIMEOUT = 3024;
+  private static final int UNKNOWN_LOGIN_METHOD = 1251;
   private static final int OVER_PACKET_SIZE = 1301;
 
   private MySqlErrors() {}
@@ -66,13 +67,22 @@ final class MySqlErrors {
     return says(error, "ssl not enabled in the server");
   }
 
-  /** Explains a login that failed over its encryption, which the driver reports as a lost link. */
+  /**
+   * Explains a login that failed over its encryption or method, which the driver reports as a lost
+   * link.
+   */
   static Optional<Failure> ofLogin(SQLException error) {
     String advice;
     if (meansNoTls(error)) {
       advice =
           "--jdbcUrl asks for TLS, and the server offers none. Turn it on there, or allow an"
               + " unencrypted connection with sslMode=PREFERRED.";
+    } else if (error.getErrorCode() == UNKNOWN_LOGIN_METHOD) {
+      // MySQL answers an unknown account with a method that it picks at random.
+      advice =
+          "The database refused the login: the account does not exist, or logs in by a method that"
+              + " the driver lacks, such as sha256_password. Check --username, or change the"
+              + " account to caching_sha2_password.";
     } else if (says(error, "RSA public key")) {
       advice =
           "Without TLS, this account's password is sent under the server's public key. Use"
