@@ -61,7 +61,7 @@ final class MySqlValues {
   static @Nullable Object json(@Nullable String text) {
     return (text != null && text.isEmpty())
         ? new JavaValues.Unfit(
-            "a JSON document that is not sent until the server's max_allowed_packet is raised")
+            "a JSON document over the server's max_allowed_packet (raise that to copy it)")
         : text;
   }
 
