@@ -12,7 +12,7 @@ public enum SourceKind {
   OTHER_DATABASE("jdbc:[\\w-]+:.*"),
   EXTRACTOR("extractor:.*");
 
-  private enum Dialect {
+  private enum DialectName {
     GENERIC
   }
 
@@ -35,7 +35,7 @@ public enum SourceKind {
 
   /** Returns how a source with this kind of URL is read. */
   SourceKind inDialect(@Nullable String dialect) {
-    if (OptionText.choice("dialect", dialect, Dialect.class) == null) {
+    if (OptionText.choice("dialect", dialect, DialectName.class) == null) {
       return this;
     }
     if (this != POSTGRESQL && this != OTHER_DATABASE) {
