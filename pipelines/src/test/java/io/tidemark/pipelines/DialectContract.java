@@ -335,4 +335,19 @@ abstract class DialectContract extends DatabaseTest {
     assertThat(result.report().findValuesAsText("status")).containsExactly("committed", "failed");
     run("extract", option, "--tables=t_*").failed(2);
   }
+
+  @Test
+  void aMergeByStampsFetchesOnlyAboutTheRowsThatItLacks() throws Exception {
+    sql(
+        "CREATE TABLE t (region varchar(9) NOT NULL, id int NOT NULL, v int, changed int, PRIMARY"
+            + " KEY (region, id))");
+    insert("t", 900, i -> "'it''s', %s, 1, %s".formatted(i, i));
+    String[] options = table("--writeMode=merge", BY_CHANGED, "--guardEvery=24h");
+    extract(options);
+    sql("INSERT INTO t VALUES ('it''s', 0, 2, 0)");
+    Result result = extract(options);
+    assertThat(result.number("rowsStored")).isOne();
+    assertThat(result.number("rowsRead")).isLessThan(300);
+    assertEqualToSource();
+  }
 }

@@ -88,14 +88,13 @@ public final class KeyComparison {
                 sql.sameKey()));
   }
 
-  /** Whether any of the keys is in none of the held rows. */
-  public boolean lacksAny(List<FileRows> held, FileRows keys) {
-    return keys.rows() > 0
-        && !engine
-            .query(
-                "SELECT 1 FROM %s a ANTI JOIN %s b ON %s LIMIT 1"
-                    .formatted(keys.sql(engine, sql.key), union(held), sql.sameKey()))
-            .isEmpty();
+  /** Returns, as texts, up to a number of the keys that are in none of the held rows. */
+  public List<List<@Nullable String>> lacking(List<FileRows> held, FileRows keys, int limit) {
+    return keys.rows() == 0
+        ? List.of()
+        : engine.query(
+            "SELECT %s FROM %s a ANTI JOIN %s b ON %s LIMIT %s"
+                .formatted(texts(), keys.sql(engine, sql.key), union(held), sql.sameKey(), limit));
   }
 
   public Map<Long, Buckets.Tally> tally(List<FileRows> held, Buckets buckets) {
@@ -133,16 +132,18 @@ public final class KeyComparison {
 
   /** Where a text differs from the source's, the buckets differ too, and the keys decide. */
   private String hash() {
-    String texts =
-        sql.key.stream()
-            .map(
-                column ->
-                    switch (column.type().list() ? ColumnType.Kind.TEXT : column.type().kind()) {
-                      case BOOLEAN -> "left(%s::VARCHAR, 1)".formatted(sql.name(column));
-                      case BYTES -> "'\\x' || lower(hex(%s))".formatted(sql.name(column));
-                      default -> sql.name(column) + "::VARCHAR";
-                    })
-            .collect(joining(", "));
-    return "('0x' || left(sha256(concat_ws('|', %s)), 15))::BIGINT".formatted(texts);
+    return "('0x' || left(sha256(concat_ws('|', %s)), 15))::BIGINT".formatted(texts());
+  }
+
+  private String texts() {
+    return sql.key.stream()
+        .map(
+            column ->
+                switch (column.type().list() ? ColumnType.Kind.TEXT : column.type().kind()) {
+                  case BOOLEAN -> "left(%s::VARCHAR, 1)".formatted(sql.name(column));
+                  case BYTES -> "'\\x' || lower(hex(%s))".formatted(sql.name(column));
+                  default -> sql.name(column) + "::VARCHAR";
+                })
+        .collect(joining(", "));
   }
 }

@@ -188,8 +188,19 @@ final class RangeStager implements SourceLookup, AutoCloseable {
 
   @Override
   public List<DataFile> fetch(TablePlan table, TableSchema schema, Buckets buckets, Set<Long> ids) {
+    return stageEach(table, schema, reader.census(table).rangesOf(buckets, ids));
+  }
+
+  @Override
+  public @Nullable List<DataFile> fetch(
+      TablePlan table, TableSchema schema, List<List<@Nullable String>> keys) {
+    List<Range> ranges = reader.census(table).rangesOf(keys);
+    return ranges == null ? null : stageEach(table, schema, ranges);
+  }
+
+  private List<DataFile> stageEach(TablePlan table, TableSchema schema, List<Range> ranges) {
     return Load.files(
-        reader.census(table).rangesOf(buckets, ids).stream()
+        ranges.stream()
             .map(
                 range ->
                     run.withRetries(

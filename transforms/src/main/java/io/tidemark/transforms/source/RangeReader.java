@@ -36,6 +36,12 @@ public interface RangeReader extends AutoCloseable {
 
     /** Returns ranges that hold the rows of the given buckets. */
     List<Range> rangesOf(Buckets buckets, Set<Long> ids);
+
+    /**
+     * Returns ranges that hold the rows of keys that are given as texts, or null if a text might
+     * not mean the same value as a constant.
+     */
+    @Nullable List<Range> rangesOf(List<List<@Nullable String>> keys);
   }
 
   /** Runs the bounds query. Every row that the plan selects lies in exactly one range. */

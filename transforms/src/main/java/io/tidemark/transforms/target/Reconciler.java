@@ -20,6 +20,7 @@ import java.util.Objects;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Makes a target's keys equal to the source's. It compares summaries, and fetches keys only from
@@ -28,6 +29,12 @@ import java.util.stream.Stream;
 public final class Reconciler {
   private static final int MAX_BUCKETS = 1 << 16;
   private static final int ROWS_PER_BUCKET = 256;
+
+  /**
+   * A source that cannot summarize its keys is asked for missing ones by value, if they are fewer
+   * than this.
+   */
+  private static final int MAX_LISTED_KEYS = 5000;
 
   /**
    * Integer keys whose span is within this factor of their number fill their buckets evenly enough.
@@ -71,6 +78,7 @@ public final class Reconciler {
     }
     Buckets buckets = buckets(held, countsSuffice);
     Map<Long, Buckets.Tally> expected = source.tally(table, buckets);
+    boolean summarized = expected != null;
     if (expected == null) {
       // One bucket that is sure to differ.
       buckets = new Buckets(null, 1, false);
@@ -96,14 +104,22 @@ public final class Reconciler {
     held.dropAbsent(sourceKeys, buckets, differing);
 
     long expectedRows = expected.values().stream().mapToLong(Buckets.Tally::rows).sum();
-    List<DataFile> fetched = List.of();
-    NavigableSet<Long> lacking =
-        ((held.count() != expectedRows || !source.isOneInstant(table)) && held.lacksAny(sourceKeys))
-            ? differing(expected, held.tally(buckets))
-            : new TreeSet<>();
-    // A key that came after the summaries is left to the next run.
-    if (!lacking.isEmpty()) {
-      fetched = source.fetch(table, schema, buckets, lacking);
+    List<List<@Nullable String>> lacking =
+        (held.count() != expectedRows || !source.isOneInstant(table))
+            ? held.lacking(sourceKeys, MAX_LISTED_KEYS)
+            : List.of();
+    List<DataFile> fetched =
+        lacking.isEmpty()
+            ? List.of()
+            : (summarized || lacking.size() == MAX_LISTED_KEYS)
+                ? null
+                : source.fetch(table, schema, lacking);
+    if (fetched == null) {
+      // A key that came after the summaries is left to the next run.
+      NavigableSet<Long> ids = differing(expected, held.tally(buckets));
+      fetched = ids.isEmpty() ? List.of() : source.fetch(table, schema, buckets, ids);
+    }
+    if (!fetched.isEmpty()) {
       held.add(FileRows.of(fetched, bench::locate, schema));
     }
     if (source.isOneInstant(table) && held.count() != expectedRows) {

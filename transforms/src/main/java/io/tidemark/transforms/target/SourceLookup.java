@@ -23,4 +23,8 @@ public interface SourceLookup {
 
   /** Stages the rows of some buckets as files of the given schema. */
   List<DataFile> fetch(TablePlan table, TableSchema schema, Buckets buckets, Set<Long> ids);
+
+  /** Stages the rows of some keys, or returns null if they cannot be written as constants. */
+  @Nullable List<DataFile> fetch(
+      TablePlan table, TableSchema schema, List<List<@Nullable String>> keys);
 }

@@ -6,12 +6,16 @@ import io.tidemark.options.TableSettings;
 import io.tidemark.transforms.plan.Buckets;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.source.RangeReader;
+import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HexFormat;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -24,14 +28,17 @@ public abstract class KeyCensus implements RangeReader.Census {
   /** More key ranges than this in one query cost more to plan than a scan does. */
   private static final int MAX_SPANS = 1000;
 
+  private static final int KEYS_PER_QUERY = 250;
+
   protected final TableSql sql;
   protected final List<SourceTable.Part> parts;
   private final Dialect dialect;
+  private final List<SourceColumn> key;
   private final String first;
   private final @Nullable String hash;
 
   protected KeyCensus(Dialect dialect, TablePlan table, TableSettings settings) {
-    List<SourceColumn> key = table.spec().key().stream().map(table.spec().table()::column).toList();
+    this.key = table.spec().key().stream().map(table.spec().table()::column).toList();
     this.sql = new TableSql(dialect, table.spec(), settings);
     this.parts = table.spec().table().parts();
     this.dialect = dialect;
@@ -110,6 +117,45 @@ public abstract class KeyCensus implements RangeReader.Census {
                     .map(String::valueOf)
                     .collect(joining(",", bucket(buckets, first, hash) + " IN (", ")"));
     return IntStream.range(0, parts.size()).mapToObj(part -> Range.whole(0, part, bounds)).toList();
+  }
+
+  @Override
+  public @Nullable List<Range> rangesOf(List<List<@Nullable String>> keys) {
+    Set<String> tests = new LinkedHashSet<>();
+    for (List<@Nullable String> values : keys) {
+      List<String> equalities = new ArrayList<>();
+      for (SourceColumn column : key) {
+        String constant = constant(column, values.get(equalities.size()));
+        if (constant == null) {
+          return null;
+        }
+        equalities.add(column.sql() + " = " + constant);
+      }
+      tests.add("(" + String.join(" AND ", equalities) + ")");
+    }
+    List<String> all = List.copyOf(tests);
+    List<Range> ranges = new ArrayList<>();
+    for (int from = 0; from < all.size(); from += KEYS_PER_QUERY) {
+      String bounds = Conditions.or(all.subList(from, Math.min(all.size(), from + KEYS_PER_QUERY)));
+      IntStream.range(0, parts.size()).forEach(part -> ranges.add(Range.whole(0, part, bounds)));
+    }
+    return ranges;
+  }
+
+  /**
+   * Times are left out, since a stored one may have lost digits, and a database may keep it as any
+   * text.
+   */
+  private @Nullable String constant(SourceColumn column, @Nullable String text) {
+    ColumnType type = column.type();
+    if (text == null || !column.orderable() || type.isTemporal() || type.isFloat()) {
+      return null;
+    } else if (type.kind() == ColumnType.Kind.BYTES) {
+      return dialect.constant(column, HexFormat.of().parseHex(text.substring("\\x".length())));
+    } else if (type.isNumber() || column.baseType().equals("numeric")) {
+      return dialect.constant(column, new BigDecimal(text));
+    }
+    return StreamedBounds.UNSAFE.matcher(text).find() ? null : dialect.constant(column, text);
   }
 
   /** Returns one condition for each run of neighbouring buckets. */

@@ -21,7 +21,7 @@ record StreamedBounds(
   private static final int CHECKED_AT_ONCE = 100;
 
   /** Text whose spelling as a constant depends on a server's settings. */
-  private static final Pattern UNSAFE = Pattern.compile("[\\\\\\p{Cc}\uFFFD]|^$");
+  static final Pattern UNSAFE = Pattern.compile("[\\\\\\p{Cc}\uFFFD]|^$");
 
   List<List<String>> every(long rowsPerRange) {
     // Names of their own keep an output column from taking a sort column's place.

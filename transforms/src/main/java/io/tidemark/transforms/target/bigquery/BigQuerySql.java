@@ -115,20 +115,22 @@ final class BigQuerySql {
 
   /** Where a text differs from the source's, the buckets differ too, and the keys decide. */
   static String hash(String alias, List<Column> key) {
-    String texts =
-        key.stream()
-            .map(
-                column ->
-                    (column.type().list()
-                            ? "TO_JSON_STRING(%s)"
-                            : switch (column.type().kind()) {
-                              case BOOLEAN -> "SUBSTR(CAST(%s AS STRING), 1, 1)";
-                              case BYTES -> "'\\\\x' || TO_HEX(%s)";
-                              default -> "CAST(%s AS STRING)";
-                            })
-                        .formatted(of(alias, column)))
-            .collect(joining(", "));
     return "CAST('0x' || SUBSTR(TO_HEX(SHA256(ARRAY_TO_STRING([%s], '|'))), 1, 15) AS INT64)"
-        .formatted(texts);
+        .formatted(texts(alias, key));
+  }
+
+  static String texts(String alias, List<Column> key) {
+    return key.stream()
+        .map(
+            column ->
+                (column.type().list()
+                        ? "TO_JSON_STRING(%s)"
+                        : switch (column.type().kind()) {
+                          case BOOLEAN -> "SUBSTR(CAST(%s AS STRING), 1, 1)";
+                          case BYTES -> "'\\\\x' || TO_HEX(%s)";
+                          default -> "CAST(%s AS STRING)";
+                        })
+                    .formatted(of(alias, column)))
+        .collect(joining(", "));
   }
 }

@@ -23,6 +23,8 @@ import io.tidemark.transforms.target.Reconciler;
 import io.tidemark.transforms.target.SourceLookup;
 import io.tidemark.transforms.target.StagedTables;
 import java.math.BigDecimal;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -311,15 +313,22 @@ final class SourceChanges implements HeldKeys {
   }
 
   @Override
-  public boolean lacksAny(FileRows sourceKeys) {
-    return sourceKeys.rows() > 0
-        && dataset
-                .executor()
-                .queryLong(
-                    "keys",
-                    "SELECT COUNT(*) FROM %s s WHERE %s"
-                        .formatted(sql(loaded(sourceKeys)), notIn(held(), "t")))
-            > 0;
+  public List<List<@Nullable String>> lacking(FileRows sourceKeys, int limit) {
+    List<List<@Nullable String>> keys = new ArrayList<>();
+    if (sourceKeys.rows() > 0) {
+      dataset
+          .executor()
+          .scan(
+              "keys",
+              "SELECT %s FROM %s s WHERE %s LIMIT %s"
+                  .formatted(
+                      BigQuerySql.texts("s", key),
+                      sql(loaded(sourceKeys)),
+                      notIn(held(), "t"),
+                      limit),
+              row -> keys.add(Arrays.stream(row).map(value -> (String) value).toList()));
+    }
+    return keys;
   }
 
   @Override

@@ -46,8 +46,8 @@ final class FileKeys implements HeldKeys {
   }
 
   @Override
-  public boolean lacksAny(FileRows sourceKeys) {
-    return keys.lacksAny(held, sourceKeys);
+  public List<List<@Nullable String>> lacking(FileRows sourceKeys, int limit) {
+    return keys.lacking(held, sourceKeys, limit);
   }
 
   @Override
