@@ -62,6 +62,6 @@ final class VerifyCommand {
             Formats.count(rows),
             kind,
             String.join("; ", keys),
-            rows > keys.size() ? "; ..." : "");
+            (rows > keys.size() && !kind.equals(Verdict.MISCOUNTED)) ? "; ..." : "");
   }
 }

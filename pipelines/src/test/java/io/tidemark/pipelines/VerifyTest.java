@@ -149,4 +149,14 @@ class VerifyTest extends DatabaseTest {
         .contains("1 extra: id=999")
         .doesNotContain("altered");
   }
+
+  @Test
+  void rowsThatNoRangeFindsAreCounted() throws Exception {
+    createTable("PRIMARY KEY");
+    String index = "UPDATE pg_index SET indisready = %s WHERE indrelid = 't'::regclass";
+    sql(index.formatted(false), "INSERT INTO t VALUES (301), (302)", index.formatted(true));
+    assertThat(extract("--maxRowsPerPartition=100").number("rowsStored")).isEqualTo(300);
+    assertThat(run("verify", "--maxRowsPerPartition=100").failed(3).out())
+        .contains("2 miscounted: count(*) gives 302", "gives 300");
+  }
 }

@@ -35,6 +35,16 @@ public record RunPlan(
     return new RunPlan(runId, snapshot, readers, targets, newTables, refused, contested, newRanges);
   }
 
+  public RunPlan withContested(Map<String, Failure> all) {
+    return new RunPlan(runId, snapshot, readers, targets, tables, refused, all, ranges);
+  }
+
+  /** Returns it for a reader that sees the source as it is now. */
+  public RunPlan withoutSnapshot() {
+    return new RunPlan(
+        runId, Snapshot.at(snapshot.clock()), readers, targets, tables, refused, contested, ranges);
+  }
+
   /** Returns a plan that copies some of these tables elsewhere, from the same snapshot. */
   public RunPlan copying(String id, Map<String, TargetPlan> copyTargets, List<TablePlan> copies) {
     return new RunPlan(

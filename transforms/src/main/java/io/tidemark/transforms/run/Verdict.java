@@ -25,6 +25,9 @@ public record Verdict(
     List<String> fileProblems,
     @Nullable String doubt) {
 
+  /** The kind of finding that names no keys, but two counts of the source. */
+  public static final String MISCOUNTED = "miscounted";
+
   /** Keys that are missing, extra, different or repeated, and the first few of them. */
   public record Wrong(String kind, long rows, List<String> keys) {}
 

@@ -25,16 +25,19 @@ import io.tidemark.transforms.schema.Drift;
 import io.tidemark.transforms.schema.Stamp;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.schema.TableSpec;
+import io.tidemark.transforms.source.RangeReader;
 import io.tidemark.transforms.target.Output;
 import io.tidemark.transforms.target.SourceState;
 import io.tidemark.transforms.target.Target;
 import io.tidemark.transforms.target.TargetState;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Consumer;
@@ -42,17 +45,23 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Compares stored tables with their source. The usual pipeline copies each table to a scratch
- * folder, and beside it the keys that were written since the last run, all from one snapshot.
+ * folder, and beside it the keys that were written since the last run, all from one snapshot. Since
+ * that copy would share any blind spot of the stored one, each table is also counted by its plain
+ * name.
  */
 public final class Verification {
   private final Output output;
   private final RunPlan plan;
+  private final Run run;
   private final ResolvedRun copy;
+  private final Map<String, Long> counts = new HashMap<>();
+  private final Map<String, TidemarkException> uncounted = new HashMap<>();
 
-  /** Plans the copy for a run that was resolved to verify. */
+  /** Counts the tables of a run that was resolved to verify, and plans their copy. */
   public Verification(ResolvedRun resolved, String scratch) {
     this.output = resolved.run().output();
-    this.plan = resolved.plan();
+    this.run = resolved.run();
+    this.plan = count(resolved.plan());
     Map<String, TargetPlan> targets = new LinkedHashMap<>();
     List<TablePlan> tables = new ArrayList<>();
     for (int i = 0; i < plan.tables().size(); i++) {
@@ -73,7 +82,7 @@ public final class Verification {
                 targets));
       }
     }
-    Run run = resolved.run();
+
     this.copy =
         new ResolvedRun(
             new Run(
@@ -83,6 +92,59 @@ public final class Verification {
                 run.stores(),
                 run.google()),
             plan.copying(plan.runId(), targets, tables));
+  }
+
+  /** Returns the plan with the tables that turned out to be contested. */
+  private RunPlan count(RunPlan resolved) {
+    Map<String, Failure> contested = new HashMap<>(resolved.contested());
+    try (RangeReader reader = run.reader(resolved)) {
+      for (TablePlan table : resolved.tables()) {
+        try {
+          Optional.ofNullable(count(reader, table))
+              .ifPresent(rows -> counts.put(table.label(), rows));
+        } catch (TidemarkException e) {
+          if (e.failure().kind() == Failure.Kind.SNAPSHOT_LOST) {
+            throw e;
+          }
+          if (e.failure().kind() == Failure.Kind.CONTESTED) {
+            contested.putIfAbsent(table.label(), e.failure());
+          } else {
+            uncounted.put(table.label(), e);
+          }
+        }
+      }
+    }
+    return resolved.withContested(contested);
+  }
+
+  private @Nullable Long count(RangeReader reader, TablePlan table) {
+    return run.withRetries(() -> Optional.ofNullable(reader.countPlainly(table, storedRows(table))))
+        .orElse(null);
+  }
+
+  /** With no snapshot, only a count that is the same before and after the copy says anything. */
+  private Optional<Verdict.Wrong> unread(TablePlan table, long copied) {
+    if (uncounted.containsKey(table.label())) {
+      throw uncounted.get(table.label());
+    }
+    Long counted = counts.get(table.label());
+    if (counted == null || counted == copied) {
+      return Optional.empty();
+    }
+    if (!plan.isOneInstant(table)) {
+      try (RangeReader reader = run.reader(plan.withoutSnapshot())) {
+        if (!counted.equals(count(reader, table))) {
+          return Optional.empty();
+        }
+      }
+    }
+    return Optional.of(
+        new Verdict.Wrong(
+            Verdict.MISCOUNTED,
+            Math.abs(counted - copied),
+            List.of(
+                "count(*) gives %s, but reading the table in ranges gives %s. One cause is a damaged index"
+                    .formatted(counted, copied))));
   }
 
   /** Leaves out the rows that a first run's {@code --lastUpdated} left out. */
@@ -198,6 +260,7 @@ public final class Verification {
             || !sourceStoodStill;
     List<String> deletedKeys = new ArrayList<>();
     List<Verdict.Wrong> wrong = new ArrayList<>();
+    unread(table, source.rows()).ifPresent(wrong::add);
     long changedSince = 0;
     long deleted = 0;
     for (Differences.Group group :

@@ -64,6 +64,14 @@ public interface RangeReader extends AutoCloseable {
    */
   default void requireDistinctKeys(TablePlan table) {}
 
+  /**
+   * Counts the rows that a filter selects as a user would, with no ranges. Returns null if the rows
+   * that are read are not the source's own.
+   */
+  default @Nullable Long countPlainly(TablePlan table, @Nullable Filter filter) {
+    return null;
+  }
+
   default Census census(TablePlan table) {
     throw new UnsupportedOperationException("This source has no filters.");
   }

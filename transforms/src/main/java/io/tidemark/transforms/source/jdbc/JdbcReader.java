@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.tidemark.options.ExtractSettings;
 import io.tidemark.transforms.batch.JavaValues;
+import io.tidemark.transforms.change.Filter;
 import io.tidemark.transforms.change.Selection;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
@@ -74,6 +75,14 @@ final class JdbcReader implements RangeReader {
         return unlessChanged(table.spec().table(), work);
       }
     };
+  }
+
+  @Override
+  public Long countPlainly(TablePlan table, @Nullable Filter filter) {
+    SourceTable found = table.spec().table();
+    String query =
+        new TableSql(dialect, table.spec(), settings.tables()).count(found.parts().get(0), filter);
+    return unlessChanged(found, open -> open.queryOne(query, row -> row.getLong(1)));
   }
 
   @Override

@@ -84,6 +84,10 @@ public final class TableSql {
     return tests;
   }
 
+  public String count(SourceTable.Part part, @Nullable Filter filter) {
+    return "SELECT " + dialect.countOfRows() + from(part, "", condition(filter, part));
+  }
+
   /** Returns the query for a part's largest stamp that is surely not in the future. */
   public String newestStamp(SourceTable.Part part, long clock, ColumnType readAs) {
     Stamp stamp = requireNonNull(spec.stamp());

@@ -99,6 +99,25 @@ final class PostgresReader implements RangeReader {
         transactions, table, new TableSql(POSTGRES, table.spec(), settings.tables()));
   }
 
+  /** It uses no index, since a damaged one is among the things that ranges can be misled by. */
+  @Override
+  public Long countPlainly(TablePlan table, @Nullable Filter filter) {
+    TableSql sql = new TableSql(POSTGRES, table.spec(), settings.tables());
+    String setUp =
+        table.spec().table().writes() == SourceTable.Writes.UNKNOWN
+            ? ""
+            : "; SET LOCAL enable_indexscan = off; SET LOCAL enable_bitmapscan = off";
+    return table.spec().table().plainParts().stream()
+        .mapToLong(
+            part ->
+                transactions.on(
+                    table,
+                    part,
+                    setUp,
+                    open -> open.queryOne(sql.count(part, filter), row -> row.getLong(1))))
+        .sum();
+  }
+
   @Override
   public String describe(TablePlan table, Range range) {
     return new TableSql(POSTGRES, table.spec(), settings.tables()).select(table, range);
