@@ -124,6 +124,16 @@ class VerifyTest extends DatabaseTest {
   }
 
   @Test
+  void aDeleteThatItsSessionHasNotReportedYetIsNotTakenForAMissedOne() throws Exception {
+    createTable("PRIMARY KEY");
+    extract("--writeMode=merge");
+    try (Connection busy = begin("DELETE FROM t WHERE id = 5; COMMIT AND CHAIN")) {
+      assertThat(run("verify", "--writeMode=merge").succeeded().number("deleted")).isOne();
+      busy.rollback();
+    }
+  }
+
+  @Test
   void aDeletedFileIsFoundAndNoCopyIsLeftBehind() throws Exception {
     createTable("PRIMARY KEY");
     extract();
@@ -133,8 +143,10 @@ class VerifyTest extends DatabaseTest {
     assertThat(scratch).isEmptyDirectory();
   }
 
-  @Test
-  void anExtraKeyInACommittedFileIsWrongIfTheSourceStoodStill() throws Exception {
+  @ParameterizedTest
+  @ValueSource(strings = {"SELECT 1", "INSERT INTO t VALUES (301); DELETE FROM t WHERE id = 5"})
+  void anExtraKeyInACommittedFileIsWrongIfNoDeleteSinceExplainsIt(String activity)
+      throws Exception {
     createTable("PRIMARY KEY");
     long bytes = extract("--writeMode=merge").number("bytes");
     tamper("FROM f UNION ALL SELECT * REPLACE (999 AS id) FROM f WHERE id = 1");
@@ -145,8 +157,9 @@ class VerifyTest extends DatabaseTest {
             .replace(
                 "\"bytes\" : " + bytes,
                 "\"bytes\" : " + Files.size(Folders.parquetFiles(output).get(0))));
+    sql(activity);
     assertThat(run("verify", "--writeMode=merge").failed(3).out())
-        .contains("1 extra: id=999")
+        .containsPattern(" extra: .*id=999")
         .doesNotContain("altered");
   }
 

@@ -1,5 +1,6 @@
 package io.tidemark.transforms.change;
 
+import io.tidemark.transforms.schema.Removals;
 import io.tidemark.transforms.schema.Stamp;
 import java.io.Serializable;
 import org.jspecify.annotations.Nullable;
@@ -28,8 +29,9 @@ public record ChangeState(
   /** A stamp, and the transactions that might yet commit a smaller one. */
   public record Candidate(String stamp, OpenTransactions waitingFor) implements Serializable {}
 
-  /** The transaction ids and the clock of a snapshot. */
-  public record Guard(long oldestOpen, long next, long clock) implements Serializable {}
+  /** The transaction ids and the clock of a snapshot, and the table's removals just before it. */
+  public record Guard(long oldestOpen, long next, long clock, @Nullable Removals removals)
+      implements Serializable {}
 
   /** Returns a state that holds at most a watermark. */
   public static ChangeState of(Basis basis, @Nullable String watermark) {

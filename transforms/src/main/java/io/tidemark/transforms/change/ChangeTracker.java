@@ -320,7 +320,11 @@ public final class ChangeTracker {
 
   private ChangeState.@Nullable Guard currentGuard() {
     return spec.table().writes() == SourceTable.Writes.PER_ROW
-        ? new ChangeState.Guard(snapshot.oldestOpen(), snapshot.next(), snapshot.clock())
+        ? new ChangeState.Guard(
+            snapshot.oldestOpen(),
+            snapshot.next(),
+            snapshot.clock(),
+            spec.table().assurances().removals())
         : null;
   }
 

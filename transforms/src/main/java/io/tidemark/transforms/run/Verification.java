@@ -247,17 +247,6 @@ public final class Verification {
         new Differences(dropped, table.spec(), planned.drift().schema())
             .find(source, seen, copied("changed-" + index, table, planned), visible.intactFiles());
 
-    ChangeState.Guard guard = stored.change().guard();
-    boolean sourceStoodStill =
-        guard != null
-            && table.selection().filter() != null
-            && guard.oldestOpen() == plan.snapshot().next()
-            && table.spec().table().members().equals(stored.change().basis().members());
-    boolean mayHoldDeleted =
-        stored.mode() == WriteMode.APPEND
-            || stored.retention().deletedRows()
-            || stored.change().notBefore() != null
-            || !sourceStoodStill;
     List<String> deletedKeys = new ArrayList<>();
     List<Verdict.Wrong> wrong = new ArrayList<>();
     unread(table, source.rows()).ifPresent(wrong::add);
@@ -265,7 +254,9 @@ public final class Verification {
     long deleted = 0;
     for (Differences.Group group :
         groups.stream().sorted(Comparator.comparing(Differences.Group::kind)).toList()) {
-      if (!group.explained() || (group.kind() == Differences.Kind.EXTRA && !mayHoldDeleted)) {
+      if (!group.explained()
+          || (group.kind() == Differences.Kind.EXTRA
+              && !mayHoldDeleted(table, stored, group.rows()))) {
         wrong.add(
             new Verdict.Wrong(
                 group.kind().name().toLowerCase(Locale.ROOT), group.rows(), group.examples()));
@@ -286,6 +277,38 @@ public final class Verification {
         deletedKeys,
         state.problems(),
         table.selection().filter() == null ? table.selection().reason() : null);
+  }
+
+  /**
+   * Whether the stored table may rightly hold some keys that the source lacks. The first case that
+   * applies decides:
+   *
+   * <ol>
+   *   <li>A history may, and so may a table that keeps deleted rows or left old ones out.
+   *   <li>Where changes since the last run cannot be told, no difference is excused.
+   *   <li>If the server has ended no transaction since, or has counted too few deletes, the keys
+   *       were gone before the last run.
+   *   <li>Otherwise they may have been deleted since.
+   * </ol>
+   */
+  private boolean mayHoldDeleted(TablePlan table, SourceState stored, long keys) {
+    if (stored.mode() == WriteMode.APPEND
+        || stored.retention().deletedRows()
+        || stored.change().notBefore() != null) {
+      return true;
+    } else if (table.selection().filter() == null) {
+      return false;
+    }
+    ChangeState.Guard guard = stored.change().guard();
+    if (guard == null
+        || !table.spec().table().members().equals(stored.change().basis().members())) {
+      return true;
+    } else if (plan.isOneInstant(table) && guard.oldestOpen() == plan.snapshot().next()) {
+      return false;
+    }
+    try (RangeReader reader = run.reader(plan.withoutSnapshot())) {
+      return guard.removals() == null || !reader.provesFewerRemovals(table, guard.removals(), keys);
+    }
   }
 
   private static void requireUnchanged(TargetState state, TargetPlan planned) {

@@ -77,7 +77,7 @@ public record SourceTable(
         changesUnseen,
         comment,
         query,
-        new Assurances(true, null));
+        new Assurances(true, null, null));
   }
 
   /**
@@ -86,8 +86,10 @@ public record SourceTable(
    * @param inSnapshot false if some rows lie on other servers, which a snapshot of this one does
    *     not reach
    * @param plain the table under its plain name, or null if only its parts can be asked
+   * @param removals null if the source keeps no such counter
    */
-  public record Assurances(boolean inSnapshot, @Nullable Part plain) implements Serializable {}
+  public record Assurances(boolean inSnapshot, @Nullable Part plain, @Nullable Removals removals)
+      implements Serializable {}
 
   /**
    * What a query's text says about it.

@@ -5,6 +5,7 @@ import io.tidemark.transforms.change.Filter;
 import io.tidemark.transforms.plan.Buckets;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.schema.Removals;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -70,6 +71,14 @@ public interface RangeReader extends AutoCloseable {
    */
   default @Nullable Long countPlainly(TablePlan table, @Nullable Filter filter) {
     return null;
+  }
+
+  /**
+   * Whether the source can show that fewer than some rows have left a table since a reading of its
+   * counter.
+   */
+  default boolean provesFewerRemovals(TablePlan table, Removals since, long rows) {
+    return false;
   }
 
   default Census census(TablePlan table) {

@@ -8,6 +8,7 @@ import io.tidemark.transforms.change.Filter;
 import io.tidemark.transforms.change.Snapshot;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.schema.Removals;
 import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.source.RangeReader;
 import io.tidemark.transforms.source.Throttle;
@@ -116,6 +117,11 @@ final class PostgresReader implements RangeReader {
                     setUp,
                     open -> open.queryOne(sql.count(part, filter), row -> row.getLong(1))))
         .sum();
+  }
+
+  @Override
+  public boolean provesFewerRemovals(TablePlan table, Removals since, long rows) {
+    return RemovalCounters.proveFewer(transactions.connected(), table.spec().table(), since, rows);
   }
 
   @Override

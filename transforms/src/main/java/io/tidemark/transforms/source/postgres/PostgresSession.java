@@ -41,9 +41,9 @@ final class PostgresSession implements SourceSession {
       "(extract(epoch FROM date_trunc('second', statement_timestamp()))::int8 * 1000000 +"
           + " extract(microseconds FROM statement_timestamp())::int8 % 1000000)";
 
-  private static final String RUNNING =
+  static final String RUNNING =
       """
-      SELECT virtualxid FROM pg_locks JOIN pg_stat_activity USING (pid)
+      SELECT virtualxid, pid FROM pg_locks JOIN pg_stat_activity USING (pid)
       WHERE locktype = 'virtualxid' AND mode = 'ExclusiveLock' AND datname = current_database()
         AND usesysid IS NOT NULL AND NOT starts_with(application_name, '%s')\
       """

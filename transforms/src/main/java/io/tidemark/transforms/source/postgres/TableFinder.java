@@ -59,8 +59,15 @@ final class TableFinder {
             .filter(table -> wanted.test(table.root().label()))
             .toList();
     TableCatalog catalog = new TableCatalog(connection, selected);
+    RemovalCounters counters =
+        new RemovalCounters(
+            connection,
+            selected.stream()
+                .flatMap(table -> table.members().stream())
+                .map(member -> Long.toString(member.oid()))
+                .toList());
     return new SourceSession.Discovery(
-        selected.stream().map(table -> describe(table, catalog)).toList(), problems);
+        selected.stream().map(table -> describe(table, catalog, counters)).toList(), problems);
   }
 
   /** Returns the most locks that one statement on any of the tables may take. */
@@ -68,7 +75,7 @@ final class TableFinder {
     return mostLocks;
   }
 
-  private SourceTable describe(Selected table, TableCatalog catalog) {
+  private SourceTable describe(Selected table, TableCatalog catalog, RemovalCounters counters) {
     try {
       if (!table.root().anyColumnGranted()) {
         throw new TidemarkException(
@@ -100,7 +107,13 @@ final class TableFinder {
           locks(reached) <= server.lockTableSize() / 4 ? catalog.plain(table) : null;
       return probe.withExtraColumns(
           described.with(
-              described.writtenElsewhere() || remote, new SourceTable.Assurances(!remote, plain)),
+              described.writtenElsewhere() || remote,
+              new SourceTable.Assurances(
+                  !remote,
+                  plain,
+                  described.writes() == SourceTable.Writes.PER_ROW
+                      ? counters.of(described)
+                      : null)),
           settings.tables(),
           POSTGRES,
           judge);
@@ -142,7 +155,7 @@ final class TableFinder {
                 row -> row.getBoolean(1));
     boolean remote = reached.stream().anyMatch(relations::isRemote);
     return table
-        .with(elsewhere || remote, new SourceTable.Assurances(!remote, null))
+        .with(elsewhere || remote, new SourceTable.Assurances(!remote, null, null))
         .plus(
             List.of(),
             List.of(),
