@@ -62,7 +62,7 @@ final class PostgresTortureSource extends TortureSource {
     return !Sql.query(
             connection,
             "SELECT FROM pg_locks JOIN pg_stat_activity USING (pid) WHERE usename = 'reader' AND"
-                + " relation = '%s'::regclass".formatted(table))
+                + " relation::regclass::text LIKE '%s%%'".formatted(table))
         .isEmpty();
   }
 

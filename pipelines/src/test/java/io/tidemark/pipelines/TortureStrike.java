@@ -69,8 +69,8 @@ final class TortureStrike {
         packaged ? runs.startProgram(mode, options()) : runs.start(mode, options())) {
       run = running;
       if (aimed) {
-        // Half of them pass over the locks that planning takes.
-        if (random.nextBoolean()) {
+        // Pass over the locks that planning takes, if enough rows are read to aim at.
+        if (mode.equals("overwrite") && random.nextInt(4) > 0) {
           awaitPlan(earlierPlans);
         }
         try (Connection connection = source.connect()) {
