@@ -41,10 +41,12 @@ class MySqlValuesTest extends OnMySqlFlavors {
             + " SET ucs2)",
         "INSERT INTO t VALUES (1, x'00E9D83DDE00D55C', x'D83DDE00'), (2, x'0061D83D', x'D55C')");
 
-    run("extract").failed(1, "Column s holds half of a surrogate pair", "id=2");
+    run("extract").failed(1, "Column s holds half of a surrogate pair", "id=2", "t.s:bytes");
+    extract("--columnTypes=t.s:bytes", "--targetNames=t:raw");
     extract("--onInvalidValue=null");
 
     assertThat(files("SELECT s, l FROM {t} ORDER BY id")).containsExactly("é😀한|😀", "null|한");
+    assertThat(files("SELECT hex(s) FROM {raw} WHERE id = 2")).containsExactly("61EDA0BD");
   }
 
   @Test

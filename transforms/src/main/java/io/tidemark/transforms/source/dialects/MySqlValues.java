@@ -54,7 +54,7 @@ final class MySqlValues {
     text.append(new String(bytes, start, bytes.length - start, UTF_8));
     return UTF_8.newEncoder().canEncode(text)
         ? text.toString()
-        : new JavaValues.Unfit("half of a surrogate pair");
+        : new JavaValues.Unfit("half of a surrogate pair (not valid UTF-8)");
   }
 
   /** No document is empty: that is what MySQL sends in place of one that is too long. */
