@@ -160,4 +160,27 @@ class ContestedTest extends DatabaseTest {
     assertThat(record.succeeded() && record.oneSnapshot()).as(record.toString()).isTrue();
     assertThat(files("SELECT count(*), sum(amount) FROM {t}")).containsExactly("1000|0");
   }
+
+  @ParameterizedTest
+  @CsvSource({"p,limited", "p,reader", "middle,reader"})
+  void rowsThatMoveOutOfADefaultPartitionAreNotLost(String table, String role) throws Exception {
+    sql(
+        "CREATE TABLE p (id int PRIMARY KEY) PARTITION BY RANGE (id); CREATE TABLE rest PARTITION"
+            + " OF p DEFAULT; GRANT SELECT ON p TO limited",
+        "INSERT INTO p SELECT generate_series(1, 1000); CREATE VIEW middle AS SELECT * FROM p WHERE"
+            + " id BETWEEN 301 AND 700",
+        "ALTER DATABASE " + database + " SET constraint_exclusion = on");
+    extractAndAfterRanges(
+        1,
+        () ->
+            sql(
+                """
+                CREATE TABLE split (LIKE p);
+                WITH moved AS (DELETE FROM rest WHERE id BETWEEN 301 AND 700 RETURNING id) INSERT INTO split TABLE moved;
+                ALTER TABLE p ATTACH PARTITION split FOR VALUES FROM (301) TO (701)
+                """),
+        with(ONE_LANE, "--tables=" + table, "--username=" + role, "--primaryKeys=id"));
+    assertThat(files("SELECT count(*) FROM {" + table + "}"))
+        .isEqualTo(source("SELECT count(*) FROM " + table));
+  }
 }

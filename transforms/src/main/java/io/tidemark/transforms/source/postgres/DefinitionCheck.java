@@ -50,13 +50,17 @@ final class DefinitionCheck {
       """;
 
   /**
-   * A table that is newer than the snapshot. A partition does no harm, since its rows are newer
-   * too. Citus hides its shards from pg_class.
+   * A table that is newer than the snapshot. A new partition does no harm, since its rows are newer
+   * too, unless they may have come from a default partition, which the planner then prunes. The
+   * test is on pg_attribute because Citus hides its shards from pg_class.
    */
   private static final String OR_NEW =
-      " UNION ALL SELECT name::name COLLATE \"C\" FROM locked WHERE NOT EXISTS (SELECT FROM"
-          + " pg_attribute WHERE attrelid = relation) AND coalesce(pg_partition_root(relation),"
-          + " relation) = relation";
+      """
+       UNION ALL SELECT name::name COLLATE "C" FROM locked
+      WHERE NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = relation)
+        AND (coalesce(pg_partition_root(relation), relation) = relation
+          OR EXISTS (SELECT FROM pg_partitioned_table WHERE partdefid <> 0 AND pg_partition_root(partrelid) = pg_partition_root(relation)))\
+      """;
 
   private DefinitionCheck() {}
 

@@ -169,6 +169,7 @@ final class PartTransactions implements AutoCloseable {
 
   private boolean readsOtherRelations(TablePlan table, SourceTable.Part part) {
     return part.storage() == null
+        || part.condition() != null
         || table.spec().table().changesUnseen() != null
         || settings.tables().where() != null;
   }

@@ -82,6 +82,9 @@ final class PostgresConnection implements AutoCloseable {
                 "max_parallel_workers_per_gather = 0",
                 "jit = off",
                 "synchronize_seqscans = off",
+                // A default partition's bounds may have shrunk since the snapshot, so they must not
+                // rule out its rows.
+                "constraint_exclusion = partition",
                 // Off makes a policy raise an error, where on would hide rows.
                 "row_security = " + options.tables().acceptRowSecurity()));
     if (version >= FIRST_WITH_TRANSACTION_TIMEOUT) {
