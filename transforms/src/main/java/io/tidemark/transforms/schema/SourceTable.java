@@ -4,6 +4,7 @@ import io.tidemark.options.BadOptionException;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -135,6 +136,10 @@ public record SourceTable(
       implements Serializable {
     public static final long UNKNOWN = -1;
 
+    private Part withoutSizes() {
+      return new Part(members, from, condition, stillNamed, storage, 0, 0, 0);
+    }
+
     /** Returns the only part of something that has no pages. */
     public static Part of(String from, long rows, long bytes) {
       return new Part(List.of(), from, null, "true", null, bytes, 0, rows);
@@ -245,6 +250,12 @@ public record SourceTable(
         && columns.equals(other.columns)
         && key.equals(other.key)
         && facts.equals(other.facts)
-        && members().equals(other.members());
+        && uniqueKeys.equals(other.uniqueKeys)
+        && writes == other.writes
+        && Objects.equals(changesUnseen, other.changesUnseen)
+        && parts.stream()
+            .map(Part::withoutSizes)
+            .toList()
+            .equals(other.parts.stream().map(Part::withoutSizes).toList());
   }
 }
