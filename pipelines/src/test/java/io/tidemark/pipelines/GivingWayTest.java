@@ -3,11 +3,13 @@ package io.tidemark.pipelines;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.tidemark.testkit.Await;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.plan.RunRecord;
 import io.tidemark.transforms.run.RunListener;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.concurrent.FutureTask;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -168,5 +170,26 @@ class GivingWayTest extends DatabaseTest {
       run("extract", "--query=TABLE w", "--targetName=q", "--tables=")
           .failed(1, "max_locks_per_transaction");
     }
+  }
+
+  @Test
+  void givingWayWhileARunIsPlannedCostsNoTableItsRun() throws Exception {
+    sql(
+        WIDE_TABLE,
+        "CREATE TABLE base AS SELECT 1 AS id",
+        "CREATE VIEW slow AS SELECT id FROM base WHERE pg_sleep(60)::text = ''");
+    FutureTask<Result> running =
+        new FutureTask<>(
+            () -> run("extract", "--tables=t,slow", "--lastUpdatedColumn=id", "--retryCount=0"));
+    new Thread(running).start();
+    Await.until(
+        () ->
+            !source(
+                    "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND query LIKE"
+                        + " '%MAX(%' AND datname = current_database()")
+                .isEmpty());
+    sql(IMPATIENT + "CREATE OR REPLACE VIEW slow AS TABLE base");
+    running.get().failed(1, "public.slow: slow was truncated, rewritten or altered");
+    assertThat(files("SELECT count(*) FROM {t}")).containsExactly("20000");
   }
 }

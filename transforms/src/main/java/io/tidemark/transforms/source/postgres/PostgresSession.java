@@ -21,6 +21,7 @@ import io.tidemark.transforms.source.jdbc.SqlJudge;
 import io.tidemark.transforms.source.jdbc.TableSql;
 import io.tidemark.transforms.source.jdbc.UserCondition;
 import io.tidemark.transforms.sql.SqlText;
+import java.sql.Connection;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -54,12 +55,13 @@ final class PostgresSession implements SourceSession {
   private final String runId;
   private final Consumer<Failure> onLost;
   private final @Nullable UserCondition condition;
-  private final PostgresConnection connection;
-  private final Database database;
-  private final SqlJudge judge;
+
   private final Map<String, SourceTable> described = new HashMap<>();
   private final Set<String> checked = new HashSet<>();
   private final Map<String, Failure> changed = new HashMap<>();
+  private PostgresConnection connection;
+  private Database database;
+  private final SqlJudge judge;
   private @Nullable Server server;
   private @Nullable LockWatch watch;
   private long mostLocks = 1;
@@ -74,7 +76,7 @@ final class PostgresSession implements SourceSession {
     this.condition = UserCondition.of(settings.tables(), POSTGRES);
     this.connection = source.open(runId);
     this.database = connection.database();
-    this.judge = new PostgresSqlJudge(database);
+    this.judge = new PostgresSqlJudge(() -> database);
   }
 
   @Override
@@ -173,38 +175,46 @@ final class PostgresSession implements SourceSession {
     // It may scan a whole view.
     Source.Watch watching = settings.load().maxConnections() == 1 ? () -> {} : source.watch(runId);
     try (watching) {
-      return connection.inTransaction(() -> readNewestStamps(specs));
+      long clock = database.queryOne("SELECT " + CLOCK, row -> row.getLong(1));
+      Map<String, Long> newest = new HashMap<>();
+      for (TableSpec spec : specs) {
+        try {
+          connection
+              .inTransaction(() -> newestStamp(spec, clock))
+              .ifPresent(stamp -> newest.put(spec.table().label(), stamp));
+        } catch (TidemarkException e) {
+          // With no stamp the table is read in full, and that read reports what is wrong with it.
+          reconnectIfEnded();
+        }
+      }
+      return newest;
     }
   }
 
-  private Map<String, Long> readNewestStamps(List<TableSpec> specs) {
-    long clock = database.queryOne("SELECT " + CLOCK, row -> row.getLong(1));
-    Map<String, Long> newest = new HashMap<>();
-    for (TableSpec spec : specs) {
-      Stamp stamp = requireNonNull(spec.stamp());
-      TableSql sql = new TableSql(POSTGRES, spec, settings.tables());
-      try {
+  private Optional<Long> newestStamp(TableSpec spec, long clock) {
+    TableSql sql = new TableSql(POSTGRES, spec, settings.tables());
+    return spec.table().parts().stream()
+        .map(part -> sql.newestStamp(part, clock, ColumnType.of(ColumnType.Kind.TEXT)))
+        .flatMap(
+            query ->
+                connection
+                    .briefly(
+                        () ->
+                            database.queryOne(query, row -> Optional.ofNullable(row.getString(1))))
+                    .stream())
+        // Neither -infinity nor a year before 1 can be a bound.
+        .filter(text -> !text.matches("-infinity|.*BC"))
+        .map(requireNonNull(spec.stamp())::parse)
+        .max(Long::compare);
+  }
 
-        for (SourceTable.Part part : spec.table().parts()) {
-          // Neither -infinity nor a year before 1 can be a bound.
-          connection
-              .briefly(
-                  () ->
-                      database.queryOne(
-                          sql.newestStamp(part, clock, ColumnType.of(ColumnType.Kind.TEXT)),
-                          row -> Optional.ofNullable(row.getString(1))))
-              .filter(text -> !text.matches("-infinity|.*BC"))
-              .ifPresent(text -> newest.merge(spec.table().label(), stamp.parse(text), Math::max));
-        }
-      } catch (TidemarkException e) {
-        if (e.failure().kind() == Failure.Kind.PASSING) {
-          throw e;
-        }
-        // With no stamp the table is read in full, and that read reports what is wrong with it.
-        newest.remove(spec.table().label());
-      }
+  /** The watch ends this connection too if it is in another session's way. */
+  private void reconnectIfEnded() {
+    if (database.with(Connection::isClosed)) {
+      connection.close();
+      connection = source.open(runId);
+      database = connection.database();
     }
-    return newest;
   }
 
   @Override

@@ -8,6 +8,7 @@ import io.tidemark.transforms.source.jdbc.SqlJudge;
 import io.tidemark.transforms.sql.SqlText;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
 
 /** Asks the catalogue about every function, operator and cast that some SQL might mean. */
@@ -33,10 +34,10 @@ final class PostgresSqlJudge extends SqlJudge {
         WHERE provolatile <> 'i' AND pronamespace <> 'pg_catalog'::regnamespace AND (castcontext = 'i' OR %4$s ~* '::|cast'))\
       """;
 
-  private final Database database;
+  private final Supplier<Database> database;
   private final Map<SqlText, Boolean> answers = new HashMap<>();
 
-  PostgresSqlJudge(Database database) {
+  PostgresSqlJudge(Supplier<Database> database) {
     this.database = database;
   }
 
@@ -51,13 +52,15 @@ final class PostgresSqlJudge extends SqlJudge {
   }
 
   private boolean ask(SqlText sql) {
-    return !database.queryOne(
-        ANY_IMPURE.formatted(
-            names(sql, "(" + SqlText.NAME + ")\\s*\\("),
-            names(sql, "\\.\\s*(" + SqlText.NAME + ")"),
-            POSTGRES.literal(PURE_UNDER_OUR_SETTINGS),
-            POSTGRES.literal(sql.code().replace(SqlText.QUOTED, " "))),
-        row -> row.getBoolean(1));
+    return !database
+        .get()
+        .queryOne(
+            ANY_IMPURE.formatted(
+                names(sql, "(" + SqlText.NAME + ")\\s*\\("),
+                names(sql, "\\.\\s*(" + SqlText.NAME + ")"),
+                POSTGRES.literal(PURE_UNDER_OUR_SETTINGS),
+                POSTGRES.literal(sql.code().replace(SqlText.QUOTED, " "))),
+            row -> row.getBoolean(1));
   }
 
   private static String names(SqlText sql, String regex) {
