@@ -166,6 +166,13 @@ class GivingWayTest extends DatabaseTest {
       sql("DELETE FROM t WHERE id = 5");
       assertThat(extract("--writeMode=merge", "--username=limited").number("rowsDeleted")).isOne();
       run("verify", "--writeMode=merge").succeeded();
+      sql(
+          "CREATE TABLE wide (LIKE t) PARTITION BY RANGE (id, a); CREATE TABLE rest PARTITION OF"
+              + " wide DEFAULT; GRANT SELECT ON wide TO limited",
+          "DO $$ BEGIN FOR i IN 0..199 LOOP EXECUTE format('CREATE TABLE wide%s PARTITION OF wide"
+              + " FOR VALUES FROM (%s, 0) TO (%s, 9)', i, i, i); COMMIT; END LOOP; END $$");
+      run("extract", "--tables=wide", "--username=limited")
+          .failed(1, "public.wide", "SELECT granted on its partitions");
       run("extract", "--tables=w").failed(1, "public.w", "max_locks_per_transaction");
       run("extract", "--query=TABLE w", "--targetName=q", "--tables=")
           .failed(1, "max_locks_per_transaction");

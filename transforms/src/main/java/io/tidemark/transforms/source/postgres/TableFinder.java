@@ -1,6 +1,7 @@
 package io.tidemark.transforms.source.postgres;
 
 import static io.tidemark.transforms.source.postgres.PostgresDialect.POSTGRES;
+import static java.util.stream.Collectors.joining;
 
 import io.tidemark.options.BadOptionException;
 import io.tidemark.options.ExtractSettings;
@@ -100,6 +101,8 @@ final class TableFinder {
             (table.members().size() == 1 && table.root().kind() != 'v' && !table.managed())
                 ? Set.copyOf(table.members())
                 : reached);
+      } else if (hasUnprunableDefault(described)) {
+        requireRoomForLocks(reached);
       }
       boolean remote = reached.stream().anyMatch(relations::isRemote);
       // Only verify uses the plain name, and it leaves most of the server's locks to others.
@@ -132,6 +135,24 @@ final class TableFinder {
       problems.put(table.root().label(), e.failure());
       return catalog.describeUnreadable(table);
     }
+  }
+
+  /**
+   * The constraint of a default partition prunes no other partition if the key has several columns.
+   */
+  private boolean hasUnprunableDefault(SourceTable table) {
+    String throughParent =
+        table.parts().stream()
+            .filter(part -> part.condition() != null)
+            .flatMap(part -> part.members().stream())
+            .collect(joining(","));
+    return !throughParent.isEmpty()
+        && connection
+            .database()
+            .queryOne(
+                "SELECT EXISTS (SELECT FROM pg_partitioned_table WHERE partnatts > 1 AND partdefid IN (%s))"
+                    .formatted(throughParent),
+                row -> row.getBoolean(1));
   }
 
   private SourceTable describe(UserQuery query) {
