@@ -7,6 +7,7 @@ import io.tidemark.testkit.Await;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.plan.RunRecord;
 import io.tidemark.transforms.run.RunListener;
+import java.nio.file.Files;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.concurrent.FutureTask;
@@ -198,5 +199,22 @@ class GivingWayTest extends DatabaseTest {
     sql(IMPATIENT + "CREATE OR REPLACE VIEW slow AS TABLE base");
     running.get().failed(1, "public.slow: slow was truncated, rewritten or altered");
     assertThat(files("SELECT count(*) FROM {t}")).containsExactly("20000");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"t,p", "p"})
+  void aLockedTableIsNotTakenToLackItsExtraColumn(String tables) throws Exception {
+    sql(WIDE_TABLE, PARTITIONED);
+    try (Connection migration = begin("LOCK TABLE p")) {
+      run(
+              "extract",
+              "--tables=" + tables,
+              "--extraColumns=id + 0 AS version",
+              "--lastUpdatedColumn=version",
+              "--retryCount=0")
+          .failed(1, "public.p: Another session holds an exclusive lock");
+      migration.rollback();
+    }
+    assertThat(Files.exists(output.resolve("t"))).isEqualTo(tables.contains("t"));
   }
 }

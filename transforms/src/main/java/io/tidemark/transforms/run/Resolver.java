@@ -68,13 +68,7 @@ final class Resolver {
 
   RunPlan resolve() {
     SourceSession.Discovery discovery = session.discover();
-    List<TableSpec> specs =
-        TableSpecs.of(
-            discovery.tables(),
-            settings.tables(),
-            settings.changes(),
-            output.destination(),
-            this::misfit);
+    List<TableSpec> specs = specify(discovery);
     output.check(specs);
 
     boolean seesTransactions = session.seesOpenTransactions();
@@ -132,6 +126,38 @@ final class Resolver {
     }
     noteRefusals();
     return new RunPlan(run.id(), snapshot, readers, targets, tables, refused, contested, List.of());
+  }
+
+  /**
+   * A table that was locked lacks its extra columns, so the options that name those cannot be
+   * judged yet.
+   */
+  private List<TableSpec> specify(SourceSession.Discovery discovery) {
+    Map<String, Failure> locked = new TreeMap<>(discovery.problems());
+    locked.values().removeIf(problem -> problem.kind() != Failure.Kind.CONTESTED);
+    try {
+      return TableSpecs.of(
+          discovery.tables(),
+          settings.tables(),
+          settings.changes(),
+          output.destination(),
+          (table, target, cause) -> {
+            Failure problem = locked.get(table.label());
+            if (problem == null) {
+              misfit(table, target, cause);
+            } else if (isInThisPass(table)) {
+              contested.put(table.label(), problem);
+              refused.add(TableReport.failed(table.label(), target, problem));
+            }
+          });
+    } catch (BadOptionException e) {
+      if (locked.isEmpty() || settings.tables().extraColumns() == null) {
+        throw e;
+      }
+      Map.Entry<String, Failure> first = locked.entrySet().iterator().next();
+      throw new TidemarkException(
+          Failure.Kind.CONTESTED, first.getKey() + ": " + first.getValue().message(), e);
+    }
   }
 
   /** So that status does not go on showing an earlier success. A new target is left uncreated. */
