@@ -413,4 +413,28 @@ class ModelTest extends DatabaseTest {
     running.get().succeeded();
     assertThat(files("SELECT n FROM {counted}")).containsExactly(rows);
   }
+
+  @Test
+  void aTargetWhoseTablesWereReadInDifferentPassesIsReadAgainTogether() throws Exception {
+    sql(
+        "CREATE TABLE a (id int, changed timestamptz DEFAULT now()) PARTITION BY LIST (id); CREATE"
+            + " TABLE a1 PARTITION OF a FOR VALUES IN (1)",
+        "CREATE TABLE b (LIKE a); INSERT INTO a VALUES (1); INSERT INTO b VALUES (3)");
+    String[] options =
+        model(
+            """
+            steps:
+              - {tables: [a, b], targetNames: ['a:ab', 'b:ab'], lastUpdatedColumn: changed, retryInterval: 1s}
+              - {sql: SELECT sum(id) AS n FROM ab, targetName: counted}
+            """);
+    FutureTask<Result> running = new FutureTask<>(() -> run("run", options));
+    try (Connection migration = begin("LOCK b")) {
+      new Thread(running).start();
+      Await.until(() -> Files.exists(output.resolve("ab")));
+      sql("CREATE TABLE a2 PARTITION OF a FOR VALUES IN (2); UPDATE a SET id = 2");
+      migration.rollback();
+    }
+    running.get().succeeded();
+    assertThat(files("SELECT n FROM {counted}")).containsExactly("5");
+  }
 }

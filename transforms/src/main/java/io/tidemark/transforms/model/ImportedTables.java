@@ -119,7 +119,7 @@ final class ImportedTables {
         }
         record =
             record.contesting(
-                target,
+                reports.values().stream().filter(report -> report.target().equals(target)).toList(),
                 new Failure(
                     Failure.Kind.CONTESTED,
                     e.failure().message()
@@ -227,6 +227,12 @@ final class ImportedTables {
   }
 
   private MemoryTable fromSource(RunPlan plan, List<TablePlan> tables, TableSchema schema) {
+    if (!plan.tables().containsAll(tables)) {
+      throw new TidemarkException(
+          new Failure(
+              Failure.Kind.CONTESTED,
+              "The tables that feed its target were read in different passes."));
+    }
     Target copy =
         InlineRun.copy(
             run, plan, tables, schema, model.context().folder() + "/" + UUID.randomUUID());

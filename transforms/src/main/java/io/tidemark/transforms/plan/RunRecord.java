@@ -2,11 +2,12 @@ package io.tidemark.transforms.plan;
 
 import io.tidemark.transforms.fault.Failure;
 import java.io.Serializable;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,19 +32,17 @@ public record RunRecord(
     return tables.stream().allMatch(table -> table.status() == TableReport.Status.COMMITTED);
   }
 
-  /** Returns it with the tables of one target left to a later pass. */
-  public RunRecord contesting(String target, Failure cause) {
-    Set<String> more = new TreeSet<>(contested);
-    List<TableReport> reports = new ArrayList<>();
-    for (TableReport table : tables) {
-      if (table.target().equals(target)) {
-        more.add(table.source());
-      }
-      reports.add(
-          table.target().equals(target)
-              ? TableReport.failed(table.source(), target, cause)
-              : table);
-    }
-    return new RunRecord(runId, oneSnapshot, reports, snapshotLost, more, spent);
+  /** Returns it with some tables left to a later pass, whether or not it has them. */
+  public RunRecord contesting(List<TableReport> deferred, Failure cause) {
+    Set<String> labels =
+        deferred.stream().map(TableReport::source).collect(Collectors.toCollection(TreeSet::new));
+    List<TableReport> reports =
+        Stream.concat(
+                tables.stream().filter(table -> !labels.contains(table.source())),
+                deferred.stream()
+                    .map(table -> TableReport.failed(table.source(), table.target(), cause)))
+            .toList();
+    labels.addAll(contested);
+    return new RunRecord(runId, oneSnapshot, reports, snapshotLost, labels, spent);
   }
 }
