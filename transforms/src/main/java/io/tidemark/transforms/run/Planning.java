@@ -73,7 +73,9 @@ public final class Planning {
                     ? stored
                     : notes.storeOnce(
                         RunNotes.PLAN,
-                        new RangePlanner(run).cut(resolved != null ? resolved : resolve(), true),
+                        resolved != null
+                            ? new RangePlanner(run).cut(resolved, true)
+                            : resolveAndCut(),
                         RunPlan.class);
               });
     } catch (TidemarkException | BadOptionException e) {
@@ -83,7 +85,11 @@ public final class Planning {
     }
   }
 
-  private RunPlan resolve() {
-    return ResolvedRun.retrying(() -> run, run.live().listener, ResolvedRun::plan);
+  /** The session stays open meanwhile, to watch for sessions that wait on the bounds queries. */
+  private RunPlan resolveAndCut() {
+    return ResolvedRun.retrying(
+        () -> run,
+        run.live().listener,
+        resolved -> new RangePlanner(run).cut(resolved.plan(), true));
   }
 }

@@ -168,6 +168,14 @@ public record Run(
             new Throttle(limit == null ? Double.POSITIVE_INFINITY : (double) limit / lanes));
   }
 
+  /**
+   * Watches for waiting sessions on behalf of reads that no session covers, if a connection is to
+   * spare.
+   */
+  Source.Watch watch() {
+    return settings.load().maxConnections() > 1 ? withRetries(() -> source().watch(id)) : () -> {};
+  }
+
   Login login() {
     return new Login(settings.connection(), stores, google);
   }

@@ -13,6 +13,7 @@ import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.RunPlan;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.plan.TargetPlan;
+import io.tidemark.transforms.source.Source;
 import io.tidemark.transforms.target.Draft;
 import io.tidemark.transforms.target.Load;
 import io.tidemark.transforms.target.Output;
@@ -82,10 +83,27 @@ public final class TargetSteps {
           .computeIfAbsent(outcome.table(), table -> new TreeMap<>())
           .putIfAbsent(outcome.range(), outcome);
     }
-    try (RangeStager source = new RangeStager(run)) {
+    // With no launcher, each lane that asks the source again needs a watch of its own.
+    boolean watches =
+        run.settings().load().plansOnWorker()
+            && 2 * plan.targetsThatAskAgain() <= run.settings().load().maxConnections()
+            && byTarget.values().stream()
+                .flatMap(tables -> tables.keySet().stream())
+                .anyMatch(table -> plan.tables().get(table).needsKeyCheck());
+    try (Source.Watch watch = watches ? watchIfPossible() : () -> {};
+        RangeStager source = new RangeStager(run)) {
       return byTarget.entrySet().stream()
           .map(target -> draft(target.getKey(), target.getValue(), planned, source))
           .toList();
+    }
+  }
+
+  /** This step must not throw. If the source cannot be reached, the tables' own queries say so. */
+  private Source.Watch watchIfPossible() {
+    try {
+      return run.watch();
+    } catch (TidemarkException unreachable) {
+      return () -> {};
     }
   }
 

@@ -26,6 +26,7 @@ import io.tidemark.transforms.schema.Stamp;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.source.RangeReader;
+import io.tidemark.transforms.source.Source;
 import io.tidemark.transforms.target.Output;
 import io.tidemark.transforms.target.SourceState;
 import io.tidemark.transforms.target.Target;
@@ -132,7 +133,8 @@ public final class Verification {
       return Optional.empty();
     }
     if (!plan.isOneInstant(table)) {
-      try (RangeReader reader = run.reader(plan.withoutSnapshot())) {
+      try (Source.Watch watch = run.watch();
+          RangeReader reader = run.reader(plan.withoutSnapshot())) {
         if (!counted.equals(count(reader, table))) {
           return Optional.empty();
         }
