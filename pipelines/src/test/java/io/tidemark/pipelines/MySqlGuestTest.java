@@ -3,6 +3,7 @@ package io.tidemark.pipelines;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.plan.Outcome;
 import io.tidemark.transforms.plan.RunRecord;
 import io.tidemark.transforms.run.RunListener;
 import java.sql.Connection;
@@ -18,6 +19,9 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** A run on MySQL or MariaDB holds no other session up, and outlives what those do. */
 class MySqlGuestTest extends OnMySqlFlavors {
+  private static final String IMPATIENT =
+      "SET innodb_lock_wait_timeout = 1, lock_wait_timeout = 1; ";
+
   private final List<String> retries = new CopyOnWriteArrayList<>();
 
   /** Its rows are more than the network buffers, so a query stays open while its reader pauses. */
@@ -192,6 +196,70 @@ class MySqlGuestTest extends OnMySqlFlavors {
     RunRecord record =
         extractAndAfterRanges(
             2, () -> sql(statements), "--maxRowsPerPartition=10", "--maxConnections=2");
+
+    assertThat(record.succeeded()).isTrue();
+    assertIdsAsInSource("t");
+  }
+
+  private void createPartitionedTable() throws SQLException {
+    createSmallTable("t");
+    sql("ALTER TABLE t PARTITION BY HASH (id) PARTITIONS 3");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"DO 0", "TRUNCATE other"})
+  void aPartitionedTableIsNeitherLockedNorContestedForAnotherTable(String statement)
+      throws Exception {
+    createPartitionedTable();
+    createSmallTable("other");
+    AtomicBoolean first = new AtomicBoolean(true);
+    List<SQLException> refusals = new CopyOnWriteArrayList<>();
+
+    RunRecord record =
+        extractWith(
+            new RunListener() {
+              @Override
+              public void finished(Outcome outcome) {
+                try {
+                  sql(
+                      first.getAndSet(false) ? statement : "DO 0",
+                      IMPATIENT + "UPDATE t SET v = v + 1",
+                      IMPATIENT + "LOCK TABLES t WRITE; UNLOCK TABLES");
+                } catch (SQLException e) {
+                  refusals.add(e);
+                }
+              }
+            },
+            "--maxRowsPerPartition=10",
+            "--maxConnections=2",
+            "--retryCount=0");
+
+    assertThat(refusals).isEmpty();
+    assertThat(record.succeeded()).isTrue();
+  }
+
+  @Test
+  void aLongRangeOfAPartitionedTableLocksNoRow() throws Exception {
+    createLargeTable("InnoDB PARTITION BY HASH (id) PARTITIONS 2");
+
+    extractAndInRange(
+        () -> sql("DO sleep(1)", IMPATIENT + "UPDATE t SET v = ''"),
+        "--maxRowsPerPartition=250",
+        "--maxConnections=2");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"TRUNCATE t", "ALTER TABLE t TRUNCATE PARTITION p2"})
+  void aPartitionedTableThatIsTruncatedBetweenRangesIsReadAgain(String statement) throws Exception {
+    createPartitionedTable();
+
+    RunRecord record =
+        extractAndAfterRanges(
+            2,
+            () -> sql(IMPATIENT + statement),
+            "--maxRowsPerPartition=10",
+            "--maxConnections=2",
+            "--retryInterval=0s");
 
     assertThat(record.succeeded()).isTrue();
     assertIdsAsInSource("t");

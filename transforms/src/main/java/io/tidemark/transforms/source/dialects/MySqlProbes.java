@@ -9,7 +9,9 @@ import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.source.jdbc.Conditions;
 import io.tidemark.transforms.source.jdbc.Database;
 import java.time.Duration;
+import java.util.HashSet;
 import java.util.HexFormat;
+import java.util.List;
 import java.util.Set;
 
 /**
@@ -18,8 +20,18 @@ import java.util.Set;
  *
  * <p>MySQL frees a query's locks on a rollback to a savepoint. MariaDB does not if it writes a
  * binary log, so there the table is looked at by PREPARE and HANDLER, whose locks end with them.
+ * But HANDLER locks the rows that it reads from a partitioned table, so it never reads one.
  */
 final class MySqlProbes {
+  /** How a table compares with the snapshot. */
+  enum Age {
+    SAME,
+    /** InnoDB has emptied or rebuilt it since, or may be about to. */
+    NEWER,
+    /** It is partitioned, so only {@link #renewSnapshot} or {@link #hasNewerPartition} can tell. */
+    UNKNOWN
+  }
+
   private static final String AT_ONCE = "SET STATEMENT lock_wait_timeout = 0 FOR ";
 
   private static final Set<Integer> LOCKED =
@@ -45,10 +57,31 @@ final class MySqlProbes {
     if (!holdsSnapshot) {
       database.execute(
           "SET lock_wait_timeout = 1, wait_timeout = " + Math.max(2, idleTimeout.toSeconds()));
-      database.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT");
-      database.execute("SAVEPOINT unlocked");
-      holdsSnapshot = true;
+      takeSnapshot();
     }
+  }
+
+  private void takeSnapshot() {
+    database.execute("START TRANSACTION WITH CONSISTENT SNAPSHOT");
+    database.execute("SAVEPOINT unlocked");
+    holdsSnapshot = true;
+  }
+
+  /**
+   * Returns the labels of the tables that are newer than MariaDB's snapshot. It then takes a new
+   * one, because only that frees the metadata locks of its queries.
+   */
+  Set<String> renewSnapshot(List<SourceTable> tables) {
+    Set<String> newer = new HashSet<>();
+    for (SourceTable table : tables) {
+      // A scan of an index opens every partition before it reads the first row.
+      String query = "SELECT 1 FROM " + from(table) + " FORCE INDEX (PRIMARY) LIMIT 1";
+      if (table.query() == null && CHANGED.contains(errorOf(AT_ONCE + query))) {
+        newer.add(table.label());
+      }
+    }
+    takeSnapshot();
+    return newer;
   }
 
   /**
@@ -68,30 +101,82 @@ final class MySqlProbes {
     String text = HexFormat.of().formatHex(probe.getBytes(UTF_8));
     return LOCKED.contains(
             errorOf(AT_ONCE + "PREPARE probe FROM CONVERT(X'" + text + "' USING utf8mb4)"))
-        || (table.query() == null
-            && LOCKED.contains(errorOfHandler(AT_ONCE, table, "FIRST LIMIT 0")));
+        || (table.query() == null && LOCKED.contains(errorOfEmptyRead(table)));
   }
 
-  /** Whether InnoDB has emptied or rebuilt a table since the snapshot, or may be about to. */
-  boolean isNewerThanSnapshot(SourceTable table, Range range) {
-    return CHANGED.contains(
-        mariaDb
-            ? errorOfHandler("", table, "`PRIMARY` FIRST")
-            : errorOfQuery(
-                "SELECT 1 FROM "
-                    + table.parts().get(0).from()
-                    + Conditions.where(range.bounds())
-                    + " LIMIT 1"));
-  }
-
-  private int errorOfHandler(String prefix, SourceTable table, String read) {
-    int error = errorOf(prefix + "HANDLER " + table.parts().get(0).from() + " OPEN AS probe");
+  /** It asks for no row, so InnoDB locks nothing even in a partitioned table. */
+  private int errorOfEmptyRead(SourceTable table) {
+    int error = errorOf(AT_ONCE + openHandler(table));
     if (error == 0) {
-      error = errorOf(prefix + "HANDLER probe READ " + read);
-      // An error may have closed it already.
-      errorOf("HANDLER probe CLOSE");
+      error = errorOf(AT_ONCE + "HANDLER probe READ FIRST LIMIT 0");
+      closeHandler();
     }
     return error;
+  }
+
+  Age ageOf(SourceTable table, Range range) {
+    if (!mariaDb) {
+      int error =
+          errorOfQuery(
+              "SELECT 1 FROM " + from(table) + Conditions.where(range.bounds()) + " LIMIT 1");
+      return (error != 0 || isUnpartitioned(table)) ? ageBy(error) : Age.UNKNOWN;
+    }
+    int error = errorOf(openHandler(table));
+    if (error != 0) {
+      return ageBy(error);
+    }
+    try {
+      // The open handler keeps the table from being replaced between the question and the read.
+      return isUnpartitioned(table)
+          ? ageBy(errorOf("HANDLER probe READ `PRIMARY` FIRST"))
+          : Age.UNKNOWN;
+    } finally {
+      closeHandler();
+    }
+  }
+
+  boolean isMariaDb() {
+    return mariaDb;
+  }
+
+  /** MySQL compares only the first partition of a query with the snapshot. */
+  boolean hasNewerPartition(SourceTable table) {
+    List<String> partitions =
+        database.query(
+            "SELECT COALESCE(subpartition_name, partition_name) FROM information_schema.partitions"
+                + " WHERE table_schema = ? AND table_name = ? AND partition_name IS NOT NULL",
+            table.path(),
+            row -> new MySqlDialect().quote(row.getString(1)));
+    return partitions.stream()
+        .map(name -> "SELECT 1 FROM " + from(table) + " PARTITION (" + name + ") LIMIT 1")
+        .anyMatch(query -> CHANGED.contains(errorOfQuery(query)));
+  }
+
+  private static Age ageBy(int error) {
+    return CHANGED.contains(error) ? Age.NEWER : Age.SAME;
+  }
+
+  private boolean isUnpartitioned(SourceTable table) {
+    return table.query() != null
+        || database
+            .query(
+                "SELECT create_options NOT LIKE '%partitioned%' FROM information_schema.tables"
+                    + " WHERE table_schema = ? AND table_name = ?",
+                table.path(), row -> row.getBoolean(1))
+            .equals(List.of(true));
+  }
+
+  private static String from(SourceTable table) {
+    return table.parts().get(0).from();
+  }
+
+  private static String openHandler(SourceTable table) {
+    return "HANDLER " + from(table) + " OPEN AS probe";
+  }
+
+  /** An error may have closed it already. */
+  private void closeHandler() {
+    errorOf("HANDLER probe CLOSE");
   }
 
   private int errorOfQuery(String query) {

@@ -8,6 +8,7 @@ import io.tidemark.transforms.source.jdbc.Database;
 import io.tidemark.transforms.source.jdbc.TableWatch;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 
 /**
@@ -21,15 +22,36 @@ final class MySqlWitness {
           "The run lost its connection for a while, and the table may have been truncated"
               + " meanwhile. Check the network, or raise --retryCount.");
 
+  private static final Failure UNWATCHED =
+      new Failure(
+          Failure.Kind.CONTESTED,
+          "Another session truncated or altered a table at a moment when the run could not tell"
+              + " which. Copy it when the server is quieter, or raise --retryCount.");
+
   /**
-   * Where a table's first range began.
+   * What the server has done so far, to any table.
    *
-   * @param statements the server's start, and how many statements since could have emptied a table
+   * @param emptying the server's start, and how many statements since could have emptied a table
+   * @param creating how many could have put a new table in the place of another
    */
-  private record Begun(MySqlProbes under, String statements) {}
+  private record Statements(String emptying, String creating) {
+    static Statements of(Database database) {
+      return new Statements(
+          new MySqlServerFacts().started(database)
+              + " "
+              + MySqlServerFacts.status(database, "Com_truncate", "Com_alter_table"),
+          String.valueOf(MySqlServerFacts.status(database, "Com_create_table")));
+    }
+  }
+
+  /** Where a table's first range began, or where it was last known to be the same. */
+  private record Begun(SourceTable table, MySqlProbes under, Statements statements) {}
 
   private final Duration stallTimeout;
   private final Map<String, Begun> tables = new HashMap<>();
+
+  /** What a snapshot that has since been given up showed, by the table's label. */
+  private final Map<String, Failure> failures = new HashMap<>();
 
   MySqlWitness(Duration stallTimeout) {
     this.stallTimeout = stallTimeout;
@@ -38,7 +60,7 @@ final class MySqlWitness {
   void begin(MySqlProbes probes, SourceTable table) {
     probes.holdSnapshot(stallTimeout);
     tables.computeIfAbsent(
-        table.label(), label -> new Begun(probes, statements(probes.database())));
+        table.label(), label -> new Begun(table, probes, Statements.of(probes.database())));
   }
 
   void requireSame(MySqlProbes probes, SourceTable table, Range range) {
@@ -49,19 +71,45 @@ final class MySqlWitness {
     if (!begun.under().equals(probes)) {
       // A new snapshot serves as well as the lost one if no table at all was emptied in between.
       probes.holdSnapshot(stallTimeout);
-      if (!statements(probes.database()).equals(begun.statements())) {
+      if (!Statements.of(probes.database()).emptying().equals(begun.statements().emptying())) {
         throw new TidemarkException(UNKNOWN);
       }
-      tables.put(table.label(), new Begun(probes, begun.statements()));
+      tables.put(table.label(), new Begun(table, probes, begun.statements()));
     }
-    if (probes.isNewerThanSnapshot(table, range)) {
+    MySqlProbes.Age age = probes.ageOf(table, range);
+    if (age == MySqlProbes.Age.NEWER) {
       throw new TidemarkException(TableWatch.CHANGED);
+    } else if (age == MySqlProbes.Age.UNKNOWN) {
+      Statements now = Statements.of(probes.database());
+      if (!now.equals(begun.statements())) {
+        if (probes.isMariaDb()) {
+          renewSnapshot(probes, now);
+        } else if (probes.hasNewerPartition(table)) {
+          throw new TidemarkException(TableWatch.CHANGED);
+        }
+      }
+    }
+    Failure failure = failures.get(table.label());
+    if (failure != null) {
+      throw new TidemarkException(failure);
     }
   }
 
-  private static String statements(Database database) {
-    return new MySqlServerFacts().started(database)
-        + " "
-        + MySqlServerFacts.status(database, "Com_truncate", "Com_alter_table");
+  /** Every table that relies on the old snapshot is judged by it before it is given up. */
+  private void renewSnapshot(MySqlProbes probes, Statements before) {
+    List<SourceTable> relying =
+        tables.values().stream()
+            .filter(begun -> begun.under().equals(probes))
+            .map(Begun::table)
+            .toList();
+    probes.renewSnapshot(relying).forEach(label -> failures.put(label, TableWatch.CHANGED));
+    // Neither snapshot shows what happened between the look at a table and the new one.
+    boolean gap = !Statements.of(probes.database()).emptying().equals(before.emptying());
+    for (SourceTable table : relying) {
+      tables.put(table.label(), new Begun(table, probes, before));
+      if (gap) {
+        failures.putIfAbsent(table.label(), UNWATCHED);
+      }
+    }
   }
 }
