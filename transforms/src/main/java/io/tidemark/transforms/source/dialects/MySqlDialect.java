@@ -55,7 +55,7 @@ public final class MySqlDialect implements JdbcDialect {
 
   @Override
   public TableFacts tables() {
-    return new MySqlTableFacts();
+    return new MySqlTableFacts(mariaDb);
   }
 
   @Override

@@ -1,16 +1,58 @@
 package io.tidemark.transforms.source.dialects;
 
 import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.Retry;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.source.jdbc.Database;
 import io.tidemark.transforms.source.jdbc.JdbcDialect;
 import io.tidemark.transforms.source.jdbc.TableFacts;
 import java.sql.Connection;
+import java.time.Duration;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** What the catalogue of MySQL or MariaDB says about a table. */
 final class MySqlTableFacts implements TableFacts {
+  private static final int LISTINGS = 8;
+  private static final Duration BETWEEN_LISTINGS = Duration.ofMillis(50);
+
+  private final boolean mariaDb;
+
+  MySqlTableFacts(boolean mariaDb) {
+    this.mariaDb = mariaDb;
+  }
+
+  /**
+   * MariaDB lists the files in a folder, and misses a table whose files an ALTER is swapping. A
+   * look-up by name waits for the ALTER instead.
+   */
+  @Override
+  public @Nullable String lookUpQuery() {
+    return mariaDb
+        ? "SELECT table_type, table_comment FROM information_schema.tables WHERE table_schema = ?"
+            + " AND table_name = ?"
+        : null;
+  }
+
+  /** SELECT alone can neither see nor wait for a swap in a table whose name is not known. */
+  @Override
+  public Set<List<String>> pathsOverTime(Database database) {
+    Set<List<String>> paths = new LinkedHashSet<>();
+    for (int i = 0; i < LISTINGS; i++) {
+      if (i > 0) {
+        Retry.pause(BETWEEN_LISTINGS);
+      }
+      // For names alone the server opens no table.
+      paths.addAll(
+          database.query(
+              "SELECT table_schema, table_name FROM information_schema.tables",
+              row -> List.of(row.getString(1), row.getString(2))));
+    }
+    return paths;
+  }
+
   @Override
   public @Nullable String catalog(Connection connection) {
     return null;

@@ -18,6 +18,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /** Tables as JDBC's metadata describes them. */
 final class JdbcCatalog {
@@ -29,6 +30,7 @@ final class JdbcCatalog {
   private final JdbcColumns columns;
   private final ExtractSettings settings;
   private final boolean readsOneInstant;
+  private @Nullable TableNames<ListedTable> names;
 
   JdbcCatalog(Link link, JdbcDialect general, ExtractSettings settings, SqlJudge judge) {
     this.link = link;
@@ -42,6 +44,7 @@ final class JdbcCatalog {
 
   /** Describes the query, or each table that the options select. */
   SourceSession.Discovery discover() {
+    names = null;
     QuerySettings query = settings.tables().query();
     if (query != null) {
       return new SourceSession.Discovery(
@@ -114,8 +117,12 @@ final class JdbcCatalog {
   }
 
   private TableNames<ListedTable> names() {
-    return new TableNames<>(
-        with(connection -> ListedTable.all(connection, facts.catalog(connection))));
+    if (names == null) {
+      names =
+          new TableNames<>(
+              link.ask(database -> JdbcListing.of(database, facts, settings.tables())));
+    }
+    return names;
   }
 
   private SourceTable describe(ListedTable table, boolean named) {

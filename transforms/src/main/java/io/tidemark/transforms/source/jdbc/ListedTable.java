@@ -31,9 +31,7 @@ record ListedTable(
   /** Lists the tables and views of a catalogue, or of all if it is null. */
   static List<ListedTable> all(Connection connection, @Nullable String catalog)
       throws SQLException {
-    String defaultSchema =
-        requireNonNullElse(
-            connection.getSchema(), requireNonNullElse(connection.getCatalog(), "main"));
+    String defaultSchema = defaultSchema(connection);
     List<ListedTable> tables = new ArrayList<>();
     try (ResultSet rows = connection.getMetaData().getTables(catalog, null, "%", null)) {
       while (rows.next()) {
@@ -45,12 +43,21 @@ record ListedTable(
                 String.valueOf(rows.getString(4)),
                 OptionText.optional(rows.getString(5)),
                 defaultSchema);
-        if (!table.type().matches(".*(INDEX|SEQUENCE)")) {
+        if (table.isTableOrView()) {
           tables.add(table);
         }
       }
     }
     return tables;
+  }
+
+  static String defaultSchema(Connection connection) throws SQLException {
+    return requireNonNullElse(
+        connection.getSchema(), requireNonNullElse(connection.getCatalog(), "main"));
+  }
+
+  boolean isTableOrView() {
+    return !type.matches(".*(INDEX|SEQUENCE)");
   }
 
   @Override

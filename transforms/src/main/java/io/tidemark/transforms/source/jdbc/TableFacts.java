@@ -7,6 +7,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** What one kind of database says about its tables, beyond JDBC's metadata. */
@@ -44,6 +45,19 @@ public interface TableFacts {
   /** Returns the catalog whose tables are listed, or null for all. */
   default @Nullable String catalog(Connection connection) throws SQLException {
     return connection.getCatalog();
+  }
+
+  /**
+   * Returns a query, which takes a schema and a name, for the type and comment of a table that the
+   * driver's list may have missed. It is null where that list is always whole.
+   */
+  default @Nullable String lookUpQuery() {
+    return null;
+  }
+
+  /** Returns the schema and name of each table, with those that one listing may miss. */
+  default Set<List<String>> pathsOverTime(Database database) {
+    return Set.of();
   }
 
   /**

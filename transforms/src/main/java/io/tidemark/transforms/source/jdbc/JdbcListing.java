@@ -1,0 +1,81 @@
+package io.tidemark.transforms.source.jdbc;
+
+import io.tidemark.options.NamePattern;
+import io.tidemark.options.OptionText;
+import io.tidemark.options.TableSettings;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/** The driver's list of tables, with those added that it missed while they were being rebuilt. */
+final class JdbcListing {
+  private final Map<List<String>, ListedTable> tables = new LinkedHashMap<>();
+  private final Database database;
+  private final String lookUpQuery;
+  private final String defaultSchema;
+
+  /** The URL decides whether the driver calls a database a catalogue or a schema. */
+  private final boolean hasSchemas;
+
+  private JdbcListing(Database database, String lookUpQuery, List<ListedTable> listed) {
+    this.database = database;
+    this.lookUpQuery = lookUpQuery;
+    this.defaultSchema = database.with(ListedTable::defaultSchema);
+    this.hasSchemas = listed.stream().anyMatch(table -> table.ownSchema() != null);
+    listed.forEach(table -> tables.put(table.path(), table));
+  }
+
+  /** Lists the tables and views, and makes sure of those that the options may mean. */
+  static List<ListedTable> of(Database database, TableFacts facts, TableSettings settings) {
+    List<ListedTable> listed =
+        database.with(connection -> ListedTable.all(connection, facts.catalog(connection)));
+    String lookUpQuery = facts.lookUpQuery();
+    if (lookUpQuery == null) {
+      return listed;
+    }
+    JdbcListing listing = new JdbcListing(database, lookUpQuery, listed);
+    List<NamePattern> names =
+        Stream.concat(settings.tables().stream(), settings.excludeTables().stream()).toList();
+    if (settings.query() != null
+        || names.stream().anyMatch(NamePattern::hasWildcard)
+        || !names.stream().allMatch(listing::finds)) {
+      facts.pathsOverTime(database).forEach(listing::lookUp);
+    }
+    return new ArrayList<>(listing.tables.values());
+  }
+
+  /** Whether a name is a table's, as it is spelled. */
+  private boolean finds(NamePattern name) {
+    List<String> path =
+        List.of(name.isQualified() ? name.parts().get(0).text() : defaultSchema, name.simpleName());
+    // Where the server ignores case, a look-up would list the table again under this spelling.
+    if (name.select(tables.values(), ListedTable::path).stream()
+        .noneMatch(table -> name.isQualified() || table.searchRank() > 0)) {
+      lookUp(path);
+    }
+    return tables.containsKey(path);
+  }
+
+  private void lookUp(List<String> path) {
+    if (tables.containsKey(path)) {
+      return;
+    }
+    database
+        .query(
+            lookUpQuery,
+            path,
+            row ->
+                new ListedTable(
+                    hasSchemas ? null : path.get(0),
+                    hasSchemas ? path.get(0) : null,
+                    path.get(1),
+                    String.valueOf(row.getString(1)),
+                    OptionText.optional(row.getString(2)),
+                    defaultSchema))
+        .stream()
+        .filter(ListedTable::isTableOrView)
+        .forEach(table -> tables.put(path, table));
+  }
+}
