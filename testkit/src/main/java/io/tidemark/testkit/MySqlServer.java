@@ -53,6 +53,8 @@ public abstract class MySqlServer implements AutoCloseable {
     call.addAll(
         List.of(
             "--no-defaults",
+            // A starting server deletes the temporary tables that it finds there.
+            "--tmpdir=" + folder,
             "--datadir=" + folder.resolve("data"),
             "--user=" + System.getProperty("user.name")));
     call.addAll(List.of(more));
