@@ -69,7 +69,14 @@ class ModelFileTest extends DatabaseTest {
                 .failed(2, "line 2: this is not YAML")
                 .err())
         .doesNotContain("s3cr3t");
-    for (String slip : List.of("password:s3cr3t", "password: ab,s3cr3t", "password: *s3cr3t")) {
+    for (String slip :
+        List.of(
+            "password:s3cr3t",
+            "password: ab,s3cr3t",
+            "password: *s3cr3t",
+            "password: !s3cr3t!def",
+            "password: !%s3cr3t",
+            "password: \"\\Us3cr3t00\"")) {
       assertThat(run("run", model("steps: [{tables: t, " + slip + "}]")).failed(2, "line 1").err())
           .doesNotContain("s3cr3t");
     }

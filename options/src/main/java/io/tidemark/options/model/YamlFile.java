@@ -23,6 +23,11 @@ final class YamlFile {
   static final int MAX_DEPTH = 20;
   private static final int MAX_NODES = 200_000;
 
+  /** The library's own messages quote pieces of the text, which may be a password. */
+  private static final String NOT_YAML =
+      "this is not YAML. Indent with spaces, close all quotes and brackets, and put text in quotes"
+          + " if it starts with one of *!&%@ or holds ': '.";
+
   private final Mistakes mistakes;
   private int nodes;
 
@@ -47,13 +52,11 @@ final class YamlFile {
           .map(root -> new YamlFile(mistakes).convert(root, line(root.getStartMark()), 0))
           .orElse(Node.mapping(1, Map.of()));
     } catch (MarkedYamlEngineException e) {
-      // The library's whole message quotes the line, which may hold a password.
-      mistakes.add(
-          line(e.getProblemMark()),
-          "this is not YAML: %s. Indent with spaces, and put text that starts with * or holds ': ' in quotes."
-              .formatted(e.getProblem().replaceFirst("alias .*", "alias")));
-    } catch (YamlEngineException | BadOptionException e) {
-      mistakes.add(1, String.valueOf(e.getMessage()).lines().findFirst().orElse(""));
+      mistakes.add(line(e.getProblemMark()), NOT_YAML);
+    } catch (YamlEngineException e) {
+      mistakes.add(1, NOT_YAML);
+    } catch (BadOptionException e) {
+      mistakes.add(1, String.valueOf(e.getMessage()));
     }
     mistakes.throwIfAny();
     throw new IllegalStateException();
