@@ -1,6 +1,7 @@
 package io.tidemark.options;
 
 import java.io.Serializable;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -97,10 +98,13 @@ public record ExtractSettings(
 
   /** Adds what only a model can give. */
   public ExtractSettings inModel(
-      @Nullable Entity described, @Nullable String password, TableSettings.Share share) {
+      @Nullable Entity described,
+      @Nullable String password,
+      TableSettings.Share share,
+      List<NamePattern> inherited) {
     return new ExtractSettings(
         password == null ? connection : connection.withPassword(password, launch),
-        tables.with(share),
+        tables.with(share, inherited),
         changes,
         load,
         extensions,

@@ -7,7 +7,12 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Which tables, columns and rows are copied. See {@link TableOptions}. */
+/**
+ * Which tables, columns and rows are copied. See {@link TableOptions}.
+ *
+ * @param inherited those of the exclusions that may be meant for another step of a model, and need
+ *     not match here
+ */
 public record TableSettings(
     List<NamePattern> tables,
     List<NamePattern> excludeTables,
@@ -21,7 +26,8 @@ public record TableSettings(
     boolean acceptRowSecurity,
     @Nullable String extraColumns,
     @Nullable QuerySettings query,
-    Share share)
+    Share share,
+    List<NamePattern> inherited)
     implements Serializable {
   /**
    * Which of the tables that are found this run copies, where a model's step is split by its
@@ -39,7 +45,7 @@ public record TableSettings(
     }
   }
 
-  TableSettings with(Share other) {
+  TableSettings with(Share other, List<NamePattern> fromAbove) {
     return new TableSettings(
         tables,
         excludeTables,
@@ -53,7 +59,8 @@ public record TableSettings(
         acceptRowSecurity,
         extraColumns,
         query,
-        other);
+        other,
+        fromAbove);
   }
 
   /** What happens to a value that its target type cannot hold. */
@@ -101,6 +108,7 @@ public record TableSettings(
         Boolean.TRUE.equals(options.getAcceptRowSecurity()),
         OptionText.optional(options.getExtraColumns()),
         query,
-        Share.ALL);
+        Share.ALL,
+        List.of());
   }
 }

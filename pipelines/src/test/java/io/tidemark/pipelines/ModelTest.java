@@ -437,4 +437,24 @@ class ModelTest extends DatabaseTest {
     running.get().succeeded();
     assertThat(files("SELECT n FROM {counted}")).containsExactly("5");
   }
+
+  @Test
+  void exclusionsAddUpAcrossTheFileTheCommandLineAStepAndAnOverride() throws Exception {
+    sql("CREATE TABLE people AS SELECT 1 AS id, 2 AS ssn, 3 AS born, 4 AS phone, 5 AS email");
+    run(
+            "run",
+            model(
+                """
+                excludeColumns: [ssn]
+                steps:
+                  - tables: [people]
+                    excludeColumns: [phone]
+                    overrides: {people: {excludeColumns: [email]}}
+                  - {tables: t, excludeColumns: [changed]}
+                """,
+                "--excludeColumns=born"))
+        .succeeded();
+    assertThat(columns("people")).containsExactly("id INTEGER");
+    assertThat(columns("t")).containsExactly("id INTEGER", "v INTEGER");
+  }
 }

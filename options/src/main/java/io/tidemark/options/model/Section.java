@@ -19,6 +19,7 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.apache.beam.sdk.options.PipelineOptions;
 import org.jspecify.annotations.Nullable;
 
@@ -27,6 +28,11 @@ import org.jspecify.annotations.Nullable;
  */
 record Section(int line, Map<String, Node> fields, Mistakes mistakes) {
   private static final Pattern VARIABLE = Pattern.compile("\\$(\\$?)\\{(\\w+)}");
+
+  /**
+   * What one level leaves out must not come back because another level leaves out something else.
+   */
+  static final List<String> EXCLUSIONS = List.of("excludeColumns", "excludeTables");
 
   /** Takes a node that may have only the given keys, or any if they are null. */
   static Section of(Node node, String what, @Nullable Set<String> keys, Mistakes mistakes) {
@@ -151,10 +157,22 @@ record Section(int line, Map<String, Node> fields, Mistakes mistakes) {
         otherwise);
   }
 
-  /** Returns a section in which another's values take the place of this one's. */
+  /**
+   * Returns a section in which another's values take the place of this one's, except that
+   * exclusions add up.
+   */
   Section under(Section other) {
     Map<String, Node> all = new LinkedHashMap<>(fields);
     all.putAll(other.fields);
+    for (String key : EXCLUSIONS) {
+      if (has(key) && other.has(key)) {
+        all.put(
+            key,
+            Node.list(
+                other.lineOf(key),
+                Stream.concat(items(key).stream(), other.items(key).stream()).toList()));
+      }
+    }
     return new Section(other.line, all, mistakes);
   }
 

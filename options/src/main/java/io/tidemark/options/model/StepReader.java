@@ -121,7 +121,11 @@ final class StepReader {
                 ? step
                 : step.only(key -> !key.matches("partitionBy|clusterBy"))
                     .with("output", NOT_STORED),
-            piece.share());
+            piece.share(),
+            Section.EXCLUSIONS.stream()
+                .filter(own::has)
+                .flatMap(key -> model.names(key).stream())
+                .toList());
     Set<String> names = new TreeSet<>();
     Optional.ofNullable(step.text("targetName")).ifPresent(names::add);
     tables.stream()
@@ -189,7 +193,8 @@ final class StepReader {
             ? null
             : settings(
                 step.with("jdbcUrl", "jdbc:duckdb:").with("query", "SELECT"),
-                TableSettings.Share.ALL);
+                TableSettings.Share.ALL,
+                List.of());
     Step.Work work;
     Set<String> inputs;
     if (kind.equals("join")) {
@@ -284,14 +289,15 @@ final class StepReader {
     return options;
   }
 
-  private @Nullable ExtractSettings settings(Section step, TableSettings.Share share) {
+  private @Nullable ExtractSettings settings(
+      Section step, TableSettings.Share share, List<NamePattern> inherited) {
     Entity entity = entities.of(step);
     String password = step.text("password");
     return step.validated(
         ExtractOptions.class,
         options ->
             ExtractSettings.from(withTempLocation(options), context.launch())
-                .inModel(entity.lines().isEmpty() ? null : entity, password, share));
+                .inModel(entity.lines().isEmpty() ? null : entity, password, share, inherited));
   }
 
   private Step step(

@@ -52,7 +52,11 @@ public final class TableSpecs {
       Misfits misfits) {
     TableSpecs specs = new TableSpecs(tables, settings, changes, destination);
     specs.requireMatches("columns", settings.columns());
-    specs.requireMatches("excludeColumns", settings.excludeColumns());
+    specs.requireMatches(
+        "excludeColumns",
+        settings.excludeColumns().stream()
+            .filter(name -> !settings.inherited().contains(name))
+            .toList());
     specs.requireMatches("primaryKeys", settings.primaryKeys());
     specs.requireMatches(
         "lastUpdatedColumn",

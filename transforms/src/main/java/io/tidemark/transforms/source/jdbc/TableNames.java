@@ -66,7 +66,9 @@ public record TableNames<T extends TableNames.Listed>(List<T> all) {
     for (NamePattern name : settings.excludeTables()) {
       // Without a schema it means every selected table of that name.
       List<T> among = name.select(named.keySet(), Listed::path);
-      excluded.addAll(among.isEmpty() ? match("excludeTables", name) : among);
+      boolean meantElsewhere =
+          settings.inherited().contains(name) && name.select(all, Listed::path).isEmpty();
+      excluded.addAll((among.isEmpty() && !meantElsewhere) ? match("excludeTables", name) : among);
     }
     named.keySet().removeAll(excluded);
     if (named.isEmpty()) {
