@@ -47,7 +47,7 @@ public interface ChangeOptions extends PipelineOptions {
 
   @Description(
       "Stored with an appended table. If false, compact keeps only the latest version of each key."
-          + " Default: true with a last-updated column.")
+          + " Default: true.")
   @Nullable Boolean getRetainHistory();
 
   void setRetainHistory(Boolean value);

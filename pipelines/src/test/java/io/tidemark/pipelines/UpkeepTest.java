@@ -106,10 +106,22 @@ class UpkeepTest extends DatabaseTest {
   }
 
   @Test
-  void fullCopiesWithNoKeyFoldIntoTheLatestOne() throws Exception {
+  void fullCopiesAllStayUnlessTheirHistoryIsGivenUp() throws Exception {
     sql("CREATE TABLE copies AS SELECT 1 AS n FROM t");
     extract("--tables=copies", "--writeMode=append");
     sql("DELETE FROM copies WHERE ctid = '(0,1)'");
+    extract("--tables=copies", "--writeMode=append");
+    Path entry = output.resolve("_tidemark/tables/copies/log/000000000002.json");
+    // The last release stored this unasked.
+    Files.writeString(
+        entry,
+        Files.readString(entry)
+            .replaceFirst("\"history\" : true,\\s*\"chosen\" : false,", "\"history\" : false,"));
+    assertThat(entry).content().doesNotContain("chosen");
+    onOutput("compact").succeeded();
+    assertThat(files("SELECT count(*) FROM {copies}")).containsExactly("9");
+
+    extract("--tables=copies", "--writeMode=append", "--retainHistory=false");
     extract("--tables=copies", "--writeMode=append");
     onOutput("compact").succeeded();
     assertThat(files("SELECT count(*) FROM {copies}")).containsExactly("4");

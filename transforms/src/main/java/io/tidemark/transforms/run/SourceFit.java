@@ -1,5 +1,6 @@
 package io.tidemark.transforms.run;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.tidemark.options.ChangeSettings;
@@ -172,13 +173,11 @@ final class SourceFit {
             ? stored.retention()
             : null;
     // Only the option itself turns a retained history into one that compact may shorten.
-    boolean gainsStamp =
-        (spec.stamp() != null || spec.isCounted())
-            && (stored == null || earlier == null || stored.change().basis().stamp() == null);
+    boolean shortens = earlier != null && requireNonNull(stored).dropsOldVersions();
     Retention retention =
         new Retention(
-            requireNonNullElse(
-                settings.retainHistory(), gainsStamp || (earlier != null && earlier.history())),
+            requireNonNullElse(settings.retainHistory(), !shortens),
+            settings.retainHistory() != null || shortens,
             spec.merges() && !settings.detectDeletes(),
             earlier == null ? null : earlier.completeFrom());
     return new TablePlan.Storing(

@@ -36,7 +36,8 @@ public record SourceState(
   public SourceState withoutPast() {
     return new SourceState(
         mode,
-        new Retention(retention.history(), retention.deletedRows(), extractedAt),
+        new Retention(
+            retention.history(), retention.chosen(), retention.deletedRows(), extractedAt),
         key,
         columns,
         extractedAt,
@@ -50,5 +51,13 @@ public record SourceState(
    */
   public boolean hasVersions() {
     return mode == WriteMode.APPEND && (!key.isEmpty() || change.basis().stamp() == null);
+  }
+
+  /**
+   * Whether compaction may remove old versions. Older state marks full copies as not retained even
+   * where nobody chose that.
+   */
+  public boolean dropsOldVersions() {
+    return !retention.history() && (retention.chosen() || change.basis().stamp() != null);
   }
 }

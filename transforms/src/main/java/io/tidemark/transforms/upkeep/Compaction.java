@@ -86,7 +86,7 @@ public final class Compaction {
     FileRows rows =
         state.rowsOf(source, target.location(), Drift.none(requireNonNull(state.schema())));
     DroppedRows dropped = new DroppedRows(bench.engine());
-    if (stored.hasVersions() && !stored.retention().history()) {
+    if (stored.hasVersions() && stored.dropsOldVersions()) {
       new History(dropped, rows, stored.key()).dropSuperseded(stored.extractedAt());
     }
     if (dropped.count(rows) > 0) {
