@@ -195,4 +195,21 @@ class UpkeepTest extends DatabaseTest {
     assertThat(files("SELECT count(*) FROM {once}")).containsExactly("66");
     run("verify", "--tables=once").succeeded();
   }
+
+  @Test
+  void theFilesThatMacOsLeavesAreIgnored() throws Exception {
+    buildHistory();
+    run("extract", "--writeMode=append", "--lastUpdatedColumn=changed", "--username=limited")
+        .failed(1);
+    for (Path path : Folders.tree(output)) {
+      Files.writeString(path.resolveSibling("._" + path.getFileName()), "attributes");
+      if (Files.isDirectory(path)) {
+        Files.writeString(path.resolve(".DS_Store"), "view");
+      }
+    }
+    onOutput("status").succeeded();
+    onOutput("compact").succeeded();
+    extract(BY_CHANGED);
+    run("verify", BY_CHANGED).succeeded();
+  }
 }

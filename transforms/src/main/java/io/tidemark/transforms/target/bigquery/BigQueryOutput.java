@@ -173,6 +173,6 @@ public final class BigQueryOutput implements Output {
 
   @Override
   public List<String> runIds() {
-    return store.list(RUNS).stream().map(Store.Item::name).toList();
+    return store.list(RUNS).stream().filter(Store.Item::folder).map(Store.Item::name).toList();
   }
 }

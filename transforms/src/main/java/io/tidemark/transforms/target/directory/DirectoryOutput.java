@@ -67,7 +67,7 @@ public final class DirectoryOutput implements Output {
 
   @Override
   public List<String> runIds() {
-    return store.list(RUNS).stream().map(Store.Item::name).toList();
+    return store.list(RUNS).stream().filter(Store.Item::folder).map(Store.Item::name).toList();
   }
 
   @Override

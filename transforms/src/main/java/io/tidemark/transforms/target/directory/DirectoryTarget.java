@@ -93,10 +93,14 @@ final class DirectoryTarget implements Target {
       boolean published = manifest == null || !publisher(manifest).isPending();
       if (published) {
         present.putAll(store.sizesBelow(name));
-        // Readers pass over the likes of _SUCCESS and .DS_Store.
+        // Readers pass over the likes of _SUCCESS, and macOS leaves .DS_Store and ._NAME
+        // everywhere.
         present
             .keySet()
-            .removeIf(path -> !path.endsWith(".parquet") && path.matches("(.*/)?[._][^/]*"));
+            .removeIf(
+                path ->
+                    path.matches(
+                        path.endsWith(".parquet") ? "(.*/)?\\._[^/]*" : "(.*/)?[._][^/]*"));
         files.stream()
             .filter(file -> !present.remove(file.path(), file.bytes()))
             .forEachOrdered(missing::add);
@@ -298,7 +302,7 @@ final class DirectoryTarget implements Target {
             .map(entry -> new RunNote(entry.runId(), entry.committedAt(), entry.tables()));
     Stream<RunNote> failed =
         store.list(failures).stream()
-            .filter(item -> item.name().endsWith(".json"))
+            .filter(item -> item.name().matches("\\d.*\\.json"))
             .map(item -> Json.read(store, failures + "/" + item.name(), RunNote.class))
             .filter(Objects::nonNull);
     return Stream.concat(committed, failed)
