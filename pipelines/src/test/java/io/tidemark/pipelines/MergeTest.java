@@ -1,7 +1,10 @@
 package io.tidemark.pipelines;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -267,6 +270,22 @@ class MergeTest extends DatabaseTest {
             List.of(
                 result.number("ranges"), result.number("rowsRead"), result.number("rowsDeleted")))
         .containsExactly(3L, 4L, 4L);
+    assertEqualToSource();
+  }
+
+  @Test
+  void aTablesFolderThatBecameALinkLosesNothing() throws Exception {
+    assumeTrue(lake == null, "Only a local folder can be a link");
+    sql("CREATE TABLE t (n int PRIMARY KEY, v text)", "INSERT INTO t VALUES (1, 'a')");
+    extract(MERGE);
+    Path moved = Files.move(output.resolve("t"), temp.resolve("big"));
+    Files.createSymbolicLink(output.resolve("t"), Path.of("../big"));
+    sql("UPDATE t SET v = 'b'");
+    run("extract", MERGE).failed(1, "symbolic link", "--output itself may be a link");
+
+    Files.delete(output.resolve("t"));
+    Files.move(moved, output.resolve("t"));
+    extract(MERGE, "--output=" + Files.createSymbolicLink(temp.resolve("link"), output));
     assertEqualToSource();
   }
 }

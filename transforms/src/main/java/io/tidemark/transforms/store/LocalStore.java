@@ -226,6 +226,11 @@ public final class LocalStore implements FolderStore {
   }
 
   @Override
+  public boolean isLink(String path) {
+    return Files.isSymbolicLink(resolve(path));
+  }
+
+  @Override
   public void createFolders(String path) {
     call(path, () -> Files.createDirectories(resolve(path)));
   }

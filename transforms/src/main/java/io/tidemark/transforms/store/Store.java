@@ -27,6 +27,11 @@ public interface Store {
   /** Fails if it is plain that no file can be created in the folder. Changes nothing. */
   void requireWritable(String folder);
 
+  /** Whether a path is a symbolic link. */
+  default boolean isLink(String path) {
+    return false;
+  }
+
   /** Starts a new file, and its folders. Closing the stream makes the content durable. */
   OutputStream create(String path);
 

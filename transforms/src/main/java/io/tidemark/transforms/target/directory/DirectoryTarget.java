@@ -121,6 +121,11 @@ final class DirectoryTarget implements Target {
 
   @Override
   public void prepareToWrite() {
+    if (store.isLink(name)) {
+      throw new TidemarkException(
+          "%s is a symbolic link, and a commit must rename the table's real folder. Move that back, or give the table an --output of its own; --output itself may be a link."
+              .formatted(location()));
+    }
     List.of("", name, home).forEach(store::requireWritable);
     publish(log.read(log.last()));
   }

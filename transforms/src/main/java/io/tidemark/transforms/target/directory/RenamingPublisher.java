@@ -4,6 +4,7 @@ import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.store.FolderStore;
 import java.util.List;
+import java.util.Set;
 
 /**
  * Publishes by renaming folders, so that a plain reader never sees part of a run.
@@ -95,6 +96,14 @@ final class RenamingPublisher implements Publisher {
         .added()
         .forEach(path -> store.move(staging + "/" + DataFile.nameOf(path), parent + "/" + path));
     folders.forEach(folder -> store.sync(parent + "/" + folder));
+    // A move that fails is usually one that a rival has made. If not, the staging must not be
+    // cleared.
+    Set<String> left = store.sizes(staging).keySet();
+    if (publication.added().stream().map(DataFile::nameOf).anyMatch(left::contains)) {
+      throw new TidemarkException(
+          "The committed files in %s could not be moved into %s. Check that it is an ordinary folder."
+              .formatted(store.locate(staging), store.locate(table)));
+    }
   }
 
   private void moveIntoPlace(String from, String to) {
