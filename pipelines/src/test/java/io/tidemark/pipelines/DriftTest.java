@@ -213,4 +213,15 @@ class DriftTest extends DatabaseTest {
     extract(with(options, BY_CHANGED + ",modified"));
     assertThat(files("SELECT id, modified FROM {t}")).containsExactly("1|1");
   }
+
+  @Test
+  void aHistorySaysThatItKeepsAnExcludedColumn() throws Exception {
+    sql("CREATE TABLE people AS SELECT 1 AS id, 2 AS ssn, 3 AS changed");
+    extract("--tables=people", "--primaryKeys=id", BY_CHANGED);
+    assertThat(
+            extract("--tables=people", "--primaryKeys=id", BY_CHANGED, "--excludeColumns=ssn")
+                .out())
+        .contains("left out ssn, but the rows that are already stored keep it", "To remove it")
+        .doesNotContain("dropped");
+  }
 }

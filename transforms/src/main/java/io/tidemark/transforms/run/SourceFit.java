@@ -88,7 +88,13 @@ final class SourceFit {
         stored == null ? List.<SourceState.KnownColumn>of() : stored.columns()) {
       String name = renames.getOrDefault(known.name(), known.name());
       if (!spec.columns().containsKey(name)) {
-        notes.add("dropped " + name);
+        boolean excluded =
+            spec.table().columns().stream().anyMatch(column -> column.name().equals(name));
+        notes.add(
+            excluded && (shared || keepsPast())
+                ? "left out %s, but the rows that are already stored keep it. To remove it, write to a new folder with --targetNames and delete this one"
+                    .formatted(name)
+                : "dropped " + name);
       } else if (known.notNull() && !spec.table().column(name).notNull()) {
         notes.add("allowed NULL in " + name);
       }
