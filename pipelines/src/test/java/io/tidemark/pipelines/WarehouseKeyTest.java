@@ -26,9 +26,10 @@ class WarehouseKeyTest extends DatabaseTest {
   void aMergeFailsOnADuplicateKey() throws Exception {
     sql(
         "CREATE SCHEMA sys",
-            "CREATE TABLE sys.unenforced_keys (table_name varchar, column_name varchar) AS VALUES"
-                + " ('T', 'ID')",
-        "CREATE TABLE t (id int NOT NULL, v int)", "INSERT INTO t VALUES (1, 1), (1, 2)");
+        "CREATE TABLE sys.unenforced_keys (table_name varchar, column_name varchar) AS VALUES"
+            + " ('T', 'ID')",
+        "CREATE TABLE t (id int NOT NULL, v int)",
+        "INSERT INTO t VALUES (1, 1), (1, 2)");
 
     run("extract", "--writeMode=merge").failed(1, "ID=1");
   }
