@@ -174,6 +174,10 @@ class GivingWayTest extends DatabaseTest {
               + " FOR VALUES FROM (%s, 0) TO (%s, 9)', i, i, i); COMMIT; END LOOP; END $$");
       run("extract", "--tables=wide", "--username=limited")
           .failed(1, "public.wide", "SELECT granted on its partitions");
+      run("plan", "--writeMode=merge", "--username=limited", "--extraColumns=id + 1 AS next")
+          .succeeded();
+      run("extract", "--tables=rest", "--where=id IN (SELECT id FROM t)")
+          .failed(1, "Reading it could lock");
       run("extract", "--tables=w").failed(1, "public.w", "max_locks_per_transaction");
       run("extract", "--query=TABLE w", "--targetName=q", "--tables=")
           .failed(1, "max_locks_per_transaction");

@@ -18,22 +18,25 @@ public interface ColumnProbe {
   /** Returns columns that are named in SQL by their own names, and have no id. */
   List<SourceColumn> columnsOf(String selectList, String from);
 
+  /** Reads the value of {@code --extraColumns}. */
+  static SqlText extraColumns(String list, Dialect dialect) {
+    return SqlText.of("extraColumns", "a list of SQL expressions", list, dialect.syntax());
+  }
+
   /** Returns a table with the columns of {@code --extraColumns}. */
   default SourceTable withExtraColumns(
       SourceTable table, TableSettings settings, Dialect dialect, SqlJudge judge) {
     if (settings.extraColumns() == null || !settings.share().has(table.path())) {
       return table;
     }
-    SqlText all =
-        SqlText.of(
-            "extraColumns", "a list of SQL expressions", settings.extraColumns(), dialect.syntax());
-    List<SqlText> items = all.items();
+    List<SqlText> items = extraColumns(settings.extraColumns(), dialect).items();
+    SourceTable.Part part = table.parts().get(0);
     List<SourceColumn> found;
     try {
       found =
           columnsOf(
               items.stream().map(SqlText::text).collect(joining(", ")),
-              table.parts().get(0).from());
+              part.from() + Conditions.where(part.condition()));
     } catch (TidemarkException e) {
       throw e.failure().kind() != Failure.Kind.PERMANENT
           ? e

@@ -32,7 +32,7 @@ public abstract class SqlJudge {
 
   /** Whether an expression on a table's row may depend on anything but that row. */
   public final boolean readsMoreThanItsRow(SqlText expression, SourceTable table) {
-    return expression.has(SUBQUERY)
+    return hasSubquery(expression)
         || !knowsEveryName(expression, table)
         || readsMoreThanItsTables(expression);
   }
@@ -43,6 +43,10 @@ public abstract class SqlJudge {
         || clockWords(sql).findAny().isPresent()
         || sql.has(SESSION)
         || !callsOnlyPureCode(sql);
+  }
+
+  public static boolean hasSubquery(SqlText expression) {
+    return expression.has(SUBQUERY);
   }
 
   /** Whether the SQL surely reads the clock. */

@@ -12,14 +12,18 @@ import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.source.SourceSession;
 import io.tidemark.transforms.source.jdbc.ColumnProbe;
 import io.tidemark.transforms.source.jdbc.SqlJudge;
+import io.tidemark.transforms.source.jdbc.UserCondition;
 import io.tidemark.transforms.source.jdbc.UserQuery;
 import io.tidemark.transforms.source.postgres.Relations.Relation;
 import io.tidemark.transforms.source.postgres.Relations.Selected;
+import io.tidemark.transforms.sql.SqlText;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * Finds and describes a run's tables, or its query, within one transaction. It keeps no lock on any
@@ -104,6 +108,7 @@ final class TableFinder {
       } else if (hasUnprunableDefault(described)) {
         requireRoomForLocks(reached);
       }
+      requireRoomForSubqueries(described, reached);
       boolean remote = reached.stream().anyMatch(relations::isRemote);
       // Only verify uses the plain name, and it leaves most of the server's locks to others.
       SourceTable.Part plain =
@@ -134,6 +139,31 @@ final class TableFinder {
       }
       problems.put(table.root().label(), e.failure());
       return catalog.describeUnreadable(table);
+    }
+  }
+
+  /** The subqueries of {@code --where} and {@code --extraColumns} lock their tables too. */
+  private void requireRoomForSubqueries(SourceTable table, Set<Relation> own) {
+    UserCondition condition = UserCondition.of(settings.tables(), POSTGRES);
+    List<SqlText> texts =
+        Stream.concat(
+                Stream.ofNullable(condition).map(UserCondition::condition),
+                Stream.ofNullable(settings.tables().extraColumns())
+                    .map(list -> ColumnProbe.extraColumns(list, POSTGRES)))
+            .toList();
+    for (SqlText text : texts.stream().filter(SqlJudge::hasSubquery).toList()) {
+      Set<Relation> others;
+      try {
+        others = reachedBy("SELECT " + text.text() + " FROM " + table.parts().get(0).from());
+      } catch (TidemarkException e) {
+        if (e.failure().kind() != Failure.Kind.PERMANENT) {
+          throw e;
+        }
+        // The check of that option says what is wrong with it.
+        continue;
+      }
+      requireRoomForLocks(
+          others.stream().filter(relation -> !own.contains(relation)).collect(Collectors.toSet()));
     }
   }
 
