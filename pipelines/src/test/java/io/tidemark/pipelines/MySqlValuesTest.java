@@ -50,6 +50,27 @@ class MySqlValuesTest extends OnMySqlFlavors {
   }
 
   @Test
+  void aCodeThatIsNoCharacterIsInvalidAndNotAQuestionMark() throws Exception {
+    sql(
+        "CREATE TABLE t (id int PRIMARY KEY, s varchar(9) CHARACTER SET cp1250, l longtext"
+            + " CHARACTER SET sjis, e enum('x?', 'y') CHARACTER SET cp1251)",
+        "INSERT INTO t VALUES (1, x'E83F', x'82A03F', 'x?'), (2, x'613F81', NULL, NULL), (3, '',"
+            + " x'8540', 'y')",
+        "CREATE VIEW v AS SELECT id, s FROM t");
+
+    run("extract", "--tables=t")
+        .failed(1, "Column s holds a code that its character set leaves", "id=2", "t.s:bytes");
+    run("extract", "--tables=v").failed(1, "Column s holds a code that its character set leaves");
+    extract("--tables=t", "--columnTypes=t.s:bytes,t.l:bytes", "--targetNames=t:raw");
+    assertThat(extract("--tables=t", "--onInvalidValue=null").number("invalidValues")).isEqualTo(2);
+
+    assertThat(files("SELECT s, l, e FROM {t} ORDER BY id"))
+        .containsExactly("č?|あ?|x?", "null|null|null", "|null|y");
+    assertThat(files("SELECT hex(s), hex(l) FROM {raw} WHERE id > 1 ORDER BY id"))
+        .containsExactly("613F81|null", "|8540");
+  }
+
+  @Test
   void aDocumentOverThePacketSizeIsNamedWithItsKey() throws Exception {
     assumeTrue(flavor == MySqlFlavor.MYSQL, "MariaDB keeps JSON as text");
     sql(

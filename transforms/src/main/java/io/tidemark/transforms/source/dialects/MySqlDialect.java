@@ -24,6 +24,9 @@ import org.jspecify.annotations.Nullable;
 
 /** MySQL and MariaDB. */
 public final class MySqlDialect implements JdbcDialect {
+  /** The base type of text whose character set has codes that stand for no character. */
+  static final String LEGACY_TEXT = "legacy text";
+
   private final boolean mariaDb;
 
   public MySqlDialect() {
@@ -109,7 +112,9 @@ public final class MySqlDialect implements JdbcDialect {
   @Override
   public String select(SourceColumn column, ColumnType wanted) {
     String value = column.sql();
-    if (isLongText(column)) {
+    if (column.baseType().equals(LEGACY_TEXT)) {
+      return legacyText(value, wanted);
+    } else if (isLongText(column)) {
       return value;
     } else if (column.baseType().equals("vector")) {
       return "CAST(" + value + " AS BINARY)";
@@ -122,6 +127,25 @@ public final class MySqlDialect implements JdbcDialect {
     return column.type().isFloat()
         ? value + " * 1e0"
         : column.baseType().equals("year") ? value + " + 0" : value;
+  }
+
+  /** The server would send a question mark for each code that stands for no character. */
+  private static String legacyText(String value, ColumnType wanted) {
+    String utf8 = "CAST(CONVERT(%s USING utf8mb4) AS BINARY)";
+    return "IF(%s IS NULL OR LOCATE(X'3F', %s) = 0, %s, %s)"
+        .formatted(
+            value,
+            utf8.formatted("REPLACE(" + value + ", CHAR(63 USING ascii), '')"),
+            utf8.formatted(value),
+            wanted.kind() == ColumnType.Kind.BYTES
+                ? "CAST(" + value + " AS BINARY)"
+                : MySqlValues.NO_CHARACTER_SQL);
+  }
+
+  static boolean isText(SourceColumn column) {
+    return column.baseType().equals("text")
+        || column.baseType().equals(LEGACY_TEXT)
+        || isLongText(column);
   }
 
   /** CONCAT would turn a value that is longer than max_allowed_packet into NULL. */
@@ -145,7 +169,7 @@ public final class MySqlDialect implements JdbcDialect {
       return ResultSet::getBigDecimal;
     } else if (column.baseType().equals("json")) {
       return (row, index) -> MySqlValues.json(row.getString(index));
-    } else if (column.baseType().equals("text") || isLongText(column)) {
+    } else if (isText(column)) {
       return wanted.kind() == ColumnType.Kind.BYTES
           ? ResultSet::getBytes
           : (row, index) -> MySqlValues.text(row.getBytes(index));

@@ -1,8 +1,13 @@
 package io.tidemark.transforms.source.dialects;
 
+import static java.util.stream.Collectors.joining;
+
+import io.tidemark.options.ExtractSettings;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.Retry;
 import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.schema.SourceColumn;
+import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.source.jdbc.Database;
 import io.tidemark.transforms.source.jdbc.JdbcDialect;
 import io.tidemark.transforms.source.jdbc.TableFacts;
@@ -18,10 +23,49 @@ final class MySqlTableFacts implements TableFacts {
   private static final int LISTINGS = 8;
   private static final Duration BETWEEN_LISTINGS = Duration.ofMillis(50);
 
+  /** The character sets in which each code stands for a character of Unicode. */
+  private static final String WITHOUT_GAPS = "utf.*|ucs2|latin1|binary";
+
   private final boolean mariaDb;
 
   MySqlTableFacts(boolean mariaDb) {
     this.mariaDb = mariaDb;
+  }
+
+  /** Marks the text columns whose character set has codes that stand for no character. */
+  @Override
+  public Traits traits(Database database, SourceTable table, ExtractSettings settings) {
+    List<SourceColumn> texts =
+        table.columns().stream()
+            .filter(each -> each.readable() && MySqlDialect.isText(each))
+            .toList();
+    if (texts.isEmpty()) {
+      return Traits.of(table.columns(), true);
+    }
+    // The driver reports the connection's character set. One row of NULLs has the columns' own.
+    List<String> names = SourceColumn.sqlOf(texts);
+    String[] charsets =
+        database
+            .queryOne(
+                "SELECT CONCAT_WS(',', %s) FROM (SELECT 1 AS tidemark_one) one LEFT JOIN (SELECT %s FROM %s WHERE 1 = 0 LIMIT 0) texts ON TRUE"
+                    .formatted(
+                        names.stream()
+                            .map(name -> "CHARSET(texts." + name + ")")
+                            .collect(joining(", ")),
+                        String.join(", ", names),
+                        table.parts().get(0).from()),
+                row -> row.getString(1))
+            .split(",", -1);
+    return Traits.of(
+        table.columns().stream()
+            .map(
+                column ->
+                    (texts.contains(column)
+                            && !charsets[texts.indexOf(column)].matches(WITHOUT_GAPS))
+                        ? column.typed(column.typeNames(), MySqlDialect.LEGACY_TEXT, column.type())
+                        : column)
+            .toList(),
+        true);
   }
 
   /**

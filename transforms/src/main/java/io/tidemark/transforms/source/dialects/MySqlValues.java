@@ -19,6 +19,11 @@ final class MySqlValues {
   /** In UTF-8, the first byte of the characters from U+D000 to U+DFFF. */
   private static final byte NEAR_SURROGATES = (byte) 0xED;
 
+  /** A byte that UTF-8 never has, which a query sends in place of text that it cannot convert. */
+  private static final byte NO_CHARACTER = (byte) 0xFF;
+
+  static final String NO_CHARACTER_SQL = "X'%02X'".formatted(NO_CHARACTER);
+
   private MySqlValues() {}
 
   /**
@@ -28,6 +33,9 @@ final class MySqlValues {
   static @Nullable Object text(byte @Nullable [] bytes) {
     if (bytes == null) {
       return null;
+    } else if (bytes.length == 1 && bytes[0] == NO_CHARACTER) {
+      return new JavaValues.Unfit(
+          "a code that its character set leaves undefined (not valid UTF-8)");
     }
     for (int i = 0; i < bytes.length; i++) {
       if (bytes[i] == NEAR_SURROGATES && isSurrogate(bytes, i)) {
