@@ -79,7 +79,7 @@ class MySqlValuesTest extends OnMySqlFlavors {
 
     withSmallPackets(
         () -> {
-          run("extract").failed(1, "Column doc", "max_allowed_packet", "id=2");
+          run("extract").failed(1, "Column doc", "max_allowed_packet", "id=2. To store NULL");
           assertThat(extract("--onInvalidValue=null").number("invalidValues")).isOne();
         });
 

@@ -8,6 +8,7 @@ import io.tidemark.transforms.batch.ColumnBatch;
 import io.tidemark.transforms.batch.ColumnVector;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.Destination;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -116,17 +117,28 @@ public final class Substitutions {
                             .get(index)
                             .describe(invalid.row(), table.fields().get(index).type()))
             .collect(joining(", "));
-    return new TidemarkException(
-        "Column %s holds %s%s, which %s cannot hold. Keep it with --columnTypes='%s.%s:%s'%s."
+    String holds =
+        "Column %s holds %s%s"
             .formatted(
-                field.column(),
-                invalid.reason(),
-                row.isEmpty() ? "" : " in the row with " + row,
+                field.column(), invalid.reason(), row.isEmpty() ? "" : " in the row with " + row);
+    boolean needsBytes = invalid.reason().contains("UTF-8");
+    if (!needsBytes && field.type().equals(ColumnType.of(ColumnType.Kind.TEXT))) {
+      // No other type would keep it.
+      return new TidemarkException(
+          holds
+              + (isKey(invalid.field())
+                  ? "."
+                  : ". To store NULL instead, give --onInvalidValue=null."));
+    }
+    return new TidemarkException(
+        "%s, which %s cannot hold. Keep it with --columnTypes='%s.%s:%s'%s."
+            .formatted(
+                holds,
                 field.type()
                     + (table.spec().destination() == Destination.BIGQUERY ? " in BigQuery" : ""),
                 table.spec().table().name(),
                 field.column(),
-                invalid.reason().contains("UTF-8") ? "bytes" : "text",
+                needsBytes ? "bytes" : "text",
                 isKey(invalid.field())
                     ? "; --onInvalidValue=null does not apply to a key"
                     : ", or store NULL with --onInvalidValue=null"));
