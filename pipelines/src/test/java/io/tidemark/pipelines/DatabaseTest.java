@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.tidemark.options.ExtractOptions;
 import io.tidemark.testkit.Lake;
+import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.plan.Outcome;
 import io.tidemark.transforms.plan.RunRecord;
 import io.tidemark.transforms.run.Purpose;
@@ -16,6 +17,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
@@ -171,6 +173,9 @@ abstract class DatabaseTest {
     return record;
   }
 
+  /** The faults that made {@link #extractAndWhileReading} read something again. */
+  final List<String> retriesWhileReading = new CopyOnWriteArrayList<>();
+
   /**
    * Extracts, and does something once, while a reader is in the middle of a range. The reader waits
    * for it.
@@ -190,6 +195,11 @@ abstract class DatabaseTest {
                 } catch (Exception | AssertionError e) {
                   fault.set(e);
                 }
+              }
+
+              @Override
+              public void retrying(Failure failure) {
+                retriesWhileReading.add(failure.message());
               }
             },
             given);

@@ -2,7 +2,6 @@ package io.tidemark.pipelines;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.plan.Outcome;
 import io.tidemark.transforms.plan.RunRecord;
 import io.tidemark.transforms.run.RunListener;
@@ -11,7 +10,6 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -21,8 +19,6 @@ import org.junit.jupiter.params.provider.ValueSource;
 class MySqlGuestTest extends OnMySqlFlavors {
   private static final String IMPATIENT =
       "SET innodb_lock_wait_timeout = 1, lock_wait_timeout = 1; ";
-
-  private final List<String> retries = new CopyOnWriteArrayList<>();
 
   /** Its rows are more than the network buffers, so a query stays open while its reader pauses. */
   private void createLargeTable(String engine) throws SQLException {
@@ -39,31 +35,7 @@ class MySqlGuestTest extends OnMySqlFlavors {
 
   /** Extracts, and does something once while the first reader that has rows stands still. */
   private RunRecord extractAndInRange(Action action, String... given) {
-    AtomicBoolean done = new AtomicBoolean();
-    AtomicReference<Throwable> fault = new AtomicReference<>();
-    RunRecord record =
-        extractWith(
-            new RunListener() {
-              @Override
-              public void read(int table, long rows) {
-                try {
-                  if (!done.getAndSet(true)) {
-                    action.run();
-                  }
-                } catch (Exception | AssertionError e) {
-                  fault.set(e);
-                }
-              }
-
-              @Override
-              public void retrying(Failure failure) {
-                retries.add(failure.message());
-              }
-            },
-            with(given, "--retryInterval=0s"));
-    assertThat(fault.get()).isNull();
-    assertThat(done).isTrue();
-    return record;
+    return extractAndWhileReading(action, with(given, "--retryInterval=0s"));
   }
 
   @ParameterizedTest
@@ -85,7 +57,7 @@ class MySqlGuestTest extends OnMySqlFlavors {
             () -> sql("SET lock_wait_timeout = 4; " + statement), "--maxConnections=2", option);
 
     assertThat(record.succeeded()).isTrue();
-    assertThat(retries).singleElement().asString().contains(".t: ", "gave way");
+    assertThat(retriesWhileReading).singleElement().asString().contains(".t: ", "gave way");
     assertIdsAsInSource("t");
   }
 
@@ -132,7 +104,7 @@ class MySqlGuestTest extends OnMySqlFlavors {
 
       assertThat(record.succeeded()).isTrue();
     }
-    assertThat(retries).anyMatch(message -> message.contains("stalled"));
+    assertThat(retriesWhileReading).anyMatch(message -> message.contains("stalled"));
     assertIdsAsInSource("t");
   }
 
