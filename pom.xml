@@ -153,6 +153,8 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.4</version>
           <configuration>
+            <!-- Most tests wait for a server, so two classes run at a time. -->
+            <forkCount>2</forkCount>
             <environmentVariables>
               <!-- Tests use table names outside ASCII as folder names. -->
               <LC_ALL>${test.locale}</LC_ALL>
@@ -172,6 +174,8 @@
           <artifactId>maven-failsafe-plugin</artifactId>
           <version>3.5.4</version>
           <configuration>
+            <!-- Most tests wait for a server, so two classes run at a time. -->
+            <forkCount>2</forkCount>
             <environmentVariables>
               <!-- Tests use table names outside ASCII as folder names. -->
               <LC_ALL>${test.locale}</LC_ALL>
