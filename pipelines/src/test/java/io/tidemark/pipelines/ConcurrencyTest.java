@@ -47,7 +47,7 @@ class ConcurrencyTest extends DatabaseTest {
   }
 
   @Test
-  void aPartitionAttachedDuringTheRunWaitsForTheNextOne() throws Exception {
+  void aTableThatGainsAPartitionDuringTheRunIsReadAgainWhole() throws Exception {
     sql(
         "CREATE TABLE p (id int PRIMARY KEY, changed int) PARTITION BY HASH (id)",
         "CREATE TABLE p0 PARTITION OF p FOR VALUES WITH (MODULUS 2, REMAINDER 0)",
@@ -61,7 +61,8 @@ class ConcurrencyTest extends DatabaseTest {
         1,
         () -> sql("ALTER TABLE p ATTACH PARTITION p1 FOR VALUES WITH (MODULUS 2, REMAINDER 1)"),
         options);
-    assertThat(files("SELECT count(*) FROM {p}")).isEqualTo(source("SELECT count(*) FROM p0"));
+    // The first range had been read without the new partition's rows.
+    assertThat(files("SELECT count(*), count(DISTINCT id) FROM {p}")).containsExactly("900|900");
     extract(options);
     assertThat(files("SELECT count(*), count(DISTINCT id) FROM {p}")).containsExactly("900|900");
   }
