@@ -117,12 +117,17 @@ class RemoteOutputTest extends DatabaseTest {
 
   @ParameterizedTest
   @EnumSource(names = {"HDFS", "GCS"})
-  void aLoadThatGivesWayIsResumed(Lake.Kind kind) throws Exception {
+  void aLoadThatLosesItsSnapshotIsResumed(Lake.Kind kind) throws Exception {
     lake = Lake.on(kind, temp);
     RunRecord record =
         extractAndAfterRanges(
             4,
-            () -> sql("BEGIN; LOCK t; DELETE FROM t WHERE id % 100 = 1; COMMIT"),
+            () ->
+                sql(
+                    "DELETE FROM t WHERE id % 100 = 1",
+                    "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname ="
+                        + " current_database() AND usename = 'reader'"),
+            "--retryInterval=0s",
             "--maxRowsPerPartition=100",
             "--maxConnections=2");
     assertThat(record.tables().get(0).rowsResumed()).isPositive();
