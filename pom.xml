@@ -195,6 +195,10 @@
           <groupId>org.codehaus.mojo</groupId>
           <artifactId>exec-maven-plugin</artifactId>
           <version>3.6.4</version>
+          <configuration>
+            <!-- Maven would wait 15 seconds for idle timer threads, which live as long as the JVM. -->
+            <cleanupDaemonThreads>false</cleanupDaemonThreads>
+          </configuration>
         </plugin>
       </plugins>
     </pluginManagement>
