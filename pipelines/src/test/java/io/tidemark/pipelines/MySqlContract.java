@@ -210,7 +210,14 @@ abstract class MySqlContract extends DialectContract {
 
     run("extract", BY_CHANGED, "--username=limited").failed(1, "--lastUpdatedOffset");
     extract(BY_CHANGED, "--username=limited", "--lastUpdatedOffset=5");
-    run("extract", "--username=nobody").failed(1, "refused the login");
+  }
+
+  @Test
+  void anUnknownAccountIsToldSoWhicheverLoginMethodTheServerPretendsItHas() throws Exception {
+    // MySQL picks one of three methods for each name, so 30 names meet all of them.
+    for (int i = 0; i < 30; i++) {
+      run("extract", "--username=nobody" + i).failed(1, "refused the login", "--username");
+    }
   }
 
   @Test

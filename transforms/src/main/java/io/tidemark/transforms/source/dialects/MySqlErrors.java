@@ -22,7 +22,10 @@ final class MySqlErrors {
   static final int LOCK_WAIT_TIMEOUT = 1205;
   static final int TABLE_CHANGED = 1412;
   static final int STATEMENT_TIMEOUT = 3024;
-  private static final int UNKNOWN_LOGIN_METHOD = 1251;
+
+  /** The driver lacks the account's login method, or the server has not loaded that method. */
+  private static final Set<Integer> UNUSABLE_LOGIN_METHOD = Set.of(1251, 1524);
+
   private static final int OVER_PACKET_SIZE = 1301;
 
   private MySqlErrors() {}
@@ -77,12 +80,12 @@ final class MySqlErrors {
       advice =
           "--jdbcUrl asks for TLS, and the server offers none. Turn it on there, or allow an"
               + " unencrypted connection with sslMode=PREFERRED.";
-    } else if (error.getErrorCode() == UNKNOWN_LOGIN_METHOD) {
+    } else if (UNUSABLE_LOGIN_METHOD.contains(error.getErrorCode())) {
       // MySQL answers an unknown account with a method that it picks at random.
       advice =
           "The database refused the login: the account does not exist, or logs in by a method that"
-              + " the driver lacks, such as sha256_password. Check --username, or change the"
-              + " account to caching_sha2_password.";
+              + " the driver or the server lacks, such as sha256_password or mysql_native_password."
+              + " Check --username, or change the account to caching_sha2_password.";
     } else if (says(error, "RSA public key")) {
       advice =
           "Without TLS, this account's password is sent under the server's public key. Use"
