@@ -6,6 +6,7 @@ import io.tidemark.testkit.Folders;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -41,5 +42,26 @@ class StoredFormatTest extends DatabaseTest {
     onOutput("compact").succeeded();
     assertThat(files(ROWS.formatted("history"))).containsExactly(OLD, LATEST.get(0), LATEST.get(1));
     assertThat(files(ROWS.formatted("mirror"))).isEqualTo(LATEST);
+  }
+
+  @Test
+  void unknownFieldsAreIgnoredAndANewerVersionIsRefused() throws Exception {
+    sql("CREATE TABLE t (id int PRIMARY KEY)", "INSERT INTO t VALUES (1)");
+    extract("--writeMode=merge");
+    Path entry = output.resolve("_tidemark/tables/t/log/000000000001.json");
+    String text = Files.readString(entry);
+
+    Files.writeString(
+        entry,
+        text.replaceFirst("\"formatVersion\" : \\d+", "\"formatVersion\" : 99")
+            .replace("\"files\" : [", "\"files\" : 7, \"later\" : ["));
+    run("extract", "--writeMode=merge").failed(1, "format version 99", "newer release");
+    Files.writeString(entry, text.replace("\"schema\"", "\"lost\""));
+    onOutput("status").failed(1, "000000000001.json is damaged");
+    Files.writeString(
+        entry,
+        text.replace("{", "{ \"later\" : null,")
+            .replace("\"sources\" : { \"later\" : null,", "\"sources\" : {"));
+    assertThat(extract("--writeMode=merge").number("rowsRead")).isZero();
   }
 }

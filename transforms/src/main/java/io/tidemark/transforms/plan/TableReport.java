@@ -1,9 +1,7 @@
 package io.tidemark.transforms.plan;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
-import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.JsonValue;
-import com.fasterxml.jackson.annotation.Nulls;
 import io.tidemark.transforms.fault.Failure;
 import java.io.Serializable;
 import java.util.List;
@@ -40,7 +38,7 @@ public record TableReport(
     double seconds,
     @Nullable String watermark,
     List<String> schemaChanges,
-    @JsonSetter(nulls = Nulls.AS_EMPTY) List<Double> rangeSeconds,
+    List<Double> rangeSeconds,
     @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable String readLater)
     implements Serializable {
 

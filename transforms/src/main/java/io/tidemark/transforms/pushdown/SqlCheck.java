@@ -77,8 +77,7 @@ public final class SqlCheck {
                       .get(0))
               .getBytes(UTF_8),
           "The query",
-          JsonNode.class,
-          null);
+          JsonNode.class);
     }
   }
 

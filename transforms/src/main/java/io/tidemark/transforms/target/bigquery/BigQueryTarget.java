@@ -358,7 +358,6 @@ final class BigQueryTarget implements Target {
     sources.putAll(change.sources());
     Commit next =
         new Commit(
-            Commit.FORMAT_VERSION,
             entry,
             change.runId(),
             table.getCreationTime(),

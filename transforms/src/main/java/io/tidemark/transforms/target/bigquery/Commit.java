@@ -13,7 +13,6 @@ import org.jspecify.annotations.Nullable;
  * @param migration what must follow the commit, or null
  */
 record Commit(
-    int formatVersion,
     long entry,
     String runId,
     long tableCreated,
@@ -21,6 +20,4 @@ record Commit(
     Map<String, SourceState> sources,
     List<String> clustering,
     List<String> primaryKey,
-    Migration.@Nullable Pending migration) {
-  static final int FORMAT_VERSION = 1;
-}
+    Migration.@Nullable Pending migration) {}

@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.api.services.bigquery.model.Clustering;
 import com.google.api.services.bigquery.model.TableRow;
+import io.tidemark.transforms.format.StoredFormat;
+import io.tidemark.transforms.format.StoredReport;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.schema.EpochTime;
 import io.tidemark.transforms.store.Json;
@@ -29,7 +31,11 @@ final class CommitLog {
   /** A run that committed. */
   record Entry(String runId, List<TableReport> tables) {}
 
-  private record Report(List<TableReport> tables) {}
+  private record Report(List<StoredReport> tables) {
+    List<TableReport> toReports() {
+      return StoredReport.toReports(tables);
+    }
+  }
 
   private final BigQueryApi api;
   private final QueryExecutor executor;
@@ -81,11 +87,11 @@ final class CommitLog {
         .max(Comparator.comparingLong(CommitLog::entry))
         .map(
             row ->
-                Json.parse(
+                StoredFormat.parse(
                     String.valueOf(row.getF().get(1).getV()).getBytes(UTF_8),
                     api.settings + "." + state,
-                    Commit.class,
-                    Commit.FORMAT_VERSION))
+                    StoredCommit.class,
+                    StoredCommit::toCommit))
         .orElse(null);
   }
 
@@ -111,11 +117,18 @@ final class CommitLog {
     executor.execute(
         "commit",
         String.join(";\n", script),
-        Map.of("state", text(next), "report", text(new Report(reports))));
+        Map.of(
+            "state",
+            text(StoredCommit.of(next)),
+            "report",
+            text(new Report(StoredReport.of(reports)))));
   }
 
   void recordFailure(String runId, List<TableReport> failed) {
-    executor.execute("failure", noting("NULL", runId), Map.of("report", text(new Report(failed))));
+    executor.execute(
+        "failure",
+        noting("NULL", runId),
+        Map.of("report", text(new Report(StoredReport.of(failed)))));
   }
 
   private String noting(String entry, String runId) {
@@ -160,9 +173,8 @@ final class CommitLog {
                     Json.parse(
                             String.valueOf(row[2]).getBytes(UTF_8),
                             api.settings + "." + RUNS,
-                            Report.class,
-                            null)
-                        .tables()))
+                            Report.class)
+                        .toReports()))
         .toList();
   }
 

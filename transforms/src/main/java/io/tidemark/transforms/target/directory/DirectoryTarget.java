@@ -10,6 +10,7 @@ import io.tidemark.transforms.engine.TableQueries;
 import io.tidemark.transforms.engine.Workbench;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.format.StoredFormat;
 import io.tidemark.transforms.parquet.RowFile;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.TableReport;
@@ -18,7 +19,6 @@ import io.tidemark.transforms.pushdown.MemoryTable;
 import io.tidemark.transforms.schema.Drift;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.store.FolderStore;
-import io.tidemark.transforms.store.Json;
 import io.tidemark.transforms.store.ObjectStore;
 import io.tidemark.transforms.store.Store;
 import io.tidemark.transforms.store.Stores;
@@ -51,14 +51,13 @@ import org.jspecify.annotations.Nullable;
 /** A table's folder, which holds exactly the files of the last entry of its log. */
 final class DirectoryTarget implements Target {
   private static final Duration TRASH_TIME = Duration.ofDays(1);
-  private static final int KEPT_FAILURES = 50;
 
   private final Stores stores;
   private final Store store;
   private final String name;
   private final String home;
   private final NumberedFolders stagings;
-  private final String failures;
+  private final FailureLog failures;
   private final NumberedFolders trash;
   private final TableLog log;
 
@@ -69,7 +68,7 @@ final class DirectoryTarget implements Target {
     this.home = DirectoryOutput.TABLES + "/" + name;
     this.stagings = new NumberedFolders(store, home + "/staging");
     this.trash = new NumberedFolders(store, home + "/trash");
-    this.failures = home + "/failures";
+    this.failures = new FailureLog(store, home + "/failures");
     this.log = new TableLog(store, home + "/log");
   }
 
@@ -211,7 +210,7 @@ final class DirectoryTarget implements Target {
             : change.added();
     files.addAll(added);
     return new Manifest(
-        Manifest.FORMAT_VERSION,
+        StoredFormat.VERSION,
         expected + 1,
         change.runId(),
         Instant.now().toString(),
@@ -287,13 +286,7 @@ final class DirectoryTarget implements Target {
 
   @Override
   public void recordFailure(String runId, List<TableReport> failed) {
-    store.createIfAbsent(
-        failures + "/" + runId + ".json",
-        Json.write(new RunNote(runId, Instant.now().toString(), failed)));
-    List<Store.Item> notes = store.list(failures);
-    notes
-        .subList(0, Math.max(0, notes.size() - KEPT_FAILURES))
-        .forEach(note -> store.delete(failures + "/" + note.name()));
+    failures.add(runId, failed);
   }
 
   @Override
@@ -305,12 +298,7 @@ final class DirectoryTarget implements Target {
             .mapToObj(log::read)
             .filter(Objects::nonNull)
             .map(entry -> new RunNote(entry.runId(), entry.committedAt(), entry.tables()));
-    Stream<RunNote> failed =
-        store.list(failures).stream()
-            .filter(item -> item.name().matches("\\d.*\\.json"))
-            .map(item -> Json.read(store, failures + "/" + item.name(), RunNote.class))
-            .filter(Objects::nonNull);
-    return Stream.concat(committed, failed)
+    return Stream.concat(committed, failures.notes())
         .sorted(Comparator.comparing((RunNote note) -> Instant.parse(note.at())).reversed())
         .limit(limit)
         .toList();

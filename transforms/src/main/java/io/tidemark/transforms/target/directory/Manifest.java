@@ -22,7 +22,6 @@ record Manifest(
     Map<String, SourceState> sources,
     List<TableReport> tables,
     Publication publication) {
-  static final int FORMAT_VERSION = 1;
 
   Manifest withoutFiles() {
     return new Manifest(

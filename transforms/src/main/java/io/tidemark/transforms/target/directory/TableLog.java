@@ -3,7 +3,6 @@ package io.tidemark.transforms.target.directory;
 import static java.util.Objects.requireNonNull;
 
 import io.tidemark.transforms.fault.TidemarkException;
-import io.tidemark.transforms.store.Json;
 import io.tidemark.transforms.store.Store;
 import java.util.Locale;
 import java.util.regex.Pattern;
@@ -35,15 +34,14 @@ final class TableLog {
   }
 
   @Nullable Manifest read(long entry) {
-    return entry == 0
-        ? null
-        : Json.read(store, path(entry), Manifest.class, Manifest.FORMAT_VERSION);
+    byte[] content = entry == 0 ? null : store.read(path(entry));
+    return content == null ? null : StoredManifest.parse(content, store.locate(path(entry)));
   }
 
   /** Creates the entry unless its number is taken, and returns the one that has the number. */
   Manifest append(Manifest manifest) {
     try {
-      if (store.createIfAbsent(path(manifest.entry()), Json.write(manifest))) {
+      if (store.createIfAbsent(path(manifest.entry()), StoredManifest.write(manifest))) {
         return manifest;
       }
     } catch (TidemarkException unknownOutcome) {
@@ -62,7 +60,7 @@ final class TableLog {
     try {
       Manifest old = last > WHOLE_ENTRIES ? read(last - WHOLE_ENTRIES) : null;
       if (old != null && !old.files().isEmpty()) {
-        store.replace(path(old.entry()), Json.write(old.withoutFiles()));
+        store.replace(path(old.entry()), StoredManifest.write(old.withoutFiles()));
       }
     } catch (TidemarkException onlyTakesRoom) {
       // The commit stands.

@@ -1,0 +1,122 @@
+package io.tidemark.transforms.format;
+
+import io.tidemark.transforms.change.Basis;
+import io.tidemark.transforms.change.ChangeState;
+import io.tidemark.transforms.change.OpenTransactions;
+import io.tidemark.transforms.schema.ColumnType;
+import io.tidemark.transforms.schema.Removals;
+import io.tidemark.transforms.schema.Stamp;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** A {@link ChangeState} as it is stored. */
+record StoredChange(
+    StoredBasis basis,
+    @Nullable String watermark,
+    @Nullable String settled,
+    @Nullable StoredCandidate candidate,
+    @Nullable StoredGuard guard,
+    @Nullable String notBefore,
+    @Nullable Long comparedAt) {
+
+  static StoredChange of(ChangeState state) {
+    return new StoredChange(
+        StoredBasis.of(state.basis()),
+        state.watermark(),
+        state.settled(),
+        state.candidate() == null ? null : StoredCandidate.of(state.candidate()),
+        state.guard() == null ? null : StoredGuard.of(state.guard()),
+        state.notBefore(),
+        state.comparedAt());
+  }
+
+  ChangeState toState() {
+    return new ChangeState(
+        basis.toBasis(),
+        watermark,
+        settled,
+        candidate == null ? null : candidate.toCandidate(),
+        guard == null ? null : guard.toGuard(),
+        notBefore,
+        comparedAt);
+  }
+
+  record StoredBasis(
+      String history,
+      @Nullable String serverStart,
+      String table,
+      List<String> key,
+      @Nullable StoredStamp stamp,
+      @Nullable String where,
+      List<String> columns,
+      List<String> facts,
+      List<String> members) {
+    static StoredBasis of(Basis basis) {
+      Stamp stamp = basis.stamp();
+      return new StoredBasis(
+          basis.history(),
+          basis.serverStart(),
+          basis.table(),
+          basis.key(),
+          stamp == null
+              ? null
+              : new StoredStamp(stamp.column(), stamp.type().toString(), stamp.fine()),
+          basis.where(),
+          basis.columns(),
+          basis.facts(),
+          basis.members());
+    }
+
+    Basis toBasis() {
+      return new Basis(
+          history,
+          serverStart,
+          table,
+          key,
+          stamp == null ? null : new Stamp(stamp.column, ColumnType.parse(stamp.type), stamp.fine),
+          where,
+          columns,
+          facts,
+          members);
+    }
+  }
+
+  record StoredStamp(String column, String type, boolean fine) {}
+
+  record StoredCandidate(String stamp, Transactions waitingFor) {
+    static StoredCandidate of(ChangeState.Candidate candidate) {
+      return new StoredCandidate(
+          candidate.stamp(),
+          new Transactions(candidate.waitingFor().running(), candidate.waitingFor().prepared()));
+    }
+
+    ChangeState.Candidate toCandidate() {
+      return new ChangeState.Candidate(
+          stamp, new OpenTransactions(waitingFor.running, waitingFor.prepared));
+    }
+  }
+
+  record Transactions(Set<String> running, Set<String> prepared) {}
+
+  record StoredGuard(long oldestOpen, long next, long clock, @Nullable StoredRemovals removals) {
+    static StoredGuard of(ChangeState.Guard guard) {
+      Removals removals = guard.removals();
+      return new StoredGuard(
+          guard.oldestOpen(),
+          guard.next(),
+          guard.clock(),
+          removals == null ? null : new StoredRemovals(removals.epoch(), removals.rows()));
+    }
+
+    ChangeState.Guard toGuard() {
+      return new ChangeState.Guard(
+          oldestOpen,
+          next,
+          clock,
+          removals == null ? null : new Removals(removals.epoch, removals.rows));
+    }
+  }
+
+  record StoredRemovals(String epoch, long rows) {}
+}
