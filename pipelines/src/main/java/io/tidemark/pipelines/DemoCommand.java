@@ -181,7 +181,7 @@ final class DemoCommand {
         for (List<@Nullable String> row :
             engine.query(
                 "SELECT id FROM read_parquet(%s) WHERE %s = 2 ORDER BY id"
-                    .formatted(DuckSql.literal(files(table)), Column.RUN))) {
+                    .formatted(DuckSql.literal(files(table)), Column.RUN.name()))) {
           String change = expected.remove(table + " " + row.get(0));
           exact &= change != null;
           arrived.add(

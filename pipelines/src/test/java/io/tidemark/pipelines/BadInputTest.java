@@ -153,7 +153,7 @@ class BadInputTest extends DatabaseTest {
 
     Files.move(theirs, output.resolve("notes.txt"));
     extract();
-    Path hidden = Files.writeString(output.resolve("t/_tidemark_run=1/.DS_Store"), "theirs");
+    Path hidden = Files.writeString(output.resolve("t/.DS_Store"), "theirs");
     extract();
     assertThat(hidden).exists();
     assertThat(output.resolve("notes.txt")).exists();

@@ -112,7 +112,7 @@ class RemoteOutputTest extends DatabaseTest {
     sql("TRUNCATE t");
     extract("--writeMode=overwrite");
     assertEqualToSource();
-    assertThat(Folders.parquetFiles(lake.files())).hasSize(1);
+    assertThat(Folders.parquetFiles(lake.files().resolve("t"))).hasSize(1);
   }
 
   @ParameterizedTest
@@ -201,7 +201,7 @@ class RemoteOutputTest extends DatabaseTest {
         .containsExactlyInAnyOrder("000000000002.txt", "000000000003.txt");
     assertThat(Files.readAllLines(copy.resolve("_tidemark/tables/t/manifest/000000000003.txt")))
         .hasSameElementsAs(
-            Folders.parquetFiles(copy).stream()
+            Folders.parquetFiles(copy.resolve("t")).stream()
                 .map(file -> lake.location() + "/" + copy.relativize(file))
                 .toList());
   }

@@ -71,26 +71,21 @@ class UpkeepTest extends DatabaseTest {
   }
 
   @Test
-  void compactKeepsEveryVersionTheWatermarkAndForADayTheOldFiles() throws Exception {
+  void compactKeepsEveryVersionItsRunAndTheWatermark() throws Exception {
     buildHistory();
-    String rows = "SELECT * EXCLUDE (_tidemark_run) FROM {t} ORDER BY ALL";
+    String rows = "SELECT * FROM {t} ORDER BY ALL";
     List<String> before = files(rows);
     assertThat(onOutput("compact").succeeded().out()).contains("folded 5 files into 1");
     assertThat(files(rows)).isEqualTo(before);
     assertThat(Folders.parquetFiles(output.resolve("t"))).hasSize(1);
     assertThat(onOutput("compact").succeeded().out()).contains("nothing to fold");
+    Path trash = output.resolve("_tidemark/tables/t/trash");
+    assertThat(Folders.parquetFiles(trash)).hasSize(5);
 
     Result next = extract(BY_CHANGED);
     assertThat(next.number("rowsRead")).isZero();
     assertThat(next.text("watermark")).isEqualTo("2025-03-01T00:00:00Z");
     assertThat(extract(BY_CHANGED, "--forceFullLoad").number("rowsStored")).isZero();
-
-    Path trash = output.resolve("_tidemark/tables/t/trash");
-    assertThat(Folders.parquetFiles(trash)).hasSize(5);
-    Files.move(
-        Folders.parquetFiles(trash).get(0).getParent(),
-        trash.resolve(Instant.now().minus(Duration.ofHours(25)).getEpochSecond() + "-4"));
-    onOutput("compact").succeeded();
     assertThat(trash).isEmptyDirectory();
   }
 
@@ -162,9 +157,10 @@ class UpkeepTest extends DatabaseTest {
   void aMergeRewritesOnlyTheFilesThatHoldChangedKeys() throws Exception {
     sql("INSERT INTO t SELECT generate_series(6, 1000)");
     extract("--writeMode=merge", "--maxRowsPerPartition=100");
-    List<Path> before = Folders.parquetFiles(output);
+    Path folder = output.resolve("t");
+    List<Path> before = Folders.parquetFiles(folder);
     extract("--writeMode=merge");
-    assertThat(Folders.parquetFiles(output)).isEqualTo(before);
+    assertThat(Folders.parquetFiles(folder)).isEqualTo(before);
 
     sql(
         "UPDATE t SET v = 'b' WHERE id = 150",
@@ -173,14 +169,37 @@ class UpkeepTest extends DatabaseTest {
 
     assertThat(files("SELECT id, v FROM {t} ORDER BY id"))
         .isEqualTo(source("SELECT id, v FROM t ORDER BY id"));
-    assertThat(Folders.parquetFiles(output)).hasSize(10).filteredOn(before::contains).hasSize(7);
+    assertThat(Folders.parquetFiles(folder)).hasSize(10).filteredOn(before::contains).hasSize(7);
   }
 
   @Test
-  void aHistoryThatIsReplacedStaysInTheTrash() throws Exception {
+  void aHistoryThatIsReplacedStaysInTheTrashForADay() throws Exception {
     buildHistory();
     extract("--writeMode=merge");
-    assertThat(Folders.parquetFiles(output.resolve("_tidemark/tables/t/trash"))).hasSize(5);
+    extract("--writeMode=merge");
+    Path trash = output.resolve("_tidemark/tables/t/trash");
+    assertThat(Folders.parquetFiles(trash)).hasSize(5);
+    Files.move(
+        Folders.parquetFiles(trash).get(0).getParent(),
+        trash.resolve(Instant.now().minus(Duration.ofHours(25)).getEpochSecond() + "-4"));
+    onOutput("compact").succeeded();
+    assertThat(trash).isEmptyDirectory();
+  }
+
+  @Test
+  void aMirrorKeepsOneOldCopyUnlessItLosesMostOfItsRows() throws Exception {
+    sql("INSERT INTO t SELECT generate_series(6, 100)");
+    Path trash = output.resolve("_tidemark/tables/t/trash");
+    for (int id = 1; id <= 4; id++) {
+      sql("DELETE FROM t WHERE id = " + id);
+      extract("--writeMode=merge");
+    }
+    assertThat(Folders.parquetFiles(trash)).hasSize(1);
+
+    sql("DELETE FROM t WHERE id > 10");
+    extract("--writeMode=merge");
+    extract("--writeMode=merge");
+    assertThat(Sql.files(trash, "SELECT count(*) FROM {.}")).containsExactly("96");
   }
 
   @Test

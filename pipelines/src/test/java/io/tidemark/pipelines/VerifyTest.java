@@ -86,7 +86,7 @@ class VerifyTest extends DatabaseTest {
             "1 extra: id=999",
             "2 different: id=6 (v); id=7 (f)",
             "1 repeated: id=8",
-            "missing or altered: _tidemark_run=1/");
+            "missing or altered: part-00000001-");
     assertThat(result.number("changedSince")).isEqualTo(1);
   }
 

@@ -71,8 +71,7 @@ public final class DroppedRows {
    * Returns the rewrite that gives one file of the rows that stay, or nothing if none does. Any
    * worker can run it.
    */
-  public Optional<Rewrite> rewrite(
-      FileRows rows, Workbench bench, String folder, List<String> key) {
+  public Optional<Rewrite> rewrite(FileRows rows, Workbench bench, List<String> key) {
     if (remainingCount(rows) == 0) {
       return Optional.empty();
     }
@@ -91,7 +90,6 @@ public final class DroppedRows {
             rows.only(file -> count(file) < file.rows()),
             remainingCount(rows),
             count(rows) == 0 ? null : saved,
-            folder,
             rows.schema().boundsColumn(key)));
   }
 }

@@ -81,6 +81,7 @@ public record FileRows(
             new DataFile(
                 "unlisted/" + allFiles.size(),
                 source,
+                0,
                 engine.queryLong(
                     probe + DuckSql.readParquet(List.of(engine.readable(location, null)))),
                 0,
@@ -134,9 +135,7 @@ public record FileRows(
       String value =
           index >= 0
               ? DuckSql.cast("w" + index, written.columns().get(index).type(), column.type())
-              : column.equals(Column.SOURCE_TABLE)
-                  ? DuckSql.literal(files.get(0).source())
-                  : "NULL::" + DuckSql.type(column.type());
+              : valueOfAbsent(column);
       values.add(value + " AS " + name(column));
       used.add(index);
     }
@@ -149,6 +148,16 @@ public record FileRows(
                     .map(location -> engine.readable(location, whole ? null : used))
                     .toList()),
             IntStream.range(0, writtenNames.size()).mapToObj(i -> "w" + i).collect(joining(", ")));
+  }
+
+  /** Returns the value of a column that the files do not hold. */
+  private String valueOfAbsent(Column column) {
+    if (column.equals(Column.RUN)) {
+      return files.stream().map(DataFile::run).toList() + "[file_index::BIGINT + 1]::BIGINT";
+    }
+    return column.equals(Column.SOURCE_TABLE)
+        ? DuckSql.literal(files.get(0).source())
+        : "NULL::" + DuckSql.type(column.type());
   }
 
   /** Returns a relation with each file's {@code name} and its number, {@code file}. */

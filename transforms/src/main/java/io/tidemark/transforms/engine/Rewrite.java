@@ -23,15 +23,10 @@ import org.jspecify.annotations.Nullable;
  *
  * @param rows how many stay
  * @param dropped the file that lists the rows to leave out, or null if every row stays
- * @param folder the run folder that the new file belongs in
  * @param boundsColumn the column whose bounds the manifest keeps, or null
  */
 public record Rewrite(
-    FileRows input,
-    long rows,
-    @Nullable String dropped,
-    String folder,
-    @Nullable Column boundsColumn)
+    FileRows input, long rows, @Nullable String dropped, @Nullable Column boundsColumn)
     implements Serializable {
   private static final int PADDED_VALUES = 256;
 
@@ -53,7 +48,10 @@ public record Rewrite(
   private DataFile write(Workbench bench) {
     SqlEngine engine = bench.engine();
     DataFile named =
-        new DataFile(DataFile.newPath(folder, 0), input.files().get(0).source(), rows, 0, null);
+        DataFile.named(
+            input.files().get(0).source(),
+            input.files().stream().mapToLong(DataFile::run).max().orElseThrow(),
+            0);
     String relation =
         dropped == null
             ? input.sql(engine)
@@ -66,12 +64,7 @@ public record Rewrite(
             ? null
             : copy(bench, relation, named);
     DataFile file =
-        new DataFile(
-            named.path(),
-            named.source(),
-            rows,
-            copied != null ? copied : writeBatches(bench, relation, named),
-            null);
+        named.holding(rows, copied != null ? copied : writeBatches(bench, relation, named), null);
     FileRows output = FileRows.of(List.of(file), bench::locate, input.schema());
     long written =
         engine.queryLong(
@@ -81,8 +74,7 @@ public record Rewrite(
           "%s should give %s rows but gave %s, so it was altered. Run verify."
               .formatted(input.locations().get(0), rows, written));
     }
-    return new DataFile(
-        file.path(), file.source(), rows, file.bytes(), bounds(bench.engine(), output));
+    return file.holding(rows, file.bytes(), bounds(bench.engine(), output));
   }
 
   /** Returns the size of the file, or null, with no file, if it had a short page. */

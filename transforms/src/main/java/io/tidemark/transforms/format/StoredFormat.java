@@ -10,7 +10,7 @@ import java.util.function.Function;
  */
 public final class StoredFormat {
   /** The version that this release writes, of folders and of BigQuery's state alike. */
-  public static final int VERSION = 1;
+  public static final int VERSION = 2;
 
   private record Versioned(int formatVersion) {}
 

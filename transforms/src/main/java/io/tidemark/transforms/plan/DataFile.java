@@ -11,32 +11,36 @@ import org.jspecify.annotations.Nullable;
 /**
  * A Parquet file of one source's rows.
  *
- * @param path within the table's folder: a run folder and a name that is never used again
+ * @param path within the table's folder. Its name is never used again
+ * @param run the newest commit whose rows it holds
  * @param keys the bounds of the key's first column, if that is a whole number, date or time
  */
-public record DataFile(String path, String source, long rows, long bytes, @Nullable KeyBounds keys)
+public record DataFile(
+    String path, String source, long run, long rows, long bytes, @Nullable KeyBounds keys)
     implements Serializable {
 
   /** The least and greatest value of a column. */
   public record KeyBounds(String column, long min, long max) implements Serializable {}
 
-  /** Returns a path that no other attempt will choose. */
-  public static String newPath(String folder, int number) {
-    return String.format(
-        Locale.ROOT,
-        "%s/part-%05d-%s.parquet",
-        folder,
-        number,
-        HexFormat.of().toHexDigits(UUID.randomUUID().getLeastSignificantBits()));
+  /** Returns a file that is yet to be written, with a name that no other attempt will choose. */
+  public static DataFile named(String source, long run, int number) {
+    return new DataFile(
+        String.format(
+            Locale.ROOT,
+            "part-%08d-%05d-%s.parquet",
+            run,
+            number,
+            HexFormat.of().toHexDigits(UUID.randomUUID().getLeastSignificantBits())),
+        source,
+        run,
+        0,
+        0,
+        null);
   }
 
-  /** Returns the folder of the rows that a log entry adds. */
-  public static String runFolder(long entry) {
-    return Column.RUN + "=" + entry;
-  }
-
-  public String folder() {
-    return path.substring(0, path.indexOf('/'));
+  /** Returns it once it is written. */
+  public DataFile holding(long newRows, long newBytes, @Nullable KeyBounds newKeys) {
+    return new DataFile(path, source, run, newRows, newBytes, newKeys);
   }
 
   public String name() {

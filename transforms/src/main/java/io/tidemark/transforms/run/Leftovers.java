@@ -17,11 +17,15 @@ public final class Leftovers {
 
   private Leftovers() {}
 
-  /** Deletes the plans of runs that can no longer commit, and long abandoned first loads. */
+  /**
+   * Deletes expired trash, the plans of runs that can no longer commit, and long abandoned first
+   * loads.
+   */
   public static void clear(Output output) {
     Store store = output.store();
     for (String name : output.targetNames()) {
       Target target = output.target(name);
+      target.clearExpiredTrash();
       if (target.state().entry() == 0) {
         target.stagings(0).stream()
             .filter(folder -> isAbandoned(store, folder))

@@ -58,7 +58,13 @@ final class RangeStager implements SourceLookup, AutoCloseable {
             Runtime.getRuntime().maxMemory() / 8 / lanesInThisProcess() / works.size());
     List<RowShaper> shapers =
         works.stream()
-            .map(work -> new RowShaper(work.table(), work.schema(), plan.snapshot().clock()))
+            .map(
+                work ->
+                    new RowShaper(
+                        work.table(),
+                        work.schema(),
+                        plan.snapshot().clock(),
+                        plan.targetOf(work.table()).expected() + 1))
             .toList();
     List<StagedFile> files =
         works.stream()
@@ -68,8 +74,8 @@ final class RangeStager implements SourceLookup, AutoCloseable {
                   return new StagedFile(
                       output.store(),
                       output.target(target.name()).staging(target.expected(), run.id()),
-                      DataFile.newPath(
-                          DataFile.runFolder(target.expected() + 1), work.range().index()),
+                      DataFile.named(
+                          work.table().label(), target.expected() + 1, work.range().index()),
                       work.schema(),
                       work.table().spec(),
                       rowGroupBytes);

@@ -35,7 +35,7 @@ final class RowShaper {
   private long guardOnlyRows;
   private boolean sawEdgeKey;
 
-  RowShaper(TablePlan table, TableSchema schema, long clock) {
+  RowShaper(TablePlan table, TableSchema schema, long clock, long entry) {
 
     this.stamp = table.spec().stamp();
     this.stampField =
@@ -57,11 +57,13 @@ final class RowShaper {
       columns.add(
           column.equals(Column.EXTRACTED_AT)
               ? LongVector.constant(extractedAt)
-              : column.equals(Column.SOURCE_TABLE)
-                  ? BytesVector.constant(table.label())
-                  : (column.equals(Column.LAST_UPDATED) || fields[columns.size()] >= 0)
-                      ? lastUpdated
-                      : ColumnVector.allNull(column.type()));
+              : column.equals(Column.RUN)
+                  ? LongVector.constant(entry)
+                  : column.equals(Column.SOURCE_TABLE)
+                      ? BytesVector.constant(table.label())
+                      : (column.equals(Column.LAST_UPDATED) || fields[columns.size()] >= 0)
+                          ? lastUpdated
+                          : ColumnVector.allNull(column.type()));
     }
   }
 

@@ -30,12 +30,12 @@ final class StagedFile implements AutoCloseable {
   StagedFile(
       Store store,
       String staging,
-      String pathInTable,
+      DataFile named,
       TableSchema schema,
       TableSpec spec,
       long rowGroupBytes) {
     this.store = store;
-    this.named = new DataFile(pathInTable, spec.table().label(), 0, 0, null);
+    this.named = named;
     this.path = staging + "/" + named.name();
     this.schema = schema;
     this.rowGroupBytes = rowGroupBytes;
@@ -77,9 +77,7 @@ final class StagedFile implements AutoCloseable {
     try {
       long bytes = writer.finish();
       out = null;
-      return new DataFile(
-          named.path(),
-          named.source(),
+      return named.holding(
           rows,
           bytes,
           boundsColumn == null ? null : new DataFile.KeyBounds(boundsColumn.name(), min, max));

@@ -23,6 +23,7 @@ public record Column(String name, ColumnType type, @Nullable String source)
   public static final Column SOURCE_TABLE =
       new Column("source_table", ColumnType.of(ColumnType.Kind.TEXT), null);
 
-  /** What readers make of the run folders' names. No file holds it. */
-  public static final String RUN = "_tidemark_run";
+  /** In files, the number of the commit that stored the row. */
+  public static final Column RUN =
+      new Column("_tidemark_run", ColumnType.of(ColumnType.Kind.INT64), null);
 }

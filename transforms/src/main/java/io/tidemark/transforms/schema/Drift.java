@@ -12,6 +12,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,6 +23,21 @@ import org.jspecify.annotations.Nullable;
  */
 public record Drift(TableSchema schema, Map<String, String> storedAs, List<String> changes)
     implements Serializable {
+
+  private static final String UPGRADED = "rewrote the stored files in format 2";
+
+  /**
+   * Returns the drift that brings a folder's files to the current format, and changes nothing else.
+   */
+  public static Drift toCurrentFormat(TableSchema stored) {
+    return stored.columns().contains(Column.RUN)
+        ? none(stored)
+        : new Drift(
+            new TableSchema(
+                Stream.concat(stored.columns().stream(), Stream.of(Column.RUN)).toList()),
+            none(stored).storedAs(),
+            List.of(UPGRADED));
+  }
 
   /** Returns the drift of files that have the schema already. */
   public static Drift none(TableSchema schema) {
@@ -51,7 +67,8 @@ public record Drift(TableSchema schema, Map<String, String> storedAs, List<Strin
     Map<String, ColumnType> wanted = wantedTypes(specs);
     List<Column> before = stored == null ? List.of() : stored.columns();
     Set<String> taken = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
-    taken.addAll(List.of(Column.EXTRACTED_AT.name(), Column.LAST_UPDATED.name(), Column.RUN));
+    taken.addAll(
+        List.of(Column.EXTRACTED_AT.name(), Column.LAST_UPDATED.name(), Column.RUN.name()));
     if (namesSources) {
       taken.add(Column.SOURCE_TABLE.name());
     }
@@ -114,11 +131,14 @@ public record Drift(TableSchema schema, Map<String, String> storedAs, List<Strin
       columns.add(Column.SOURCE_TABLE);
     }
     columns.addAll(List.of(Column.EXTRACTED_AT, Column.LAST_UPDATED));
+    if (destination == Destination.FILES) {
+      columns.add(Column.RUN);
+    }
     for (Column column : columns) {
       if (column.source() == null && before.contains(column)) {
         storedAs.put(column.name(), column.name());
       } else if (stored != null && !storedAs.containsKey(column.name())) {
-        changes.add("added " + column.name());
+        changes.add(column.equals(Column.RUN) ? UPGRADED : "added " + column.name());
       }
     }
     return new Drift(new TableSchema(List.copyOf(columns)), storedAs, changes);

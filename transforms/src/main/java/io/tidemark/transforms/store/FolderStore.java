@@ -1,5 +1,7 @@
 package io.tidemark.transforms.store;
 
+import java.time.Duration;
+
 /** A store with real folders, which can be renamed in one step. {@link #exists} sees them too. */
 public interface FolderStore extends Store {
   /** Creates a folder and its parents. */
@@ -18,6 +20,11 @@ public interface FolderStore extends Store {
    *     the destination exists
    */
   boolean move(String from, String to);
+
+  /** Returns how long a reader may need from the start of its listing of a folder to the end. */
+  default Duration listingTime(int files) {
+    return Duration.ofMillis(75).plusNanos(20_000L * files);
+  }
 
   /** Makes a file or a folder's list of names durable. */
   void sync(String path);

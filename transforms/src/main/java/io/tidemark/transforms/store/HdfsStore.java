@@ -10,6 +10,7 @@ import java.io.OutputStream;
 import java.net.SocketException;
 import java.net.SocketTimeoutException;
 import java.net.UnknownHostException;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.EnumSet;
@@ -34,6 +35,9 @@ final class HdfsStore implements FolderStore {
   static final String EXAMPLE = "hdfs://namenode:8020/lake";
 
   private static final int BUFFER_BYTES = 1 << 16;
+
+  /** The NameNode lists this many files in one step, unless dfs.ls.limit was changed. */
+  private static final int FILES_PER_LISTING = 1000;
 
   /** What a call meets when another process got there first. */
   private static final List<Class<? extends IOException>> OVERTAKEN =
@@ -218,6 +222,11 @@ final class HdfsStore implements FolderStore {
   /** The plain rename would move a folder into an existing one. */
   private void rename(String from, String to) throws IOException {
     hdfs().rename(resolve(from), resolve(to), Options.Rename.NONE);
+  }
+
+  @Override
+  public Duration listingTime(int files) {
+    return files < FILES_PER_LISTING ? Duration.ZERO : FolderStore.super.listingTime(files);
   }
 
   @Override

@@ -14,7 +14,8 @@ import org.jspecify.annotations.Nullable;
  * @param added files in the run's staging folder
  * @param removed paths of stored files
  * @param sources the new state of the sources that were read; others keep theirs
- * @param keepsRemoved whether removed files stay in the trash for a day
+ * @param keepsRemoved whether removed files stay in the trash for a day, because their rows exist
+ *     nowhere else
  * @param tables where the rows wait if the target is not made of files, or null
  */
 public record Change(

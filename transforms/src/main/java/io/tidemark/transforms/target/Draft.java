@@ -13,14 +13,14 @@ import java.util.stream.Stream;
 /**
  * A change that waits for some files to be rewritten.
  *
- * @param folder the run folder of the rows that it adds
+ * @param entry the number of the commit that it is to become
  * @param failures why some sources have no part in it, by label
  * @param seconds how long drafting took
  */
 public record Draft(
     Change change,
     List<Rewrite> rewrites,
-    String folder,
+    long entry,
     Map<String, Failure> failures,
     double seconds)
     implements Serializable {
@@ -53,9 +53,9 @@ public record Draft(
         change.tables());
   }
 
-  private long bytes(List<DataFile> files, String source, boolean inFolder) {
+  private long bytes(List<DataFile> files, String source, boolean isNew) {
     return files.stream()
-        .filter(file -> file.source().equals(source) && file.folder().equals(folder) == inFolder)
+        .filter(file -> file.source().equals(source) && (file.run() == entry) == isNew)
         .mapToLong(DataFile::bytes)
         .sum();
   }

@@ -75,6 +75,9 @@ public interface Target {
   /** Clears a run's staging, unless the run has committed after all. */
   void discard(long expected, String runId);
 
+  /** Deletes the replaced rows that are no longer kept for a rollback. A commit does that too. */
+  default void clearExpiredTrash() {}
+
   /** Notes the tables that a run did not commit. */
   void recordFailure(String runId, List<TableReport> failed);
 

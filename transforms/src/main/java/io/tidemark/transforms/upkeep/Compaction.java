@@ -35,12 +35,14 @@ public final class Compaction {
   private final String name;
   private final Target target;
   private final TargetState state;
+  private final Drift drift;
   private final Workbench bench;
 
   private Compaction(String name, Target target, TargetState state, Workbench bench) {
     this.name = name;
     this.target = target;
     this.state = state;
+    this.drift = Drift.toCurrentFormat(requireNonNull(state.schema()));
     this.bench = bench;
   }
 
@@ -68,12 +70,12 @@ public final class Compaction {
                 state.entry(),
                 new Change(
                     runId,
-                    requireNonNull(state.schema()),
+                    compaction.drift.schema(),
                     compaction.added,
                     compaction.removed,
                     compaction.shortened,
                     reports,
-                    true,
+                    !compaction.shortened.isEmpty(),
                     null));
           }
           return reports;
@@ -83,8 +85,7 @@ public final class Compaction {
   private TableReport fold(String source) {
     long started = System.nanoTime();
     SourceState stored = requireNonNull(state.sources().get(source));
-    FileRows rows =
-        state.rowsOf(source, target.location(), Drift.none(requireNonNull(state.schema())));
+    FileRows rows = state.rowsOf(source, target.location(), drift);
     DroppedRows dropped = new DroppedRows(bench.engine());
     if (stored.hasVersions() && stored.dropsOldVersions()) {
       new History(dropped, rows, stored.key()).dropSuperseded(stored.extractedAt());
@@ -96,12 +97,11 @@ public final class Compaction {
     List<DataFile> written = new ArrayList<>();
     for (List<DataFile> group : groups(rows, dropped)) {
       FileRows input = rows.only(Set.copyOf(group)::contains);
-      if (group.size() > 1 || dropped.count(input) > 0) {
+      if (group.size() > 1 || dropped.count(input) > 0 || input.drifts()) {
         group.forEach(file -> removed.add(file.path()));
         folded += group.size();
-        // The newest of their folders, so that no row seems older than it is.
         dropped
-            .rewrite(input, bench, group.get(group.size() - 1).folder(), stored.key())
+            .rewrite(input, bench, stored.key())
             .map(rewrite -> rewrite.run(bench))
             .ifPresent(written::add);
       }
@@ -130,8 +130,7 @@ public final class Compaction {
    */
   private static List<List<DataFile>> groups(FileRows rows, DroppedRows dropped) {
     Comparator<DataFile> order =
-        Comparator.<DataFile>comparingInt(file -> file.folder().length())
-            .thenComparing(DataFile::folder)
+        Comparator.comparingLong(DataFile::run)
             .thenComparingLong(file -> file.keys() == null ? 0 : file.keys().min());
     List<List<DataFile>> groups = new ArrayList<>();
     List<DataFile> open = new ArrayList<>();

@@ -14,7 +14,6 @@ import io.tidemark.transforms.plan.Retention;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.schema.Drift;
 import io.tidemark.transforms.schema.EpochTime;
-import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.store.Stores;
 import io.tidemark.transforms.target.Change;
 import io.tidemark.transforms.target.Output;
@@ -75,7 +74,7 @@ public final class LatestRows {
         earlier.entry(),
         runId,
         bench -> {
-          TableSchema schema = requireNonNull(state.schema());
+          Drift drift = Drift.toCurrentFormat(requireNonNull(state.schema()));
           List<DataFile> files = new ArrayList<>();
           List<TableReport> reports = new ArrayList<>();
           Map<String, SourceState> sources = new TreeMap<>();
@@ -86,12 +85,11 @@ public final class LatestRows {
                     long started = System.nanoTime();
                     List<DataFile> its =
                         stage(
-                            state.rowsOf(source, history.location(), Drift.none(schema)),
+                            state.rowsOf(source, history.location(), drift),
                             stored,
                             asOf,
                             from.stores(),
-                            bench,
-                            DataFile.runFolder(earlier.entry() + 1));
+                            bench);
                     files.addAll(its);
                     sources.put(source, asSnapshot(stored));
                     reports.add(
@@ -113,7 +111,7 @@ public final class LatestRows {
               earlier.entry(),
               new Change(
                   runId,
-                  schema,
+                  drift.schema(),
                   files,
                   earlier.files().stream().map(DataFile::path).toList(),
                   sources,
@@ -125,12 +123,7 @@ public final class LatestRows {
   }
 
   private static List<DataFile> stage(
-      FileRows rows,
-      SourceState stored,
-      @Nullable Long asOf,
-      Stores stores,
-      Workbench bench,
-      String folder) {
+      FileRows rows, SourceState stored, @Nullable Long asOf, Stores stores, Workbench bench) {
     DroppedRows dropped = new DroppedRows(bench.engine());
     History history = new History(dropped, rows, stored.key());
     if (asOf != null) {
@@ -138,27 +131,7 @@ public final class LatestRows {
     }
     history.dropSuperseded(
         (asOf == null || asOf >= stored.extractedAt()) ? Long.valueOf(stored.extractedAt()) : null);
-    List<DataFile> staged = new ArrayList<>();
-    for (FileRows one : rows.each().toList()) {
-      DataFile file = one.files().get(0);
-      if (dropped.count(file) > 0) {
-        dropped
-            .rewrite(one, bench, folder, stored.key())
-            .map(rewrite -> rewrite.run(bench))
-            .ifPresent(staged::add);
-      } else if (file.rows() > 0) {
-        DataFile copy =
-            new DataFile(
-                DataFile.newPath(folder, staged.size()),
-                file.source(),
-                file.rows(),
-                file.bytes(),
-                file.keys());
-        bench.store().copyIn(stores.at(one.locations().get(0)), "", bench.path(copy));
-        staged.add(copy);
-      }
-    }
-    return staged;
+    return Staged.copies(rows, dropped, stored.key(), stores, bench);
   }
 
   /** It has no position in the source's changes, and names no columns, which marks it. */

@@ -92,7 +92,7 @@ final class BigQueryEngine implements PushdownEngine {
                 .toList());
     Workbench bench =
         new Workbench(run.stores().at(run.folder()), "pushed", new DuckDb(run.stores()));
-    DataFile named = new DataFile(DataFile.newPath("pushed", 0), name, 0, 0, null);
+    DataFile named = DataFile.named(name, 0, 0);
     AtomicLong rows = new AtomicLong();
     long bytes =
         RowFile.write(
@@ -117,9 +117,7 @@ final class BigQueryEngine implements PushdownEngine {
               }
             });
     List<DataFile> files =
-        rows.get() == 0
-            ? List.of()
-            : List.of(new DataFile(named.path(), name, rows.get(), bytes, null));
+        rows.get() == 0 ? List.of() : List.of(named.holding(rows.get(), bytes, null));
     hold(
         name, temporary().load(bench, FileRows.of(files, bench::locate, schema)), schema.columns());
   }

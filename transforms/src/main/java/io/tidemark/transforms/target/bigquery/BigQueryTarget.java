@@ -96,7 +96,7 @@ final class BigQueryTarget implements Target {
               .flatMap(
                   what ->
                       last.sources().keySet().stream()
-                          .map(source -> new DataFile(what, source, 0, 0, null)))
+                          .map(source -> new DataFile(what, source, 0, 0, 0, null)))
               .toList();
       // A commit in between would explain a difference.
       if (missing.isEmpty() || last.equals(log.last())) {
@@ -263,7 +263,7 @@ final class BigQueryTarget implements Target {
     return new Draft(
         new Change(runId, plan.drift().schema(), files, List.of(), sources, reports, false, staged),
         List.of(),
-        DataFile.runFolder(plan.expected() + 1),
+        plan.expected() + 1,
         failures,
         (System.nanoTime() - started) / 1e9);
   }
@@ -452,7 +452,7 @@ final class BigQueryTarget implements Target {
             state.schema(),
             state.sources().keySet(),
             drift);
-    DataFile named = new DataFile(DataFile.newPath("fetched", 0), source, 0, 0, null);
+    DataFile named = DataFile.named(source, 0, 0);
     AtomicLong rows = new AtomicLong();
     long bytes =
         RowFile.write(
@@ -471,9 +471,7 @@ final class BigQueryTarget implements Target {
             });
     return new Visible(
         FileRows.of(
-            List.of(new DataFile(named.path(), source, rows.get(), bytes, null)),
-            scratch::locate,
-            drift.schema()),
+            List.of(named.holding(rows.get(), bytes, null)), scratch::locate, drift.schema()),
         1);
   }
 

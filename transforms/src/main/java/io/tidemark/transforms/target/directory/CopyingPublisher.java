@@ -63,12 +63,8 @@ final class CopyingPublisher implements Publisher {
             .map(file -> store.locate(inTable(file.path())) + "\n")
             .collect(joining())
             .getBytes(UTF_8));
-    if (publication.keepsRemoved()) {
-      store.moveEach(
-          moves(publication.removed(), this::inTable, path -> trash + "/" + DataFile.nameOf(path)));
-    } else {
-      store.deleteEach(publication.removed().stream().map(this::inTable).toList());
-    }
+    store.moveEach(
+        moves(publication.removed(), this::inTable, path -> trash + "/" + DataFile.nameOf(path)));
     // The list before this one stays, for a reader who has just found its name.
     String previous = TableLog.number(manifest.entry() - 1);
     store.deleteEach(

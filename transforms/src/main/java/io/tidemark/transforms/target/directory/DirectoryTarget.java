@@ -32,7 +32,6 @@ import io.tidemark.transforms.target.SourceLookup;
 import io.tidemark.transforms.target.SourceState;
 import io.tidemark.transforms.target.Target;
 import io.tidemark.transforms.target.TargetState;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -50,7 +49,6 @@ import org.jspecify.annotations.Nullable;
 
 /** A table's folder, which holds exactly the files of the last entry of its log. */
 final class DirectoryTarget implements Target {
-  private static final Duration TRASH_TIME = Duration.ofDays(1);
 
   private final Stores stores;
   private final Store store;
@@ -58,7 +56,7 @@ final class DirectoryTarget implements Target {
   private final String home;
   private final NumberedFolders stagings;
   private final FailureLog failures;
-  private final NumberedFolders trash;
+  private final Trash trash;
   private final TableLog log;
 
   DirectoryTarget(Stores stores, Store store, String name) {
@@ -67,7 +65,7 @@ final class DirectoryTarget implements Target {
     this.name = name;
     this.home = DirectoryOutput.TABLES + "/" + name;
     this.stagings = new NumberedFolders(store, home + "/staging");
-    this.trash = new NumberedFolders(store, home + "/trash");
+    this.trash = new Trash(store, home + "/trash");
     this.failures = new FailureLog(store, home + "/failures");
     this.log = new TableLog(store, home + "/log");
   }
@@ -122,7 +120,7 @@ final class DirectoryTarget implements Target {
   public void prepareToWrite() {
     if (store.isLink(name)) {
       throw new TidemarkException(
-          "%s is a symbolic link, and a commit must rename the table's real folder. Move that back, or give the table an --output of its own; --output itself may be a link."
+          "%s is a symbolic link, and a commit must be able to rename files into it. Move that back, or give the table an --output of its own; --output itself may be a link."
               .formatted(location()));
     }
     List.of("", name, home).forEach(store::requireWritable);
@@ -174,6 +172,7 @@ final class DirectoryTarget implements Target {
     try {
       publish(entry);
       log.thinBefore(entry.entry());
+      trash.clear(entry.entry());
     } catch (TidemarkException e) {
       throw new TidemarkException(
           Failure.Kind.PERMANENT,
@@ -228,33 +227,26 @@ final class DirectoryTarget implements Target {
 
   /** Readers need one file to learn the columns of a table that has no rows. */
   private DataFile emptyFile(String staging, long expected, TableSchema schema, String source) {
-    DataFile file =
-        new DataFile(DataFile.newPath(DataFile.runFolder(expected + 1), 0), source, 0, 0, null);
-    return new DataFile(
-        file.path(),
-        source,
-        0,
-        RowFile.write(store, staging + "/" + file.name(), schema, rows -> {}),
-        null);
+    DataFile file = DataFile.named(source, expected + 1, 0);
+    return file.holding(
+        0, RowFile.write(store, staging + "/" + file.name(), schema, rows -> {}), null);
   }
 
   private Publisher publisher(Manifest manifest) {
-    return store instanceof FolderStore folders
-        ? new RenamingPublisher(folders, name, stagings.root(), manifest)
-        : new CopyingPublisher(
-            (ObjectStore) store, name, stagings.root(), home + "/manifest", manifest);
+    if (!(store instanceof FolderStore folders)) {
+      return new CopyingPublisher(
+          (ObjectStore) store, name, stagings.root(), home + "/manifest", manifest);
+    }
+    return manifest.formatVersion() == 1
+        ? new FormatOnePublisher(folders, name, stagings.root(), manifest)
+        : new FolderPublisher(folders, name, stagings.root(), manifest);
   }
 
   private void publish(@Nullable Manifest manifest) {
     if (manifest != null) {
-      publisher(manifest)
-          .publish(
-              trash.folder(
-                  Instant.parse(manifest.committedAt()).getEpochSecond(),
-                  Long.toString(manifest.entry())));
+      publisher(manifest).publish(trash.folderOf(manifest));
       // Staging for an entry that is taken and published can never commit.
       stagings.clearUpTo(manifest.entry());
-      trash.clearUpTo(Instant.now().minus(TRASH_TIME).getEpochSecond());
     }
   }
 
@@ -282,6 +274,11 @@ final class DirectoryTarget implements Target {
     if (entry == null || !entry.runId().equals(runId)) {
       store.delete(staging(expected, runId));
     }
+  }
+
+  @Override
+  public void clearExpiredTrash() {
+    trash.clear(log.last());
   }
 
   @Override

@@ -5,6 +5,7 @@ import io.tidemark.transforms.engine.Workbench;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.plan.TargetPlan;
 import io.tidemark.transforms.target.Change;
@@ -43,6 +44,7 @@ final class Drafter {
     Map<String, SourceState> sources = new TreeMap<>();
     List<TableReport> reports = new ArrayList<>();
     Map<String, Failure> failures = new HashMap<>();
+    boolean losesRows = false;
     for (Load load : loads) {
       String source = load.table().label();
       SourceDrafter draft = drafter(source);
@@ -50,6 +52,7 @@ final class Drafter {
         reports.add(draft.apply(load, lookup));
         sources.put(source, load.nextState());
         drafts.add(draft);
+        losesRows |= endsHistory(load.table()) || draft.losesMostRows();
       } catch (TidemarkException e) {
         failures.put(source, e.failure());
       }
@@ -69,16 +72,7 @@ final class Drafter {
         state.missing().stream()
             .filter(file -> sources.containsKey(file.source()))
             .map(DataFile::path);
-    // What the source cannot give again is kept for a day.
-    boolean endsHistory =
-        loads.stream()
-            .anyMatch(
-                load -> {
-                  SourceState stored = state.sources().get(load.table().label());
-                  return stored != null
-                      && load.table().storing().replaces()
-                      && (stored.mode() == WriteMode.APPEND || stored.retention().deletedRows());
-                });
+
     Change change =
         new Change(
             runId,
@@ -87,14 +81,22 @@ final class Drafter {
             Stream.concat(lost, drafts.stream().flatMap(draft -> draft.removed.stream())).toList(),
             sources,
             reports,
-            endsHistory,
+            losesRows,
             null);
     return new Draft(
         change,
         drafts.stream().flatMap(draft -> draft.rewrites.stream()).toList(),
-        DataFile.runFolder(plan.expected() + 1),
+        plan.expected() + 1,
         failures,
         (System.nanoTime() - started) / 1e9);
+  }
+
+  /** Whether old versions or deleted rows are replaced, which the source cannot give again. */
+  private boolean endsHistory(TablePlan table) {
+    SourceState stored = state.sources().get(table.label());
+    return stored != null
+        && table.storing().replaces()
+        && (stored.mode() == WriteMode.APPEND || stored.retention().deletedRows());
   }
 
   private SourceDrafter drafter(String source) {

@@ -34,7 +34,8 @@ record Manifest(
    * @param staging the folder, under the table's staging, that holds the added files
    * @param attempt the folder within that, made once, in which publishing keeps its place
    * @param added paths within the table's folder, like {@code removed}
-   * @param keepsRemoved whether removed files go to the trash
+   * @param keepsRemoved whether removed files stay in the trash for a day, and not only until the
+   *     next commit
    */
   record Publication(
       String staging,

@@ -10,6 +10,6 @@ interface Publisher {
 
   boolean isPending();
 
-  /** Publishes, and moves removed files that are to be kept into a new folder of the trash. */
+  /** Publishes, and moves removed files into a new folder of the trash. */
   void publish(String trash);
 }

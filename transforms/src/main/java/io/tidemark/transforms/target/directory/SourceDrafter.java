@@ -34,6 +34,7 @@ final class SourceDrafter {
   private final TargetPlan plan;
   private final FileRows stored;
   private final DroppedRows dropped;
+  private long rowsAfter;
 
   SourceDrafter(Workbench bench, TargetPlan plan, FileRows stored) {
     this.bench = bench;
@@ -91,12 +92,20 @@ final class SourceDrafter {
       keepStored(spec.storedKey());
     }
     add(fresh, table);
+    rowsAfter =
+        dropped.remainingCount(fresh)
+            + (table.storing().replaces() ? 0 : dropped.remainingCount(stored));
     return load.report(
         fetchedLater.stream().mapToLong(DataFile::rows).sum(),
         dropped.remainingCount(fresh),
         deleted,
         guardOnly,
         plan.drift().changes());
+  }
+
+  /** Whether fewer than half as many rows are left as were stored. */
+  boolean losesMostRows() {
+    return 2 * rowsAfter < stored.rows();
   }
 
   /** Returns how many of the rows that stay only the guard found. */
@@ -121,9 +130,7 @@ final class SourceDrafter {
         .forEachOrdered(
             file -> {
               removed.add(file.files().get(0).path());
-              dropped
-                  .rewrite(file, bench, file.files().get(0).folder(), key)
-                  .ifPresent(rewrites::add);
+              dropped.rewrite(file, bench, key).ifPresent(rewrites::add);
             });
   }
 
@@ -132,9 +139,7 @@ final class SourceDrafter {
       if (rows.files().size() == 1 && dropped.count(rows) == 0) {
         added.addAll(rows.files());
       } else {
-        dropped
-            .rewrite(rows, bench, DataFile.runFolder(plan.expected() + 1), table.spec().storedKey())
-            .ifPresent(rewrites::add);
+        dropped.rewrite(rows, bench, table.spec().storedKey()).ifPresent(rewrites::add);
       }
     }
   }

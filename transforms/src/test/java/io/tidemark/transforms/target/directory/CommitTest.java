@@ -45,6 +45,9 @@ abstract class CommitTest {
   private static final TableSchema SCHEMA =
       new TableSchema(List.of(new Column("id", ColumnType.of(ColumnType.Kind.INT64), "id")));
 
+  /** Stands for the rows of a folder on which a reader fails. */
+  private static final List<Long> UNREADABLE = List.of(-1L);
+
   /** What the commit under test does to a table that holds the rows 1 and 2. */
   enum Shape {
     FIRST(List.of(), List.of(3L, 4L)),
@@ -79,13 +82,13 @@ abstract class CommitTest {
     return new DirectoryOutput(stores, through).target("t");
   }
 
-  private DataFile stage(long planned, String runId, long folder, long id) throws IOException {
-    DataFile file = new DataFile(DataFile.newPath(DataFile.runFolder(folder), 0), "s", 1, 0, null);
+  private DataFile stage(long planned, String runId, long run, long id) throws IOException {
+    DataFile file = DataFile.named("s", run, 0);
     BatchWriter writer =
         new BatchWriter(
             SCHEMA, store.create(target(store).staging(planned, runId) + "/" + file.name()), 1);
     writer.write(new ColumnBatch(List.of(LongVector.constant(id)), 1));
-    return new DataFile(file.path(), "s", 1, writer.finish(), null);
+    return file.holding(1, writer.finish(), null);
   }
 
   private static Change change(String runId, List<DataFile> added, List<DataFile> removed) {
@@ -109,7 +112,7 @@ abstract class CommitTest {
                 GoogleAccess.of(
                     PipelineOptionsFactory.fromArgs(lake.options().toArray(String[]::new))
                         .as(PipelineOptions.class)));
-    store = stores.at(lake.location());
+    store = FaultyStore.at(-1, stores.at(lake.location()), () -> {});
     expected = shape.before.isEmpty() ? 0 : 1;
     if (expected == 1) {
       target(store)
@@ -134,7 +137,10 @@ abstract class CommitTest {
   private List<Long> visible() throws IOException, SQLException {
     Path root = lake.files();
     if (kind != Lake.Kind.GCS) {
-      return ids(Folders.parquetFiles(root.resolve("t")));
+      List<Path> files = Folders.parquetFiles(root.resolve("t"));
+      return files.stream().anyMatch(file -> file.toString().endsWith("in-progress.parquet"))
+          ? UNREADABLE
+          : ids(files);
     }
     List<Path> lists = Folders.tree(root.resolve("_tidemark/tables/t/manifest"));
     return lists.isEmpty()
@@ -212,7 +218,7 @@ abstract class CommitTest {
                         ? List.of(shape.before)
                         : kind == Lake.Kind.GCS
                             ? List.of(shape.before, shape.after)
-                            : List.of(shape.before, shape.after, List.of()));
+                            : List.of(shape.before, shape.after, UNREADABLE));
             target(store).prepareToWrite();
             assertSettled(committed ? shape.after : shape.before);
             target(store).commit(expected, change);

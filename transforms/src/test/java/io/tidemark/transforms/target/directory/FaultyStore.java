@@ -3,10 +3,11 @@ package io.tidemark.transforms.target.directory;
 import io.tidemark.transforms.store.Store;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Proxy;
+import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
 
-/** A real store with a hook before and after every call that changes it. */
+/** A real store with a hook before and after every call that changes it. It waits for no reader. */
 final class FaultyStore {
   private static final Set<String> READS =
       Set.of(
@@ -38,6 +39,9 @@ final class FaultyStore {
             Store.class.getClassLoader(),
             real.getClass().getInterfaces(),
             (proxy, method, arguments) -> {
+              if (method.getName().equals("listingTime")) {
+                return Duration.ZERO;
+              }
               boolean changes = !READS.contains(method.getName());
               if (changes && moments.getAndIncrement() == moment) {
                 action.run();

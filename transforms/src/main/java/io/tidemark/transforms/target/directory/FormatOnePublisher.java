@@ -2,12 +2,13 @@ package io.tidemark.transforms.target.directory;
 
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.store.FolderStore;
 import java.util.List;
 import java.util.Set;
 
 /**
- * Publishes by renaming folders, so that a plain reader never sees part of a run.
+ * Finishes a commit in format 1 whose run died, from whichever step that run had reached.
  *
  * <p>New files alone arrive by one rename of their run folder. Otherwise the table's folder is
  * moved aside, changed and moved back.
@@ -15,7 +16,7 @@ import java.util.Set;
  * <p>Every step is a rename from or into the entry's attempt folder, which is never made again, so
  * a late one finds nothing to do.
  */
-final class RenamingPublisher implements Publisher {
+final class FormatOnePublisher implements Publisher {
   private final FolderStore store;
   private final String table;
   private final Manifest.Publication publication;
@@ -23,7 +24,7 @@ final class RenamingPublisher implements Publisher {
   private final String attempt;
   private final boolean addsOneFolder;
 
-  RenamingPublisher(FolderStore store, String table, String stagingRoot, Manifest manifest) {
+  FormatOnePublisher(FolderStore store, String table, String stagingRoot, Manifest manifest) {
     this.store = store;
     this.table = table;
     this.publication = manifest.publication();
@@ -32,16 +33,12 @@ final class RenamingPublisher implements Publisher {
     this.addsOneFolder =
         publication.removed().isEmpty()
             && folders(publication.added()).stream()
-                .allMatch(DataFile.runFolder(manifest.entry())::equals);
+                .allMatch(folder -> folder.equals(Column.RUN.name() + "=" + manifest.entry()));
   }
 
   @Override
   public void prepare() {
-    store.createFolders(attempt + "/open/removed");
-    store.createFolders(attempt + "/open/added");
-    for (String folder : List.of(attempt + "/open", attempt, staging)) {
-      store.sync(folder);
-    }
+    throw new IllegalStateException("Nothing is committed in format 1 any more.");
   }
 
   @Override
