@@ -20,9 +20,10 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.TreeSet;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.ConcurrentSkipListSet;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -39,9 +40,8 @@ public final class Committer {
 
   private final Run run;
   private final RunPlan plan;
-  private final List<TableReport> reports = new ArrayList<>();
-  private final Set<String> contested = new TreeSet<>();
-  private final Map<String, Long> spent = new TreeMap<>();
+  private final Set<String> contested = new ConcurrentSkipListSet<>();
+  private final Map<String, Long> spent = new ConcurrentSkipListMap<>();
 
   public Committer(Run run) {
     this.run = run;
@@ -108,19 +108,25 @@ public final class Committer {
             .findFirst()
             .orElse(null);
     boolean stops = run.settings().load().onFailure() == LoadSettings.OnFailure.STOP;
-    reports.addAll(plan.refused());
     contested.addAll(plan.contested().keySet());
-    for (TargetPlan target : plan.targets().values()) {
-      boolean stopped =
-          stops
-              && (!failures.isEmpty()
-                  || reports.stream()
-                      .anyMatch(report -> report.status() != TableReport.Status.COMMITTED));
-      finish(
-          target,
-          byTarget.getOrDefault(target.name(), List.of()),
-          lost != null ? lost : stopped ? STOPPED : null);
-    }
+    AtomicBoolean anyFailed = new AtomicBoolean(!failures.isEmpty() || !plan.refused().isEmpty());
+    List<TableReport> reports = new ArrayList<>(plan.refused());
+    Parallel.map(
+            plan.targets().values(),
+            run.output().concurrentCommits(),
+            target -> {
+              List<TableReport> its =
+                  finish(
+                      target,
+                      byTarget.getOrDefault(target.name(), List.of()),
+                      lost != null ? lost : (stops && anyFailed.get()) ? STOPPED : null);
+              if (its.stream()
+                  .anyMatch(report -> report.status() != TableReport.Status.COMMITTED)) {
+                anyFailed.set(true);
+              }
+              return its;
+            })
+        .forEach(reports::addAll);
     return run.notes()
         .storeOnce(
             RunNotes.RECORD,
@@ -135,7 +141,9 @@ public final class Committer {
     return work instanceof TargetWork.Broken broken ? Stream.of(broken.failure()) : Stream.empty();
   }
 
-  private void finish(TargetPlan planned, List<TargetWork> work, @Nullable Failure veto) {
+  private List<TableReport> finish(
+      TargetPlan planned, List<TargetWork> work, @Nullable Failure veto) {
+    List<TableReport> reports = new ArrayList<>();
     Target target = run.output().target(planned.name());
     TargetWork.Drafted drafted = only(work, TargetWork.Drafted.class).findFirst().orElseThrow();
     Map<String, Failure> failures = new TreeMap<>(drafted.failures());
@@ -152,7 +160,13 @@ public final class Committer {
         only(work, TargetWork.Rewritten.class)
             .filter(done -> done.index() < draft.rewrites().size())
             .forEach(done -> rewritten.putIfAbsent(done.index(), done.file()));
-        failure = commit(target, planned, () -> draft.finish(List.copyOf(rewritten.values())));
+        try {
+          Change change = draft.finish(List.copyOf(rewritten.values()));
+          target.commit(planned.expected(), change);
+          reports.addAll(change.reports());
+        } catch (RuntimeException e) {
+          failure = Failure.of(e);
+        }
       }
       if (failure != null) {
         for (String source : draft.change().sources().keySet()) {
@@ -161,10 +175,14 @@ public final class Committer {
       }
     }
     if (!failures.isEmpty()) {
-      acceptOwnCommit(target, planned, failures);
+      for (TableReport report : ownCommit(target, planned)) {
+        if (failures.remove(report.source()) != null) {
+          reports.add(report);
+        }
+      }
     }
     if (!failures.isEmpty()) {
-      fail(target, planned, failures, veto);
+      reports.addAll(fail(target, planned, failures, veto));
     }
     failures.forEach(
         (source, failure) -> {
@@ -172,33 +190,20 @@ public final class Committer {
             contested.add(source);
           }
         });
+    return reports;
   }
 
   /** Steps that are repeated after their run has committed fail, because the staging is gone. */
-  private void acceptOwnCommit(Target target, TargetPlan planned, Map<String, Failure> failures) {
+  private List<TableReport> ownCommit(Target target, TargetPlan planned) {
     try {
-      for (TableReport report : target.finishOwnCommit(planned.expected(), run.id())) {
-        if (failures.remove(report.source()) != null) {
-          reports.add(report);
-        }
-      }
+      return target.finishOwnCommit(planned.expected(), run.id());
     } catch (TidemarkException stillBroken) {
       // The failures stand.
+      return List.of();
     }
   }
 
-  private @Nullable Failure commit(Target target, TargetPlan planned, Supplier<Change> drafted) {
-    try {
-      Change change = drafted.get();
-      target.commit(planned.expected(), change);
-      reports.addAll(change.reports());
-      return null;
-    } catch (RuntimeException e) {
-      return Failure.of(e);
-    }
-  }
-
-  private void fail(
+  private List<TableReport> fail(
       Target target, TargetPlan planned, Map<String, Failure> failures, @Nullable Failure veto) {
     Function<UnaryOperator<Failure>, List<TableReport>> describe =
         cause ->
@@ -218,8 +223,7 @@ public final class Committer {
         failed = describe.apply(failure -> conflict.get());
       }
       // After a fault that may pass, the next attempt can use the finished ranges. Otherwise the
-      // staging
-      // is left to the launcher, since another try of this step may be about to commit it.
+      // staging is left to the launcher, since another try of this step may be about to commit it.
       if (conflict.isPresent()) {
         target.discard(planned.expected(), run.id());
       } else if (failures.values().stream()
@@ -230,7 +234,7 @@ public final class Committer {
     } catch (TidemarkException alsoBroken) {
       // The run's record still carries the first cause.
     }
-    reports.addAll(failed);
+    return failed;
   }
 
   private static <T> Stream<T> only(List<TargetWork> work, Class<T> kind) {

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.Outcome;
+import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.RunPlan;
 import io.tidemark.transforms.plan.RunRecord;
 import io.tidemark.transforms.plan.TablePlan;
@@ -16,7 +17,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
-import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.function.Predicate;
 
@@ -119,23 +119,20 @@ public final class InlineRun {
   private static Finished of(Run run, RunPlan resolved) {
     run.notes().launch(resolved);
     try {
-      List<CompletableFuture<List<Outcome>>> lanes =
-          new Planning(run)
-              .lanes(null).stream()
-                  .map(
-                      lane ->
-                          CompletableFuture.supplyAsync(
-                              () -> {
-                                try (RangeCopier copier = new RangeCopier(run)) {
-                                  return lane.stream().map(copier::copy).toList();
-                                }
-                              },
-                              task -> new Thread(task, "tidemark-lane").start()))
-                  .toList();
+      List<List<Range>> lanes = new Planning(run).lanes(null);
+      List<List<Outcome>> outcomes =
+          Parallel.map(
+              lanes,
+              lanes.size(),
+              lane -> {
+                try (RangeCopier copier = new RangeCopier(run)) {
+                  return lane.stream().map(copier::copy).toList();
+                }
+              });
       TargetSteps steps = new TargetSteps(run);
       new Committer(run)
           .commit(
-              steps.draft(0, lanes.stream().flatMap(lane -> lane.join().stream()).toList()).stream()
+              steps.draft(0, outcomes.stream().flatMap(List::stream).toList()).stream()
                   .map(steps::rewrite)
                   .toList());
     } catch (TidemarkException e) {

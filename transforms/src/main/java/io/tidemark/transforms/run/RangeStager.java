@@ -1,7 +1,5 @@
 package io.tidemark.transforms.run;
 
-import io.tidemark.transforms.fault.Failure;
-import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.Buckets;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.Range;
@@ -20,12 +18,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.function.BiFunction;
 import java.util.function.LongConsumer;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One connection to the source, which drains ranges into staged files. */
@@ -168,28 +163,17 @@ final class RangeStager implements SourceLookup, AutoCloseable {
             && table.spec().table().parts().stream().mapToLong(SourceTable.Part::bytes).sum()
                 >= SHARED_FROM_BYTES;
     int shares = large ? Math.max(1, plan.readers() / plan.targetsThatAskAgain()) : 1;
-    List<CompletableFuture<T>> others =
-        IntStream.range(1, shares)
-            .mapToObj(
-                index ->
-                    CompletableFuture.supplyAsync(
-                        () -> {
-                          try (RangeReader another = run.reader(plan)) {
-                            return run.withRetries(
-                                () ->
-                                    question.apply(another, new RangeReader.Share(index, shares)));
-                          }
-                        },
-                        task -> new Thread(task, "tidemark-share").start()))
-            .toList();
-    try {
-      T first = run.withRetries(() -> question.apply(reader, new RangeReader.Share(0, shares)));
-      return Stream.concat(Stream.of(first), others.stream().map(CompletableFuture::join)).toList();
-    } catch (CompletionException e) {
-      throw new TidemarkException(Failure.of(e));
-    } finally {
-      others.forEach(other -> other.handle((answer, fault) -> answer).join());
-    }
+    return Parallel.map(
+        IntStream.range(0, shares).boxed().toList(),
+        shares,
+        index -> {
+          try (RangeReader another = index == 0 ? null : run.reader(plan)) {
+            return run.withRetries(
+                () ->
+                    question.apply(
+                        another == null ? reader : another, new RangeReader.Share(index, shares)));
+          }
+        });
   }
 
   @Override

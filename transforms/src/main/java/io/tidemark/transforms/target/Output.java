@@ -32,6 +32,11 @@ public interface Output {
     return List.of();
   }
 
+  /** Returns how many targets may commit at the same time. */
+  default int concurrentCommits() {
+    return 1;
+  }
+
   /** Returns the store in which runs stage their files and keep their plans. */
   Store store();
 

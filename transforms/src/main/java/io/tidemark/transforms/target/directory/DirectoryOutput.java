@@ -55,6 +55,12 @@ public final class DirectoryOutput implements Output {
     return store.list(TABLES).stream().filter(Store.Item::folder).map(Store.Item::name).toList();
   }
 
+  /** A commit spends most of its time waiting, for the disk or for readers. */
+  @Override
+  public int concurrentCommits() {
+    return 128;
+  }
+
   @Override
   public Stores stores() {
     return stores;
