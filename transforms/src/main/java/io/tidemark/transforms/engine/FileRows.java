@@ -103,6 +103,10 @@ public record FileRows(
     return files.stream().mapToLong(DataFile::rows).sum();
   }
 
+  public long bytes() {
+    return files.stream().mapToLong(DataFile::bytes).sum();
+  }
+
   public TableSchema schema() {
     return drift.schema();
   }

@@ -104,7 +104,7 @@ public record Rewrite(
 
   /** DuckDB counts a row group in rows, so wide rows need a smaller count. */
   private long rowGroupRows() {
-    long bytesPerRow = 1 + input.files().stream().mapToLong(DataFile::bytes).sum() / input.rows();
+    long bytesPerRow = 1 + input.bytes() / input.rows();
     return Math.max(
             1,
             Math.min(

@@ -9,6 +9,7 @@ import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.io.SequenceInputStream;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
@@ -23,7 +24,7 @@ import org.apache.parquet.format.Util;
 
 /**
  * Files of one schema, read as a single Parquet file: each one whole, and then a footer that lists
- * all their row groups. Nothing is decoded, and no copy is made.
+ * all their row groups. Nothing is decoded.
  */
 public final class Concatenation {
   private static final byte[] MAGIC = "PAR1".getBytes(UTF_8);
@@ -92,6 +93,16 @@ public final class Concatenation {
 
   public long bytes() {
     return filesBytes + footer.length;
+  }
+
+  /** Stores it as a new file. */
+  public void writeTo(String path) {
+    try (InputStream in = open();
+        OutputStream out = store.create(path)) {
+      in.transferTo(out);
+    } catch (IOException e) {
+      throw store.failure(path, e);
+    }
   }
 
   /** Opens each file only when the one before has been read. */

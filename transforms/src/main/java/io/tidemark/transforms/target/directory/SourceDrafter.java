@@ -9,11 +9,13 @@ import io.tidemark.transforms.engine.FileRows;
 import io.tidemark.transforms.engine.KeyComparison;
 import io.tidemark.transforms.engine.Rewrite;
 import io.tidemark.transforms.engine.Workbench;
+import io.tidemark.transforms.parquet.Concatenation;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.Receipt;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.plan.TargetPlan;
+import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.target.Load;
 import io.tidemark.transforms.target.Reconciler;
@@ -26,6 +28,8 @@ import java.util.stream.Stream;
  * Works out what becomes of the files of one source: those that are stored, and those just read.
  */
 final class SourceDrafter {
+  private static final long MAX_JOINED_BYTES = 32L << 20;
+
   final List<DataFile> added = new ArrayList<>();
   final List<String> removed = new ArrayList<>();
   final List<Rewrite> rewrites = new ArrayList<>();
@@ -135,13 +139,31 @@ final class SourceDrafter {
   }
 
   private void add(FileRows fresh, TablePlan table) {
-    for (FileRows rows : table.storing().coalesces() ? List.of(fresh) : fresh.each().toList()) {
-      if (rows.files().size() == 1 && dropped.count(rows) == 0) {
+    // One file arrives by one rename, which disturbs no reader.
+    boolean smallAppend =
+        !stored.files().isEmpty() && removed.isEmpty() && fresh.bytes() <= MAX_JOINED_BYTES;
+    for (FileRows rows :
+        (smallAppend || table.storing().coalesces()) ? List.of(fresh) : fresh.each().toList()) {
+      if (rows.files().size() <= 1 && dropped.count(rows) == 0) {
         added.addAll(rows.files());
+      } else if (smallAppend && dropped.count(rows) == 0) {
+        added.add(join(rows.files(), table));
       } else {
         dropped.rewrite(rows, bench, table.spec().storedKey()).ifPresent(rewrites::add);
       }
     }
+  }
+
+  private DataFile join(List<DataFile> files, TablePlan table) {
+    DataFile file = DataFile.named(table.label(), plan.expected() + 1, 0);
+    Concatenation joined =
+        new Concatenation(bench.store(), files.stream().map(bench::path).toList());
+    joined.writeTo(bench.path(file));
+    Column first = stored.schema().boundsColumn(table.spec().storedKey());
+    return file.holding(
+        files.stream().mapToLong(DataFile::rows).sum(),
+        joined.bytes(),
+        first == null ? null : DataFile.boundsOf(files, first));
   }
 
   private FileRows staged(List<DataFile> files) {
