@@ -2,6 +2,8 @@ package io.tidemark.pipelines;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import io.tidemark.testkit.Folders;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -63,5 +65,27 @@ class StoredFormatTest extends DatabaseTest {
         text.replace("{", "{ \"later\" : null,")
             .replace("\"sources\" : { \"later\" : null,", "\"sources\" : {"));
     assertThat(extract("--writeMode=merge").number("rowsRead")).isZero();
+  }
+
+  @Test
+  void aCommitThatTheReleaseLeftUnpublishedIsFinished() throws Exception {
+    Folders.copy(Path.of("src/test/resources/format-1/lake"), output);
+    Path home = output.resolve("_tidemark/tables/mirror");
+    JsonNode publication =
+        new ObjectMapper()
+            .readTree(home.resolve("log/000000000002.json").toFile())
+            .get("publication");
+    Path staging = home.resolve("staging/" + publication.get("staging").asText());
+    Path open = staging.resolve(publication.get("attempt").asText() + "/open");
+    // The run died with the table's folder moved aside, and one new file still in its staging.
+    Files.createDirectories(open.resolve("removed"));
+    Path added = output.resolve("mirror/" + publication.at("/added/0").asText());
+    Files.move(added, staging.resolve(added.getFileName()));
+    Files.move(output.resolve("mirror"), open.resolve("table"));
+
+    onOutput("compact").succeeded();
+    assertThat(files(ROWS.formatted("mirror"))).isEqualTo(LATEST);
+    assertThat(files("SELECT id, _tidemark_run FROM {mirror} ORDER BY id"))
+        .containsExactly("1|2", "2|1");
   }
 }

@@ -20,6 +20,7 @@ import io.tidemark.transforms.target.Change;
 import io.tidemark.transforms.target.CommitConflictException;
 import io.tidemark.transforms.target.Target;
 import io.tidemark.transforms.target.TargetState;
+import io.tidemark.transforms.upkeep.Compaction;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -35,6 +36,7 @@ import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.beam.sdk.options.PipelineOptions;
 import org.apache.beam.sdk.options.PipelineOptionsFactory;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -103,7 +105,7 @@ abstract class CommitTest {
         null);
   }
 
-  private Change prepare(Shape shape) throws IOException {
+  private void openNewLake() throws IOException {
     lake = Lake.on(kind, temp);
     stores =
         Stores.of(
@@ -113,6 +115,10 @@ abstract class CommitTest {
                     PipelineOptionsFactory.fromArgs(lake.options().toArray(String[]::new))
                         .as(PipelineOptions.class)));
     store = FaultyStore.at(-1, stores.at(lake.location()), () -> {});
+  }
+
+  private Change prepare(Shape shape) throws IOException {
+    openNewLake();
     expected = shape.before.isEmpty() ? 0 : 1;
     if (expected == 1) {
       target(store)
@@ -152,6 +158,10 @@ abstract class CommitTest {
   }
 
   private static List<Long> ids(List<Path> files) throws SQLException {
+    return numbers("id", files);
+  }
+
+  private static List<Long> numbers(String expression, List<Path> files) throws SQLException {
     if (files.isEmpty()) {
       return List.of();
     }
@@ -162,7 +172,10 @@ abstract class CommitTest {
                 files.stream()
                     .map(Path::toString)
                     .collect(
-                        joining("','", "SELECT id FROM read_parquet(['", "']) ORDER BY id")))) {
+                        joining(
+                            "','",
+                            "SELECT " + expression + " FROM read_parquet(['",
+                            "']) ORDER BY 1")))) {
       List<Long> ids = new ArrayList<>();
       while (rows.next()) {
         ids.add(rows.getLong(1));
@@ -310,5 +323,43 @@ abstract class CommitTest {
           assertSettled(shape.after);
           return repeated.get();
         });
+  }
+
+  @Test
+  void anUpgradeFromFormatOneSurvivesACrashAtEveryStep() throws Exception {
+    Path fixture = Path.of("../pipelines/src/test/resources/format-1/lake");
+    boolean crashed = true;
+    for (int moment = 0; crashed; moment++) {
+      openNewLake();
+      for (Path file : Folders.tree(fixture).stream().filter(Files::isRegularFile).toList()) {
+        store.overwrite(fixture.relativize(file).toString(), Files.readAllBytes(file));
+      }
+      try {
+        Compaction.run(
+            new DirectoryOutput(
+                stores,
+                FaultyStore.at(
+                    moment,
+                    store,
+                    () -> {
+                      throw new FaultyStore.Crash();
+                    })),
+            "history",
+            "first");
+        crashed = false;
+        assertThat(moment).isGreaterThan(12);
+      } catch (FaultyStore.Crash crash) {
+        Compaction.run(new DirectoryOutput(stores, store), "history", "second");
+      }
+      TargetState state = new DirectoryOutput(stores, store).target("history").state();
+      assertThat(state.problems()).isEmpty();
+      assertThat(state.entry()).isEqualTo(3);
+      assertThat(state.sources().get("public.t").change().watermark())
+          .isEqualTo("2025-02-01T00:00:00Z");
+      Path folder = lake.files().resolve("history");
+      assertThat(Folders.tree(folder)).hasSize(2);
+      assertThat(numbers("10 * _tidemark_run + id", Folders.parquetFiles(folder)))
+          .containsExactly(11L, 12L, 21L);
+    }
   }
 }
