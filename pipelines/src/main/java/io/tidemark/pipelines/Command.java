@@ -5,6 +5,8 @@ import io.tidemark.options.ExtractOptions;
 import io.tidemark.options.ModelOptions;
 import io.tidemark.options.OutputOptions;
 import io.tidemark.options.ProfileOptions;
+import io.tidemark.options.ResetOptions;
+import io.tidemark.options.RollbackOptions;
 import io.tidemark.options.SnapshotOptions;
 import io.tidemark.options.StatusOptions;
 import io.tidemark.options.StoredTablesOptions;
@@ -27,6 +29,9 @@ enum Command {
   SNAPSHOT(
       "Write the latest row of each key of an appended history to --to", SnapshotOptions.class),
   COMPACT("Fold small files together, and clear what dead runs left", StoredTablesOptions.class),
+  ROLLBACK(
+      "Undo the last commit of some tables, data and watermark together", RollbackOptions.class),
+  RESET("Move some stored tables and their state to the trash", ResetOptions.class),
   PROFILE("Measure stored tables, and check the measures against tolerances", ProfileOptions.class),
   DEMO("Run extract twice, and a model, on an embedded PostgreSQL", OutputOptions.class);
 
@@ -54,6 +59,8 @@ enum Command {
         case VERIFY -> VerifyCommand.run((ExtractOptions) given, terminal, report);
         case SNAPSHOT -> UpkeepCommands.snapshot((SnapshotOptions) given, terminal, report);
         case COMPACT -> UpkeepCommands.compact((StoredTablesOptions) given, terminal, report);
+        case ROLLBACK -> UpkeepCommands.rollback((RollbackOptions) given, terminal, report);
+        case RESET -> UpkeepCommands.reset((ResetOptions) given, terminal, report);
         case PROFILE -> ProfileCommand.run((ProfileOptions) given, terminal, report);
         case DEMO -> {
           if (Runners.isSubmittedToSpark()) {

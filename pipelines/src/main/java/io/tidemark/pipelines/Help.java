@@ -11,6 +11,7 @@ import io.tidemark.options.OptionSet;
 import io.tidemark.options.OutputOptions;
 import io.tidemark.options.ProfileOptions;
 import io.tidemark.options.QueryOptions;
+import io.tidemark.options.RollbackOptions;
 import io.tidemark.options.SnapshotOptions;
 import io.tidemark.options.StatusOptions;
 import io.tidemark.options.TableOptions;
@@ -79,6 +80,7 @@ final class Help {
         listed,
         "snapshot (like compact, it takes --tables to name folders)",
         SnapshotOptions.class);
+    section(text, listed, "rollback (like reset, it needs --tables)", RollbackOptions.class);
     section(
         text,
         listed,

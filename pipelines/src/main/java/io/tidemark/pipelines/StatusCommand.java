@@ -167,7 +167,8 @@ final class StatusCommand {
     }
     terminal.print(summary.toString());
     for (TargetStatus target : targets) {
-      TextTable runs = new TextTable("RUN", "SOURCE", "RESULT", ">STORED", ">TIME", "MESSAGE");
+      TextTable runs =
+          new TextTable(">RUN", "ID", "SOURCE", "RESULT", ">STORED", ">TIME", "MESSAGE");
       target.history().stream()
           .limit(SHOWN_RUNS)
           .forEachOrdered(
@@ -176,6 +177,7 @@ final class StatusCommand {
                       .forEach(
                           table ->
                               runs.add(
+                                  Objects.toString(note.number(), "-"),
                                   note.runId(),
                                   table.source(),
                                   table.status().toString(),

@@ -3,6 +3,8 @@ package io.tidemark.pipelines;
 import io.tidemark.options.BadOptionException;
 import io.tidemark.options.OptionText;
 import io.tidemark.options.OutputOptions;
+import io.tidemark.options.ResetOptions;
+import io.tidemark.options.RollbackOptions;
 import io.tidemark.options.SnapshotOptions;
 import io.tidemark.options.StoredTablesOptions;
 import io.tidemark.options.WriteMode;
@@ -16,11 +18,12 @@ import io.tidemark.transforms.store.Stores;
 import io.tidemark.transforms.target.Output;
 import io.tidemark.transforms.upkeep.Compaction;
 import io.tidemark.transforms.upkeep.LatestRows;
+import io.tidemark.transforms.upkeep.Rollback;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiFunction;
 
-/** {@code tidemark compact} and {@code tidemark snapshot}, which work on stored tables alone. */
+/** The commands that write to stored tables and need no source. */
 final class UpkeepCommands {
   /** The JSON report. */
   record Report(String runId, boolean succeeded, List<TableReport> tables) {}
@@ -29,14 +32,15 @@ final class UpkeepCommands {
 
   static ExitCode compact(StoredTablesOptions options, Terminal terminal, ReportFile reportFile) {
     Output output = output(options, Access.stores(options));
-    ExitCode result =
-        forEach(
-            StoredTables.select(output, options, output.tableNames(), state -> true),
-            reportFile,
-            terminal,
-            (name, runId) -> Compaction.run(output, name, runId));
-    Leftovers.clear(output);
-    return result;
+    try {
+      return forEach(
+          StoredTables.select(output, options, output.tableNames(), state -> true),
+          reportFile,
+          terminal,
+          (name, runId) -> Compaction.run(output, name, runId));
+    } finally {
+      Leftovers.clear(output);
+    }
   }
 
   static ExitCode snapshot(SnapshotOptions options, Terminal terminal, ReportFile reportFile) {
@@ -62,6 +66,31 @@ final class UpkeepCommands {
         reportFile,
         terminal,
         (name, runId) -> LatestRows.write(from, name, to, micros, runId));
+  }
+
+  static ExitCode rollback(RollbackOptions options, Terminal terminal, ReportFile reportFile) {
+    Output output = Access.output(options, terminal::note);
+    return forEach(
+        named(output, options),
+        reportFile,
+        terminal,
+        (name, runId) -> Rollback.run(output, name, options.getToRun(), runId));
+  }
+
+  static ExitCode reset(ResetOptions options, Terminal terminal, ReportFile reportFile) {
+    Output output = Access.output(options, terminal::note);
+    return forEach(
+        named(output, options),
+        reportFile,
+        terminal,
+        (name, runId) -> output.target(name).reset(runId));
+  }
+
+  /** A command that takes rows away never works on all tables because an option was forgotten. */
+  private static List<String> named(Output output, StoredTablesOptions options) {
+    OptionText.required("tables", options.getTables(), "orders");
+    return StoredTables.select(
+        output, options, output.targetNames(), state -> !state.sources().isEmpty());
   }
 
   private static Output output(OutputOptions options, Stores stores) {
@@ -98,10 +127,12 @@ final class UpkeepCommands {
         + (report.rowsDeleted() > 0
             ? ", without " + Formats.count(report.rowsDeleted(), "old version")
             : "")
-        + " ("
-        + Formats.bytes(report.bytes() + report.bytesRewritten())
-        + ", "
-        + Formats.seconds(report.seconds())
-        + ")";
+        + (report.seconds() == 0
+            ? ""
+            : " ("
+                + Formats.bytes(report.bytes() + report.bytesRewritten())
+                + ", "
+                + Formats.seconds(report.seconds())
+                + ")");
   }
 }

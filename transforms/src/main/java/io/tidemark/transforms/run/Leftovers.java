@@ -5,6 +5,7 @@ import io.tidemark.transforms.store.Json;
 import io.tidemark.transforms.store.Store;
 import io.tidemark.transforms.target.Output;
 import io.tidemark.transforms.target.Target;
+import io.tidemark.transforms.target.TargetState;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -26,8 +27,9 @@ public final class Leftovers {
     for (String name : output.targetNames()) {
       Target target = output.target(name);
       target.clearExpiredTrash();
-      if (target.state().entry() == 0) {
-        target.stagings(0).stream()
+      TargetState state = target.state();
+      if (state.sources().isEmpty()) {
+        target.stagings(state.entry()).stream()
             .filter(folder -> isAbandoned(store, folder))
             .forEach(store::delete);
       }

@@ -6,6 +6,7 @@ import io.tidemark.transforms.schema.TableSchema;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param added files in the run's staging folder
  * @param removed paths of stored files
  * @param sources the new state of the sources that were read; others keep theirs
+ * @param forgottenSources the labels whose state goes
  * @param keepsRemoved whether removed files stay in the trash for a day, because their rows exist
  *     nowhere else
  * @param tables where the rows wait if the target is not made of files, or null
@@ -24,6 +26,7 @@ public record Change(
     List<DataFile> added,
     List<String> removed,
     Map<String, SourceState> sources,
+    Set<String> forgottenSources,
     List<TableReport> reports,
     boolean keepsRemoved,
     @Nullable StagedTables tables)

@@ -48,6 +48,7 @@ public record Draft(
         added,
         change.removed(),
         change.sources(),
+        change.forgottenSources(),
         reports,
         change.keepsRemoved(),
         change.tables());

@@ -75,6 +75,22 @@ public interface Target {
   /** Clears a run's staging, unless the run has committed after all. */
   void discard(long expected, String runId);
 
+  /**
+   * The table as an earlier commit left it.
+   *
+   * @param locations where each of its files lies now, by path
+   */
+  record Earlier(TargetState state, Map<String, String> locations) {}
+
+  /** Returns what an earlier commit left, or fails and says why it cannot be restored. */
+  Earlier earlier(long entry);
+
+  /**
+   * Takes the rows and the state away, so that the next run is a first run, and returns a report
+   * for each source.
+   */
+  List<TableReport> reset(String runId);
+
   /** Deletes the replaced rows that are no longer kept for a rollback. A commit does that too. */
   default void clearExpiredTrash() {}
 

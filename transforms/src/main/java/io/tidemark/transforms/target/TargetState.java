@@ -16,7 +16,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * A target as its last commit left it.
  *
- * @param entry the number of that commit; 0 if there is none, and then the schema is null
+ * @param entry the number of that commit, or 0 if there is none
+ * @param schema null if nothing is stored
  * @param published false while its files are not yet in place; none then counts as missing or
  *     foreign
  * @param sources by label
@@ -31,6 +32,11 @@ public record TargetState(
     Map<String, SourceState> sources,
     List<DataFile> missing,
     List<String> foreign) {
+
+  /** Returns the state of a target that stores nothing. */
+  public static TargetState empty(long entry) {
+    return new TargetState(entry, true, null, List.of(), Map.of(), List.of(), List.of());
+  }
 
   /** Returns the rows of one source that are in place, in the schema that they are to have. */
   public FileRows rowsOf(String source, String location, Drift drift) {

@@ -115,6 +115,7 @@ public final class LatestRows {
                   files,
                   earlier.files().stream().map(DataFile::path).toList(),
                   sources,
+                  earlier.sources().keySet(),
                   reports,
                   false,
                   null));

@@ -38,6 +38,7 @@ import io.tidemark.transforms.target.Target;
 import io.tidemark.transforms.target.TargetState;
 import java.math.BigInteger;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -87,7 +88,7 @@ final class BigQueryTarget implements Target {
     while (true) {
       Commit last = log.last();
       if (last == null) {
-        return new TargetState(0, true, null, List.of(), Map.of(), List.of(), List.of());
+        return TargetState.empty(0);
       }
       Table table = api.table(name);
       boolean published = !TableDefinition.isPending(table, last);
@@ -261,7 +262,16 @@ final class BigQueryTarget implements Target {
             specs.stream().filter(spec -> sources.containsKey(spec.table().label())).toList(),
             steps);
     return new Draft(
-        new Change(runId, plan.drift().schema(), files, List.of(), sources, reports, false, staged),
+        new Change(
+            runId,
+            plan.drift().schema(),
+            files,
+            List.of(),
+            sources,
+            Set.of(),
+            reports,
+            false,
+            staged),
         List.of(),
         plan.expected() + 1,
         failures,
@@ -401,6 +411,38 @@ final class BigQueryTarget implements Target {
   public void discard(long expected, String runId) {
     stagings.store().delete(staging(expected, runId));
     stagingTables(runId).deleteAll();
+  }
+
+  @Override
+  public Earlier earlier(long entry) {
+    throw new TidemarkException(
+        "rollback works on folders, and BigQuery keeps its own past for two to seven days. In one transaction, restore the rows of both %s and %s%s from FOR SYSTEM_TIME AS OF the same time, so that data and watermark go back together. The manual's page on BigQuery has the script."
+            .formatted(location(), CommitLog.STATE_PREFIX, name));
+  }
+
+  @Override
+  public List<TableReport> reset(String runId) {
+    Commit last = log.last();
+    Table table = api.table(name);
+    long before = Instant.now().toEpochMilli();
+    // A table that has taken the name is someone else's. The state goes last, so that a repeat
+    // finishes the work.
+    boolean ours = last != null && table != null && table.getCreationTime() == last.tableCreated();
+    if (ours) {
+      api.delete(name);
+    }
+    log.delete();
+    String message =
+        ours
+            ? "reset: deleted. Within the dataset's time travel window, bq cp restores its rows from %s@%s"
+                .formatted(name, before)
+            : "reset: no rows were stored";
+    return (last == null ? Set.of(name) : last.sources().keySet())
+        .stream()
+            .map(
+                source ->
+                    TableReport.of(source, name, TableReport.Status.COMMITTED, message, 0, 0, null))
+            .toList();
   }
 
   @Override

@@ -74,11 +74,15 @@ final class CommitLog {
       api.create(
           state,
           Fields.ownTable(
-              "Where Tidemark's copy of " + target + " stands. To start over, delete both tables.",
+              "Where Tidemark's copy of " + target + " stands. To start over, run tidemark reset.",
               List.of("entry INT64", "state STRING")));
       executor.execute(
           "state", "INSERT INTO %s (entry, state) VALUES (0, '')".formatted(api.sql(state)));
     }
+  }
+
+  void delete() {
+    api.delete(state);
   }
 
   @Nullable Commit last() {
@@ -162,12 +166,13 @@ final class CommitLog {
     return executor
         .query(
             "history",
-            "SELECT run_id, ended_at, report FROM %s WHERE target = %s%s ORDER BY ended_at DESC LIMIT %s"
+            "SELECT run_id, ended_at, report, entry FROM %s WHERE target = %s%s ORDER BY ended_at DESC LIMIT %s"
                 .formatted(api.sql(RUNS), BigQuerySql.literal(target), condition, limit))
         .stream()
         .map(
             row ->
                 new RunNote(
+                    (Long) row[3],
                     String.valueOf(row[0]),
                     EpochTime.instant((Long) requireNonNull(row[1])).toString(),
                     Json.parse(

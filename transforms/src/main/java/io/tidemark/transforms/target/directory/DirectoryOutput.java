@@ -13,6 +13,12 @@ import java.util.List;
  */
 public final class DirectoryOutput implements Output {
   static final String TABLES = "_tidemark/tables";
+
+  /**
+   * Names the tables that were reset. No later commit of their own may come to empty their trash.
+   */
+  static final String RESET = "_tidemark/reset";
+
   private static final String RUNS = "_tidemark/runs";
 
   private final Stores stores;
@@ -36,12 +42,19 @@ public final class DirectoryOutput implements Output {
   @Override
   public void prepareToWrite() {
     store.requireWritable("");
+    for (Store.Item marker : store.list(RESET)) {
+      DirectoryTarget target = new DirectoryTarget(stores, store, marker.name());
+      target.clearExpiredTrash();
+      if (!target.hasTrash()) {
+        store.delete(RESET + "/" + marker.name());
+      }
+    }
   }
 
   @Override
   public List<String> tableNames() {
     return targetNames().stream()
-        .filter(name -> new DirectoryTarget(stores, store, name).hasCommits())
+        .filter(name -> new DirectoryTarget(stores, store, name).isStored())
         .toList();
   }
 

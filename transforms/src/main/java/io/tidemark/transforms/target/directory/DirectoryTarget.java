@@ -35,6 +35,7 @@ import io.tidemark.transforms.target.TargetState;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -75,8 +76,9 @@ final class DirectoryTarget implements Target {
     return store.locate(name);
   }
 
-  boolean hasCommits() {
-    return log.last() > 0;
+  boolean isStored() {
+    Manifest last = log.read(log.last());
+    return last != null && !last.isReset();
   }
 
   @Override
@@ -107,7 +109,7 @@ final class DirectoryTarget implements Target {
         return new TargetState(
             entry,
             published,
-            manifest == null ? null : manifest.schema(),
+            (manifest == null || manifest.isReset()) ? null : manifest.schema(),
             files,
             manifest == null ? Map.of() : manifest.sources(),
             missing,
@@ -201,9 +203,10 @@ final class DirectoryTarget implements Target {
           .forEachOrdered(files::add);
       sources.putAll(previous.sources());
     }
+    sources.keySet().removeAll(change.forgottenSources());
     sources.putAll(change.sources());
     List<DataFile> added =
-        (files.isEmpty() && change.added().isEmpty())
+        (files.isEmpty() && change.added().isEmpty() && !sources.isEmpty())
             ? List.of(
                 emptyFile(staging, expected, change.schema(), sources.keySet().iterator().next()))
             : change.added();
@@ -277,8 +280,84 @@ final class DirectoryTarget implements Target {
   }
 
   @Override
+  public Earlier earlier(long entry) {
+    Manifest manifest = log.read(entry);
+    if (manifest == null || manifest.isReset()) {
+      return new Earlier(TargetState.empty(entry), Map.of());
+    }
+    Map<String, String> byName = new HashMap<>(trash.locations());
+    store
+        .sizesBelow(name)
+        .keySet()
+        .forEach(path -> byName.put(DataFile.nameOf(path), location() + "/" + path));
+    // A table always has a file, so an entry with none has lost its list with age.
+    if (manifest.files().isEmpty()
+        || !manifest.files().stream().map(DataFile::name).allMatch(byName::containsKey)) {
+      throw new TidemarkException(
+          "Some files of run %s are no longer in the trash, so nothing was undone. A replaced file stays there until the next commit, or for a day if its rows exist nowhere else."
+              .formatted(entry));
+    }
+    return new Earlier(
+        new TargetState(
+            entry,
+            true,
+            manifest.schema(),
+            manifest.files(),
+            manifest.sources(),
+            List.of(),
+            List.of()),
+        manifest.files().stream()
+            .collect(
+                Collectors.toMap(DataFile::path, file -> requireNonNull(byName.get(file.name())))));
+  }
+
+  @Override
+  public List<TableReport> reset(String runId) {
+    prepareToWrite();
+    TargetState state = state();
+    List<TableReport> reports =
+        state.sources().keySet().stream()
+            .map(
+                source ->
+                    TableReport.of(
+                        source,
+                        name,
+                        TableReport.Status.COMMITTED,
+                        "reset: moved to the trash, from which rollback can restore it for a day",
+                        0,
+                        0,
+                        null))
+            .toList();
+    if (state.schema() != null) {
+      commit(
+          state.entry(),
+          new Change(
+              runId,
+              state.schema(),
+              List.of(),
+              state.files().stream().map(DataFile::path).toList(),
+              Map.of(),
+              state.sources().keySet(),
+              reports,
+              true,
+              null));
+      store.overwrite(DirectoryOutput.RESET + "/" + name, new byte[0]);
+    }
+    failures.clear();
+    return reports.isEmpty()
+        ? List.of(
+            TableReport.of(
+                name, name, TableReport.Status.COMMITTED, "reset: no rows were stored", 0, 0, null))
+        : reports;
+  }
+
+  @Override
   public void clearExpiredTrash() {
     trash.clear(log.last());
+  }
+
+  boolean hasTrash() {
+    return !trash.locations().isEmpty();
   }
 
   @Override
@@ -294,7 +373,10 @@ final class DirectoryTarget implements Target {
             .limit(limit)
             .mapToObj(log::read)
             .filter(Objects::nonNull)
-            .map(entry -> new RunNote(entry.runId(), entry.committedAt(), entry.tables()));
+            .takeWhile(entry -> !entry.isReset())
+            .map(
+                entry ->
+                    new RunNote(entry.entry(), entry.runId(), entry.committedAt(), entry.tables()));
     return Stream.concat(committed, failures.notes())
         .sorted(Comparator.comparing((RunNote note) -> Instant.parse(note.at())).reversed())
         .limit(limit)

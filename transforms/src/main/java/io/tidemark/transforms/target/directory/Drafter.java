@@ -18,6 +18,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
@@ -80,6 +81,7 @@ final class Drafter {
             drafts.stream().flatMap(draft -> draft.added.stream()).toList(),
             Stream.concat(lost, drafts.stream().flatMap(draft -> draft.removed.stream())).toList(),
             sources,
+            Set.of(),
             reports,
             losesRows,
             null);

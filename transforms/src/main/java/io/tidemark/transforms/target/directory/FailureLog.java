@@ -26,11 +26,15 @@ record FailureLog(Store store, String folder) {
         .forEach(note -> store.delete(folder + "/" + note.name()));
   }
 
+  void clear() {
+    store.delete(folder);
+  }
+
   Stream<RunNote> notes() {
     return store.list(folder).stream()
         .filter(item -> item.name().matches("\\d.*\\.json"))
         .map(item -> Json.read(store, folder + "/" + item.name(), StoredNote.class))
         .filter(Objects::nonNull)
-        .map(note -> new RunNote(note.runId, note.at, StoredReport.toReports(note.tables)));
+        .map(note -> new RunNote(null, note.runId, note.at, StoredReport.toReports(note.tables)));
   }
 }

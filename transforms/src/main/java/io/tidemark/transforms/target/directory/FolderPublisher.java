@@ -40,10 +40,12 @@ final class FolderPublisher implements Publisher {
   private final String attempt;
   private final String barrier;
   private final Duration listingTime;
+  private final boolean isReset;
 
   FolderPublisher(FolderStore store, String table, String stagingRoot, Manifest manifest) {
     this.store = store;
     this.table = table;
+    this.isReset = manifest.isReset();
     this.publication = manifest.publication();
     this.staging = stagingRoot + "/" + publication.staging();
     this.attempt = staging + "/" + publication.attempt();
@@ -78,6 +80,9 @@ final class FolderPublisher implements Publisher {
     }
     if (!createTable() && !(publication.added().isEmpty() && publication.removed().isEmpty())) {
       changeTable();
+    }
+    if (isReset) {
+      store.deleteIfEmpty(table);
     }
     if (!publication.removed().isEmpty()) {
       store.createFolders(trash.substring(0, trash.lastIndexOf('/')));

@@ -23,6 +23,11 @@ record Manifest(
     List<TableReport> tables,
     Publication publication) {
 
+  /** Whether the commit has left no table. */
+  boolean isReset() {
+    return sources.isEmpty() && files.isEmpty();
+  }
+
   Manifest withoutFiles() {
     return new Manifest(
         formatVersion, entry, runId, committedAt, schema, List.of(), sources, tables, publication);

@@ -1,9 +1,12 @@
 package io.tidemark.transforms.target.directory;
 
 import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.store.Store;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -30,6 +33,16 @@ record Trash(Store store, String root) {
             Instant.parse(manifest.committedAt()).getEpochSecond(),
             manifest.entry(),
             manifest.publication().keepsRemoved() ? "" : BRIEF);
+  }
+
+  /** Returns where each file lies, by name. */
+  Map<String, String> locations() {
+    Map<String, String> locations = new HashMap<>();
+    store
+        .sizesBelow(root)
+        .keySet()
+        .forEach(path -> locations.put(DataFile.nameOf(path), store.locate(root + "/" + path)));
+    return locations;
   }
 
   /** Deletes what has expired, as far as it can. */

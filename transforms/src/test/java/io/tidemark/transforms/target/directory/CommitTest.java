@@ -33,6 +33,7 @@ import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.beam.sdk.options.PipelineOptions;
 import org.apache.beam.sdk.options.PipelineOptionsFactory;
@@ -100,6 +101,7 @@ abstract class CommitTest {
         added,
         removed.stream().map(DataFile::path).toList(),
         Map.of(),
+        Set.of(),
         List.of(),
         removed.size() == 1,
         null);

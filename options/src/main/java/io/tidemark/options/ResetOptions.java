@@ -1,0 +1,4 @@
+package io.tidemark.options;
+
+/** Options of {@code reset}. */
+public interface ResetOptions extends StoredTablesOptions, BigQueryOptions {}
