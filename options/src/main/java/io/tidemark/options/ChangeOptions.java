@@ -46,6 +46,20 @@ public interface ChangeOptions extends PipelineOptions {
   void setDetectDeletes(Boolean value);
 
   @Description(
+      "Lets this run change what a stored table is a copy of: its database, its write mode, its"
+          + " --where, or whether it follows deletes.")
+  @Nullable Boolean getRedefine();
+
+  void setRedefine(Boolean value);
+
+  @Description(
+      "A table that would lose more rows than this count or percentage, such as 1000 or 5%, fails"
+          + " before it commits.")
+  @Nullable String getMaxDeletes();
+
+  void setMaxDeletes(String value);
+
+  @Description(
       "Stored with an appended table. If false, compact keeps only the latest version of each key."
           + " Default: true.")
   @Nullable Boolean getRetainHistory();

@@ -24,6 +24,8 @@ public record ChangeSettings(
     @Nullable WriteMode writeMode,
     @Nullable Duration guardEvery,
     boolean detectDeletes,
+    boolean redefine,
+    @Nullable MaxDeletes maxDeletes,
     @Nullable Boolean retainHistory,
     OnNewColumn onNewColumn,
     boolean coalesce)
@@ -55,6 +57,8 @@ public record ChangeSettings(
             OptionText.choice("writeMode", options.getWriteMode(), WriteMode.class),
             guardEvery(requireNonNullElse(OptionText.optional(options.getGuardEvery()), "run")),
             !counts && !Boolean.FALSE.equals(options.getDetectDeletes()),
+            Boolean.TRUE.equals(options.getRedefine()),
+            MaxDeletes.parse(options.getMaxDeletes()),
             options.getRetainHistory(),
             requireNonNullElse(
                 OptionText.choice("onNewColumn", options.getOnNewColumn(), OnNewColumn.class),
@@ -86,6 +90,8 @@ public record ChangeSettings(
         WriteMode.OVERWRITE,
         Duration.ZERO,
         true,
+        false,
+        null,
         null,
         OnNewColumn.ADD,
         false);

@@ -46,6 +46,7 @@ final class PlanCommand {
       List<String> schemaChanges,
       List<PlannedColumn> columns,
       long estimatedRows,
+      @Nullable Long maxDeletes,
       @Nullable Long mergeBytesBilled,
       List<PlannedRange> ranges) {}
 
@@ -142,6 +143,7 @@ final class PlanCommand {
             .toList(),
         columns,
         ranges.stream().mapToLong(PlannedRange::estimatedRows).sum(),
+        table.storing().deleteLimit() == null ? null : table.storing().deleteLimit().allowed(),
         output.target(target.name()).bytesBilledByMerge(table),
         ranges);
   }
@@ -170,6 +172,11 @@ final class PlanCommand {
             + " in "
             + Formats.count(table.ranges().size(), "range")
             + cutBy(table.ranges()));
+    if (table.maxDeletes() != null) {
+      lines.add(
+          "limit         fails if it would remove more than "
+              + Formats.count(table.maxDeletes(), "stored row"));
+    }
     if (table.mergeBytesBilled() != null) {
       lines.add(
           "merge         would bill up to "

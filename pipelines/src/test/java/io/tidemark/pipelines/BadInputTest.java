@@ -173,7 +173,7 @@ class BadInputTest extends DatabaseTest {
   void aForgottenOptionDoesNotWipeAHistory() throws Exception {
     extract(BY_CHANGED);
     run("extract").failed(1, "was written with --writeMode=append");
-    extract("--writeMode=overwrite");
+    extract("--writeMode=overwrite", "--redefine");
   }
 
   @Test

@@ -32,18 +32,21 @@ public record TablePlan(
    * What happens to the rows once they are read.
    *
    * @param replaces whether they take the place of all that is stored for this source
+   * @param redefines whether the stored table becomes a copy of something else
    * @param schemaChanges what happened to the source's columns since the last run, for the report
    */
   public record Storing(
       boolean replaces,
+      boolean redefines,
       boolean detectsDeletes,
+      @Nullable DeleteLimit deleteLimit,
       boolean coalesces,
       Retention retention,
       List<String> schemaChanges,
       @Nullable Entity entity)
       implements Serializable {
     public static final Storing REPLACE =
-        new Storing(true, false, false, Retention.NONE, List.of(), null);
+        new Storing(true, false, false, null, false, Retention.NONE, List.of(), null);
   }
 
   /** Returns a plan that reads only the key, into the given schema. */

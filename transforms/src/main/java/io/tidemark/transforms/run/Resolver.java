@@ -182,8 +182,7 @@ final class Resolver {
   private void admit(String name, List<TableSpec> specs, Consumer<TableSpec> check) {
     Target target = output.target(name);
     Optional<TargetFit> opened =
-        unlessRefused(
-            specs, () -> new TargetFit(settings, purpose, session.databaseId(), target, specs));
+        unlessRefused(specs, () -> new TargetFit(settings, purpose, session, target, specs));
     if (opened.isEmpty()) {
       return;
     }

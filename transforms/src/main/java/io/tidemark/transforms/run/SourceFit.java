@@ -7,6 +7,7 @@ import io.tidemark.options.ChangeSettings;
 import io.tidemark.options.Entity;
 import io.tidemark.options.WriteMode;
 import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.plan.DeleteLimit;
 import io.tidemark.transforms.plan.Retention;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.schema.SourceColumn;
@@ -30,6 +31,8 @@ final class SourceFit {
   private final Map<String, String> renames;
   private final List<String> notes = new ArrayList<>();
   private final TableSpec spec;
+  private boolean redefines;
+  private @Nullable DeleteLimit deleteLimit;
 
   /**
    * Applies {@code --onNewColumn}.
@@ -107,7 +110,7 @@ final class SourceFit {
     }
     String wayOut =
         " Write to a new folder with --targetNames, or replace this one with"
-            + " --writeMode=overwrite.";
+            + " --writeMode=overwrite --redefine.";
     if (spec.mode() == WriteMode.APPEND && spec.storedKey().stream().anyMatch(added::contains)) {
       throw new TidemarkException(
           "Its key is now (%s), which the stored versions lack, so they could no longer be told from the latest.%s"
@@ -141,6 +144,12 @@ final class SourceFit {
       // Each removal can take another name.
     }
     return renames;
+  }
+
+  /** Fails unless the stored table may be redefined, and takes over its limit on deletes. */
+  void limitBy(Redefinition redefinition) {
+    redefines = redefinition.check();
+    deleteLimit = redefinition.deleteLimit();
   }
 
   TableSpec spec() {
@@ -187,6 +196,13 @@ final class SourceFit {
             spec.merges() && !settings.detectDeletes(),
             earlier == null ? null : earlier.completeFrom());
     return new TablePlan.Storing(
-        replaces(), settings.detectDeletes(), settings.coalesce(), retention, notes, entity);
+        replaces(),
+        redefines,
+        settings.detectDeletes(),
+        deleteLimit,
+        settings.coalesce(),
+        retention,
+        notes,
+        entity);
   }
 }

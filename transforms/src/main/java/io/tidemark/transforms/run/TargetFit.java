@@ -9,6 +9,7 @@ import io.tidemark.transforms.plan.TargetPlan;
 import io.tidemark.transforms.schema.Drift;
 import io.tidemark.transforms.schema.Stamp;
 import io.tidemark.transforms.schema.TableSpec;
+import io.tidemark.transforms.source.SourceSession;
 import io.tidemark.transforms.target.SourceState;
 import io.tidemark.transforms.target.Target;
 import io.tidemark.transforms.target.TargetState;
@@ -22,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 final class TargetFit {
   private final ExtractSettings settings;
   private final boolean onlyCompares;
-  private final String databaseId;
+  private final SourceSession session;
   private final Target target;
   private final TargetState state;
   private final boolean shared;
@@ -31,7 +32,7 @@ final class TargetFit {
   TargetFit(
       ExtractSettings settings,
       Purpose purpose,
-      String databaseId,
+      SourceSession session,
       Target target,
       List<TableSpec> specs) {
     if (purpose == Purpose.EXTRACT) {
@@ -39,7 +40,7 @@ final class TargetFit {
     }
     this.settings = settings;
     this.onlyCompares = purpose == Purpose.VERIFY;
-    this.databaseId = databaseId;
+    this.session = session;
     this.target = target;
     this.state = target.state();
     this.shared =
@@ -64,7 +65,8 @@ final class TargetFit {
       requireSamePurpose(spec, stored);
     }
     SourceFit fit =
-        new SourceFit(settings.changes(), spec, stored, state.schema(), databaseId, shared);
+        new SourceFit(
+            settings.changes(), spec, stored, state.schema(), session.databaseId(), shared);
     if (spec.mode() == WriteMode.MERGE
         && settings.changes().lastUpdated() != null
         && settings.changes().detectDeletes()
@@ -72,6 +74,18 @@ final class TargetFit {
       throw new BadOptionException(
           "--lastUpdated would leave older rows out, but a merge holds every row of the source."
               + " Narrow the table with --where instead.");
+    }
+    if (stored != null && !onlyCompares) {
+      fit.limitBy(
+          new Redefinition(
+              settings,
+              session,
+              fit,
+              () ->
+                  target
+                      .sizes(state)
+                      .getOrDefault(spec.table().label(), new Target.Size(0, 0))
+                      .rows()));
     }
     return fit;
   }
@@ -136,7 +150,8 @@ final class TargetFit {
         .sources()
         .forEach(
             (label, other) -> {
-              if (stored == null && other.change().basis().isOf(databaseId, spec.table())) {
+              if (stored == null
+                  && other.change().basis().isOf(session.databaseId(), spec.table())) {
                 throw new TidemarkException(
                     "%s holds this table under its earlier name, %s, and would hold its rows twice. Write to a new folder."
                         .formatted(target.location(), label));
@@ -150,15 +165,6 @@ final class TargetFit {
       throw new TidemarkException(
           "Its last-updated column was %s, and it has none of those in --lastUpdatedColumn, so each run would append a full copy. If the column was renamed, add its new name to that option."
               .formatted(earlier.column()));
-    }
-    // A forgotten option must not wipe a history, nor turn a mirror into one.
-    if (stored != null
-        && settings.changes().writeMode() == null
-        && stored.mode() != spec.mode()
-        && stored.mode() != WriteMode.OVERWRITE) {
-      throw new TidemarkException(
-          "%s was written with --writeMode=%s, and these options mean %s. Give the earlier run's --lastUpdatedColumn or --writeMode, or --writeMode=%s if the change is meant."
-              .formatted(target.location(), stored.mode(), spec.mode(), spec.mode()));
     }
   }
 }

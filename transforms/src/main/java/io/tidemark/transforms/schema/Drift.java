@@ -182,7 +182,7 @@ public record Drift(TableSchema schema, Map<String, String> storedAs, List<Strin
     ColumnType common = stored.type().widerWith(wanted);
     if (common == null) {
       throw new TidemarkException(
-          "Column %s is stored as %s and is now %s, which cannot hold the stored values. Keep its type with --columnTypes='%s:%s', leave it out with --excludeColumns, write to a new folder with --targetNames, or replace %s with --writeMode=overwrite."
+          "Column %s is stored as %s and is now %s, which cannot hold the stored values. Keep its type with --columnTypes='%s:%s', leave it out with --excludeColumns, write to a new folder with --targetNames, or replace %s with --writeMode=overwrite --redefine."
               .formatted(
                   stored.name(), stored.type(), wanted, stored.source(), stored.type(), target));
     }

@@ -31,6 +31,14 @@ public interface SourceSession extends AutoCloseable {
     return "";
   }
 
+  /**
+   * Whether a stored {@link Snapshot#history} may be this database's, before or after a failover or
+   * a restore.
+   */
+  default boolean mayBeDatabaseOf(String history) {
+    return true;
+  }
+
   /** Fails unless the table can be read as specified. */
   default void check(TableSpec spec) {}
 

@@ -3,6 +3,7 @@ package io.tidemark.transforms.target;
 import static java.util.Objects.requireNonNullElse;
 
 import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.plan.DeleteLimit;
 import io.tidemark.transforms.plan.Receipt;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.plan.TableReport;
@@ -57,6 +58,17 @@ public record Load(TablePlan table, List<Receipt> receipts, List<Receipt> kept) 
             .afterReading(spec.stamp(), newest)
             .withCounter(receipts.get(0).counter()),
         table.storing().entity());
+  }
+
+  /**
+   * Fails if the table would lose more rows than it may. One that is replaced whole loses as many
+   * as it shrinks by.
+   */
+  public void checkDeleteLimit(long rowsStored, long rowsDeleted) {
+    DeleteLimit limit = table.storing().deleteLimit();
+    if (limit != null) {
+      limit.check(table.storing().replaces() ? limit.storedRows() - rowsStored : rowsDeleted);
+    }
   }
 
   /** Returns the report, apart from the bytes, which are known once the files are written. */

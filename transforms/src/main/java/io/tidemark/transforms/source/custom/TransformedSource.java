@@ -109,6 +109,11 @@ public record TransformedSource(Source plain, ExtractSettings settings, Jars jar
       }
 
       @Override
+      public boolean mayBeDatabaseOf(String history) {
+        return session.mayBeDatabaseOf(history);
+      }
+
+      @Override
       public int spareConnections() {
         return session.spareConnections();
       }

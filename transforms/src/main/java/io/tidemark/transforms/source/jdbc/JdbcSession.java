@@ -75,6 +75,16 @@ final class JdbcSession implements SourceSession {
         + Conditions.where("1 = 0", condition == null ? null : condition.sql());
   }
 
+  /** Only its address tells one database from another. */
+  private String history() {
+    return UUID.nameUUIDFromBytes(settings.connection().url().getBytes(UTF_8)).toString();
+  }
+
+  @Override
+  public boolean mayBeDatabaseOf(String history) {
+    return history().equals(history);
+  }
+
   @Override
   public void check(TableSpec spec) {
     catalog.requireReadable(spec);
@@ -174,12 +184,12 @@ final class JdbcSession implements SourceSession {
     String started = link.ask(server::started);
     ServerFacts.Counters counters =
         anyGuarded ? link.ask(server::counters) : ServerFacts.Counters.NONE;
-    // Stamps belong to one server, so another address means reading again.
+
     Snapshot snapshot =
         new Snapshot(
             null,
             EpochTime.micros(link.ask(server::clock)),
-            UUID.nameUUIDFromBytes(settings.connection().url().getBytes(UTF_8)).toString(),
+            history(),
             started,
             counters.oldestOpen(),
             counters.next());

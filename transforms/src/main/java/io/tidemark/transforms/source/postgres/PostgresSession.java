@@ -99,6 +99,11 @@ final class PostgresSession implements SourceSession {
   }
 
   @Override
+  public boolean mayBeDatabaseOf(String history) {
+    return requireNonNull(server).mayBeDatabaseOf(history);
+  }
+
+  @Override
   public int spareConnections() {
     return (int)
         Math.min(requireNonNull(server).spareConnections(), server.lockTableSize() / mostLocks);

@@ -4,6 +4,7 @@ import io.tidemark.transforms.change.Snapshot;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.source.jdbc.Database;
+import java.util.List;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -38,6 +39,8 @@ record Server(
         oid, floor(extract(epoch FROM greatest(pg_postmaster_start_time(), (SELECT stats_reset FROM pg_stat_archiver))) * 1000)::int8 * 1000, pg_backend_pid()
       FROM pg_database WHERE datname = current_database()\
       """;
+
+  private static final String UNKNOWN_CLUSTER = "started ";
 
   private static final String WAL_TIMELINE =
       "SELECT ('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8))::bit(32)::int";
@@ -88,7 +91,7 @@ record Server(
             });
     String cluster =
         ifOffered(connection, "SELECT system_identifier FROM pg_control_system()")
-            .orElse("started " + known.started);
+            .orElse(UNKNOWN_CLUSTER + known.started);
     // After a promotion the checkpoint's timeline lags, but a standby has no other.
     String timeline =
         (known.isStandby ? Optional.<String>empty() : ifOffered(connection, WAL_TIMELINE))
@@ -120,5 +123,18 @@ record Server(
   /** See {@link Snapshot#history}. */
   String history() {
     return databaseId + "/" + timeline;
+  }
+
+  /**
+   * A cluster that does not give its identifier can be told from another only by its database's id.
+   */
+  boolean mayBeDatabaseOf(String history) {
+    List<String> own = List.of(databaseId.split("/", -1));
+    List<String> other = List.of(history.split("/", -1));
+    return other.size() > 1
+        && own.get(1).equals(other.get(1))
+        && (own.get(0).equals(other.get(0))
+            || databaseId.startsWith(UNKNOWN_CLUSTER)
+            || history.startsWith(UNKNOWN_CLUSTER));
   }
 }

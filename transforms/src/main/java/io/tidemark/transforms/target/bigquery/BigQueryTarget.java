@@ -245,9 +245,12 @@ final class BigQueryTarget implements Target {
       for (Load load : loads) {
         try {
           SourceChanges changes = new SourceChanges(dataset, staging, bench, stored, load);
-          steps.add(changes.stage(source, layout));
+          StagedTables.Step step = changes.stage(source, layout);
+          TableReport report = changes.report();
+          load.checkDeleteLimit(report.rowsStored(), report.rowsDeleted());
+          steps.add(step);
           files.addAll(changes.files());
-          reports.add(changes.report());
+          reports.add(report);
           sources.put(load.table().label(), load.nextState());
         } catch (TidemarkException e) {
           failures.put(load.table().label(), e.failure());

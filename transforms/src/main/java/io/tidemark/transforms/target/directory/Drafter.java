@@ -1,11 +1,9 @@
 package io.tidemark.transforms.target.directory;
 
-import io.tidemark.options.WriteMode;
 import io.tidemark.transforms.engine.Workbench;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.DataFile;
-import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.plan.TargetPlan;
 import io.tidemark.transforms.target.Change;
@@ -53,7 +51,7 @@ final class Drafter {
         reports.add(draft.apply(load, lookup));
         sources.put(source, load.nextState());
         drafts.add(draft);
-        losesRows |= endsHistory(load.table()) || draft.losesMostRows();
+        losesRows |= load.table().storing().redefines() || draft.losesMostRows();
       } catch (TidemarkException e) {
         failures.put(source, e.failure());
       }
@@ -91,14 +89,6 @@ final class Drafter {
         plan.expected() + 1,
         failures,
         (System.nanoTime() - started) / 1e9);
-  }
-
-  /** Whether old versions or deleted rows are replaced, which the source cannot give again. */
-  private boolean endsHistory(TablePlan table) {
-    SourceState stored = state.sources().get(table.label());
-    return stored != null
-        && table.storing().replaces()
-        && (stored.mode() == WriteMode.APPEND || stored.retention().deletedRows());
   }
 
   private SourceDrafter drafter(String source) {

@@ -90,6 +90,7 @@ final class SourceDrafter {
     }
     FileRows fresh =
         staged(Stream.concat(readFiles.stream(), fetchedLater.stream()).distinct().toList());
+    load.checkDeleteLimit(dropped.remainingCount(fresh), deleted);
     if (table.storing().replaces()) {
       stored.files().forEach(file -> removed.add(file.path()));
     } else {
