@@ -63,6 +63,11 @@ public record TableSettings(
         fromAbove);
   }
 
+  /** Whether {@code --targetNames} has chosen a target's name. */
+  public boolean namesTarget(String target) {
+    return targetNames.stream().anyMatch(pair -> pair.value().equals(target));
+  }
+
   /** What happens to a value that its target type cannot hold. */
   public enum OnInvalidValue {
     FAIL,

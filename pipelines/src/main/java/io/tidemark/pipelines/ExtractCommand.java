@@ -19,15 +19,17 @@ final class ExtractCommand {
   static ExitCode run(ExtractOptions options, Terminal terminal, ReportFile reportFile) {
     Instant started = Instant.now();
     RunRecord record;
+    List<TableReport> dropped;
     try (Progress progress = new Progress(terminal)) {
       record = new ExtractJob(Purpose.EXTRACT, options, progress).extract();
+      dropped = progress.dropped();
     }
     if (record == null) {
       terminal.print(
           "The job is launched. Its workers will find the tables, read them and commit.");
       return ExitCode.DONE;
     }
-    RunReport report = RunReport.of(record, started);
+    RunReport report = RunReport.of(record, started, dropped);
     print(report.tables(), terminal);
     reportFile.write(report);
     return record.succeeded() ? ExitCode.DONE : ExitCode.FAILED;

@@ -4,8 +4,11 @@ import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.plan.Outcome;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.RunPlan;
+import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.run.RunListener;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -20,6 +23,7 @@ final class Progress implements RunListener, AutoCloseable {
   private final Terminal terminal;
   private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor();
   private final AtomicLong rows = new AtomicLong();
+  private final List<TableReport> dropped = new ArrayList<>();
   private long expectedRows;
   private int ranges;
   private int finishedRanges;
@@ -61,6 +65,19 @@ final class Progress implements RunListener, AutoCloseable {
   @Override
   public synchronized void retrying(Failure failure) {
     say(failure.message() + " Trying again.");
+  }
+
+  @Override
+  public synchronized void dropped(TableReport table) {
+    if (!dropped.contains(table)) {
+      dropped.add(table);
+      say(table.source() + ": " + table.message());
+    }
+  }
+
+  /** Returns the stored tables that the run has found to be gone from the source. */
+  synchronized List<TableReport> dropped() {
+    return List.copyOf(dropped);
   }
 
   @Override

@@ -96,7 +96,7 @@ public record FileRows(
 
   /** Whether the files lack the schema that they are to have. */
   public boolean drifts() {
-    return !written.equals(schema());
+    return !written.equals(schema()) || (!files.isEmpty() && drift.relabels(files.get(0).source()));
   }
 
   public long rows() {
@@ -136,8 +136,10 @@ public record FileRows(
     Set<Integer> used = new HashSet<>();
     for (Column column : columns) {
       int index = writtenNames.indexOf(drift.storedAs().getOrDefault(column.name(), ""));
+      boolean outdated =
+          column.equals(Column.SOURCE_TABLE) && drift.relabels(files.get(0).source());
       String value =
-          index >= 0
+          (index >= 0 && !outdated)
               ? DuckSql.cast("w" + index, written.columns().get(index).type(), column.type())
               : valueOfAbsent(column);
       values.add(value + " AS " + name(column));

@@ -19,6 +19,7 @@ public record StoredSource(
     long extractedAt,
     String committedAt,
     StoredChange change,
+    @Nullable String firstLabel,
     @Nullable StoredEntity entity) {
   record StoredRetention(
       boolean history, boolean chosen, boolean deletedRows, @Nullable Long completeFrom) {}
@@ -55,6 +56,7 @@ public record StoredSource(
         state.extractedAt(),
         state.committedAt(),
         StoredChange.of(state.change()),
+        state.firstLabel(),
         entity == null
             ? null
             : new StoredEntity(
@@ -79,6 +81,7 @@ public record StoredSource(
         extractedAt,
         committedAt,
         change.toState(),
+        firstLabel,
         entity == null
             ? null
             : new Entity(entity.module, entity.name, entity.description, entity.contacts));

@@ -43,6 +43,10 @@ public record DataFile(
     return new DataFile(path, source, run, newRows, newBytes, newKeys);
   }
 
+  public DataFile withSource(String label) {
+    return new DataFile(path, label, run, rows, bytes, keys);
+  }
+
   public String name() {
     return nameOf(path);
   }

@@ -43,10 +43,11 @@ public record TablePlan(
       boolean coalesces,
       Retention retention,
       List<String> schemaChanges,
+      @Nullable String firstLabel,
       @Nullable Entity entity)
       implements Serializable {
     public static final Storing REPLACE =
-        new Storing(true, false, false, null, false, Retention.NONE, List.of(), null);
+        new Storing(true, false, false, null, false, Retention.NONE, List.of(), null, null);
   }
 
   /** Returns a plan that reads only the key, into the given schema. */

@@ -69,7 +69,7 @@ public final class Committer {
 
   /** Writes the report, if no launcher will, and throws if a table was not committed. */
   static void conclude(Run run, RunRecord record) {
-    report(run, RunReport.of(record, run.launched()));
+    report(run, RunReport.of(record, run.launched(), List.of()));
     if (!record.succeeded()) {
       throw new TidemarkException(
           record.tables().stream()

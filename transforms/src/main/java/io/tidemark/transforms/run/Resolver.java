@@ -36,6 +36,7 @@ import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Turns settings into a plan. A table that cannot keep the promises is refused here. */
 final class Resolver {
@@ -68,8 +69,12 @@ final class Resolver {
 
   RunPlan resolve() {
     SourceSession.Discovery discovery = session.discover();
-    List<TableSpec> specs = specify(discovery);
-    output.check(specs);
+    List<TableSpec> named = specify(discovery);
+    output.check(named);
+    OtherTargets others = new OtherTargets(output, session, settings.tables(), named);
+    List<TableSpec> specs = others.followRenames();
+    List<TableReport> dropped =
+        (purpose == Purpose.EXTRACT && run.only().isEmpty()) ? others.dropped() : List.of();
 
     boolean seesTransactions = session.seesOpenTransactions();
     // State comes before the snapshot: a commit in between would otherwise be newer than what is
@@ -124,7 +129,8 @@ final class Resolver {
               Math.max(snapshot.clock(), stored == null ? 0 : stored.extractedAt() + 1),
               fit.storing(settings.entity())));
     }
-    noteRefusals();
+    dropped.forEach(run.listener()::dropped);
+    noteInStatus(Stream.concat(refused.stream(), dropped.stream()).toList());
     return new RunPlan(run.id(), snapshot, readers, targets, tables, refused, contested, List.of());
   }
 
@@ -161,13 +167,13 @@ final class Resolver {
   }
 
   /** So that status does not go on showing an earlier success. A new target is left uncreated. */
-  private void noteRefusals() {
-    if (purpose != Purpose.EXTRACT || refused.isEmpty()) {
+  private void noteInStatus(List<TableReport> unread) {
+    if (purpose != Purpose.EXTRACT || unread.isEmpty()) {
       return;
     }
     for (String name : output.targetNames()) {
       List<TableReport> its =
-          refused.stream().filter(report -> report.target().equals(name)).toList();
+          unread.stream().filter(report -> report.target().equals(name)).toList();
       try {
         if (!its.isEmpty()) {
           output.target(name).recordFailure(run.id() + "-refused", its);

@@ -3,6 +3,7 @@ package io.tidemark.transforms.run;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.plan.Outcome;
 import io.tidemark.transforms.plan.RunPlan;
+import io.tidemark.transforms.plan.TableReport;
 
 /** Hears of a run's progress, from any thread of the process that the work happens in. */
 public interface RunListener {
@@ -14,6 +15,9 @@ public interface RunListener {
   default void read(int table, long rows) {}
 
   default void finished(Outcome outcome) {}
+
+  /** A stored table is no longer in the source. */
+  default void dropped(TableReport table) {}
 
   /** A passing fault is about to be retried. */
   default void retrying(Failure failure) {}

@@ -7,21 +7,27 @@ import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
 
-/** The JSON report of an extraction. */
+/**
+ * The JSON report of an extraction.
+ *
+ * @param dropped the stored tables that the source no longer has
+ */
 public record RunReport(
     String runId,
     boolean succeeded,
     boolean oneSnapshot,
     String startedAt,
     double seconds,
-    List<TableReport> tables) {
-  public static RunReport of(RunRecord record, Instant started) {
+    List<TableReport> tables,
+    List<TableReport> dropped) {
+  public static RunReport of(RunRecord record, Instant started, List<TableReport> dropped) {
     return new RunReport(
         record.runId(),
         record.succeeded(),
         record.oneSnapshot(),
         started.toString(),
         Duration.between(started, Instant.now()).toMillis() / 1000.0,
-        record.tables().stream().sorted(Comparator.comparing(TableReport::source)).toList());
+        record.tables().stream().sorted(Comparator.comparing(TableReport::source)).toList(),
+        dropped);
   }
 }

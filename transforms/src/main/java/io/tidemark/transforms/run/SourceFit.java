@@ -152,6 +152,10 @@ final class SourceFit {
     deleteLimit = redefinition.deleteLimit();
   }
 
+  void note(String change) {
+    notes.add(change);
+  }
+
   TableSpec spec() {
     return spec;
   }
@@ -203,6 +207,7 @@ final class SourceFit {
         settings.coalesce(),
         retention,
         notes,
+        stored == null ? null : stored.firstLabel(),
         entity);
   }
 }

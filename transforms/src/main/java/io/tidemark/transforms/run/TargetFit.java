@@ -13,7 +13,10 @@ import io.tidemark.transforms.source.SourceSession;
 import io.tidemark.transforms.target.SourceState;
 import io.tidemark.transforms.target.Target;
 import io.tidemark.transforms.target.TargetState;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -25,7 +28,12 @@ final class TargetFit {
   private final boolean onlyCompares;
   private final SourceSession session;
   private final Target target;
+  private final TargetState committed;
+  private final Map<String, String> renamedSources = new HashMap<>();
+
+  /** What was committed, with the labels that the tables have now. */
   private final TargetState state;
+
   private final boolean shared;
 
   /** Reads the target's state. */
@@ -42,7 +50,11 @@ final class TargetFit {
     this.onlyCompares = purpose == Purpose.VERIFY;
     this.session = session;
     this.target = target;
-    this.state = target.state();
+    this.committed = target.state();
+    for (TableSpec spec : specs) {
+      earlierLabel(spec, specs).ifPresent(label -> renamedSources.put(label, spec.table().label()));
+    }
+    this.state = committed.renaming(renamedSources);
     this.shared =
         Stream.concat(
                     state.sources().keySet().stream(),
@@ -50,6 +62,28 @@ final class TargetFit {
                 .distinct()
                 .count()
             > 1;
+  }
+
+  /**
+   * Returns the label under which a renamed table is stored. Its id tells, where the source has
+   * ids. Elsewhere {@code --redefine} says that it takes the place of a table that is gone.
+   */
+  private Optional<String> earlierLabel(TableSpec spec, List<TableSpec> specs) {
+    if (committed.sources().containsKey(spec.table().label())) {
+      return Optional.empty();
+    }
+    boolean takesOver =
+        settings.changes().redefine() && specs.size() == 1 && committed.sources().size() == 1;
+    return committed.sources().entrySet().stream()
+        .filter(
+            stored ->
+                specs.stream().noneMatch(other -> other.table().label().equals(stored.getKey())))
+        .filter(
+            stored ->
+                stored.getValue().change().basis().isOf(session.databaseId(), spec.table())
+                    || (takesOver && !session.hasTable(stored.getKey())))
+        .map(Map.Entry::getKey)
+        .findFirst();
   }
 
   SourceFit fit(TableSpec spec) {
@@ -75,6 +109,15 @@ final class TargetFit {
           "--lastUpdated would leave older rows out, but a merge holds every row of the source."
               + " Narrow the table with --where instead.");
     }
+    String storedLabel =
+        renamedSources.entrySet().stream()
+            .filter(renamed -> renamed.getValue().equals(spec.table().label()))
+            .map(Map.Entry::getKey)
+            .findFirst()
+            .orElse(spec.table().label());
+    if (!storedLabel.equals(spec.table().label())) {
+      fit.note("was called %s, and continues in %s".formatted(storedLabel, target.location()));
+    }
     if (stored != null && !onlyCompares) {
       fit.limitBy(
           new Redefinition(
@@ -82,10 +125,7 @@ final class TargetFit {
               session,
               fit,
               () ->
-                  target
-                      .sizes(state)
-                      .getOrDefault(spec.table().label(), new Target.Size(0, 0))
-                      .rows()));
+                  target.sizes(committed).getOrDefault(storedLabel, new Target.Size(0, 0)).rows()));
     }
     return fit;
   }
@@ -102,12 +142,13 @@ final class TargetFit {
             first.spec().target(),
             state.entry(),
             Drift.of(
-                state.schema(),
-                specs,
-                first.renames(),
-                onlyCompares || shared || !first.replaces(),
-                onlyCompares || shared || first.keepsPast(),
-                namesSources));
+                    state.schema(),
+                    specs,
+                    first.renames(),
+                    onlyCompares || shared || !first.replaces(),
+                    onlyCompares || shared || first.keepsPast(),
+                    namesSources)
+                .withRenamedSources(renamedSources));
     if (!onlyCompares) {
       target.check(plan, state, specs);
     }
@@ -136,8 +177,7 @@ final class TargetFit {
   private void requireSamePurpose(TableSpec spec, @Nullable SourceState stored) {
     if (stored == null
         && !state.sources().isEmpty()
-        && settings.tables().targetNames().stream()
-            .noneMatch(pair -> pair.value().equals(spec.target()))) {
+        && !settings.tables().namesTarget(spec.target())) {
       throw new TidemarkException(
           "%s holds rows of %s. Choose another name with --targetNames, or give --targetNames='%s:%s' if both are meant to feed it."
               .formatted(

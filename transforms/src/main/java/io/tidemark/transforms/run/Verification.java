@@ -229,7 +229,7 @@ public final class Verification {
     DroppedRows dropped = new DroppedRows(engine);
     TargetPlan planned = plan.targetOf(table);
     Target target = output.target(planned.name());
-    TargetState state = target.state();
+    TargetState state = target.state().renaming(planned.drift().renamedSources());
     requireUnchanged(state, planned);
     SourceState stored = requireNonNull(state.sources().get(table.label()));
     Target.Visible visible =

@@ -22,7 +22,7 @@ public enum Destination {
     this.reservedTarget = Pattern.compile(reservedTarget, Pattern.CASE_INSENSITIVE);
   }
 
-  String targetName(String name) {
+  public String targetName(String name) {
     String safe = unsafeInTarget.matcher(name).replaceAll("_");
     if (!reservedTarget.matcher(safe).matches()) {
       return safe;

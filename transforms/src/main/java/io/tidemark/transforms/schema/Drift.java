@@ -19,9 +19,14 @@ import org.jspecify.annotations.Nullable;
  * The schema that a target needs for a run, and how its stored files get there.
  *
  * @param storedAs for each column that stored files have, its name in them
+ * @param renamedSources the source tables that have a new label, old to new
  * @param changes what differs from the stored schema, for the report
  */
-public record Drift(TableSchema schema, Map<String, String> storedAs, List<String> changes)
+public record Drift(
+    TableSchema schema,
+    Map<String, String> storedAs,
+    Map<String, String> renamedSources,
+    List<String> changes)
     implements Serializable {
 
   private static final String UPGRADED = "rewrote the stored files in format 2";
@@ -36,6 +41,7 @@ public record Drift(TableSchema schema, Map<String, String> storedAs, List<Strin
             new TableSchema(
                 Stream.concat(stored.columns().stream(), Stream.of(Column.RUN)).toList()),
             none(stored).storedAs(),
+            Map.of(),
             List.of(UPGRADED));
   }
 
@@ -44,6 +50,7 @@ public record Drift(TableSchema schema, Map<String, String> storedAs, List<Strin
     return new Drift(
         schema,
         schema.columns().stream().collect(Collectors.toMap(Column::name, Column::name)),
+        Map.of(),
         List.of());
   }
 
@@ -141,7 +148,16 @@ public record Drift(TableSchema schema, Map<String, String> storedAs, List<Strin
         changes.add(column.equals(Column.RUN) ? UPGRADED : "added " + column.name());
       }
     }
-    return new Drift(new TableSchema(List.copyOf(columns)), storedAs, changes);
+    return new Drift(new TableSchema(List.copyOf(columns)), storedAs, Map.of(), changes);
+  }
+
+  public Drift withRenamedSources(Map<String, String> renamed) {
+    return new Drift(schema, storedAs, Map.copyOf(renamed), changes);
+  }
+
+  /** Whether the stored rows of a source name it by an earlier label. */
+  public boolean relabels(String source) {
+    return schema.namesSources() && renamedSources.containsValue(source);
   }
 
   private static Map<String, ColumnType> wantedTypes(List<TableSpec> specs) {

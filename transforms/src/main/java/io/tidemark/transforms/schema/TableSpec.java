@@ -51,6 +51,10 @@ public record TableSpec(
     return new TableSpec(table, target, some, key, keyEnforced, stamp, mode, destination);
   }
 
+  public TableSpec withTarget(String name) {
+    return new TableSpec(table, name, columns, key, keyEnforced, stamp, mode, destination);
+  }
+
   /** Returns the catalogue's description of the columns that are copied. */
   public List<SourceColumn> copiedColumns() {
     return table.columns().stream().filter(column -> columns.containsKey(column.name())).toList();

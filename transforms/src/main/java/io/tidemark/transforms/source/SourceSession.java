@@ -39,6 +39,11 @@ public interface SourceSession extends AutoCloseable {
     return true;
   }
 
+  /** Whether the source has a table or view with this label, selected or not. */
+  default boolean hasTable(String label) {
+    return true;
+  }
+
   /** Fails unless the table can be read as specified. */
   default void check(TableSpec spec) {}
 

@@ -15,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param added files in the run's staging folder
  * @param removed paths of stored files
  * @param sources the new state of the sources that were read; others keep theirs
+ * @param renamedSources the sources that get a new label, old to new
  * @param forgottenSources the labels whose state goes
  * @param keepsRemoved whether removed files stay in the trash for a day, because their rows exist
  *     nowhere else
@@ -26,6 +27,7 @@ public record Change(
     List<DataFile> added,
     List<String> removed,
     Map<String, SourceState> sources,
+    Map<String, String> renamedSources,
     Set<String> forgottenSources,
     List<TableReport> reports,
     boolean keepsRemoved,

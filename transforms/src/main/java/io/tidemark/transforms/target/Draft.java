@@ -48,6 +48,7 @@ public record Draft(
         added,
         change.removed(),
         change.sources(),
+        change.renamedSources(),
         change.forgottenSources(),
         reports,
         change.keepsRemoved(),

@@ -57,6 +57,7 @@ public record Load(TablePlan table, List<Receipt> receipts, List<Receipt> kept) 
             .next()
             .afterReading(spec.stamp(), newest)
             .withCounter(receipts.get(0).counter()),
+        table.storing().firstLabel(),
         table.storing().entity());
   }
 

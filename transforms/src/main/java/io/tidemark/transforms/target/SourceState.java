@@ -1,5 +1,7 @@
 package io.tidemark.transforms.target;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.tidemark.options.Entity;
 import io.tidemark.options.WriteMode;
 import io.tidemark.transforms.change.ChangeState;
@@ -16,6 +18,7 @@ import org.jspecify.annotations.Nullable;
  * @param columns the source columns that were copied
  * @param extractedAt the latest {@link Column#EXTRACTED_AT}, in microseconds
  * @param committedAt by the clock of the machine that committed, in ISO 8601
+ * @param firstLabel what the source table was called before it was renamed, or null
  * @param entity what the model that wrote it says of it, or null
  */
 public record SourceState(
@@ -26,6 +29,7 @@ public record SourceState(
     long extractedAt,
     String committedAt,
     ChangeState change,
+    @Nullable String firstLabel,
     @Nullable Entity entity)
     implements Serializable {
 
@@ -43,6 +47,21 @@ public record SourceState(
         extractedAt,
         committedAt,
         change,
+        firstLabel,
+        entity);
+  }
+
+  /** Returns this state for a source table that no longer has the given label. */
+  public SourceState renamedFrom(String label) {
+    return new SourceState(
+        mode,
+        retention,
+        key,
+        columns,
+        extractedAt,
+        committedAt,
+        change,
+        requireNonNullElse(firstLabel, label),
         entity);
   }
 

@@ -10,6 +10,7 @@ import io.tidemark.transforms.schema.TableSchema;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -36,6 +37,38 @@ public record TargetState(
   /** Returns the state of a target that stores nothing. */
   public static TargetState empty(long entry) {
     return new TargetState(entry, true, null, List.of(), Map.of(), List.of(), List.of());
+  }
+
+  /** Returns it with new labels for some sources, given old to new. */
+  public TargetState renaming(Map<String, String> labels) {
+    if (labels.isEmpty()) {
+      return this;
+    }
+    return new TargetState(
+        entry,
+        published,
+        schema,
+        renaming(files, labels),
+        renaming(sources, labels),
+        renaming(missing, labels),
+        foreign);
+  }
+
+  public static List<DataFile> renaming(List<DataFile> files, Map<String, String> labels) {
+    return files.stream()
+        .map(file -> file.withSource(labels.getOrDefault(file.source(), file.source())))
+        .toList();
+  }
+
+  public static Map<String, SourceState> renaming(
+      Map<String, SourceState> sources, Map<String, String> labels) {
+    Map<String, SourceState> renamed = new TreeMap<>();
+    sources.forEach(
+        (label, state) ->
+            renamed.put(
+                labels.getOrDefault(label, label),
+                labels.containsKey(label) ? state.renamedFrom(label) : state));
+    return renamed;
   }
 
   /** Returns the rows of one source that are in place, in the schema that they are to have. */

@@ -74,6 +74,7 @@ public final class Compaction {
                     compaction.added,
                     compaction.removed,
                     compaction.shortened,
+                    Map.of(),
                     Set.of(),
                     reports,
                     !compaction.shortened.isEmpty(),

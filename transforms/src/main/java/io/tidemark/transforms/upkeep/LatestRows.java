@@ -115,6 +115,7 @@ public final class LatestRows {
                   files,
                   earlier.files().stream().map(DataFile::path).toList(),
                   sources,
+                  Map.of(),
                   earlier.sources().keySet(),
                   reports,
                   false,
@@ -145,6 +146,7 @@ public final class LatestRows {
         stored.extractedAt(),
         Instant.now().toString(),
         ChangeState.of(stored.change().basis(), null),
+        null,
         stored.entity());
   }
 

@@ -16,6 +16,7 @@ import io.tidemark.transforms.target.TargetState;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -106,6 +107,7 @@ public final class Rollback {
                       .map(DataFile::path)
                       .toList(),
                   earlier.state().sources(),
+                  Map.of(),
                   state.sources().keySet(),
                   reports,
                   true,

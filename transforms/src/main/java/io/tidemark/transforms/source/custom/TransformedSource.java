@@ -114,6 +114,11 @@ public record TransformedSource(Source plain, ExtractSettings settings, Jars jar
       }
 
       @Override
+      public boolean hasTable(String label) {
+        return session.hasTable(label);
+      }
+
+      @Override
       public int spareConnections() {
         return session.spareConnections();
       }

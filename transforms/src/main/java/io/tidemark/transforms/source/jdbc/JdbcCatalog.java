@@ -116,7 +116,7 @@ final class JdbcCatalog {
     }
   }
 
-  private TableNames<ListedTable> names() {
+  TableNames<ListedTable> names() {
     if (names == null) {
       names =
           new TableNames<>(

@@ -86,6 +86,11 @@ final class JdbcSession implements SourceSession {
   }
 
   @Override
+  public boolean hasTable(String label) {
+    return catalog.names().all().stream().anyMatch(table -> table.label().equals(label));
+  }
+
+  @Override
   public void check(TableSpec spec) {
     catalog.requireReadable(spec);
     UserCondition condition = UserCondition.of(settings.tables(), dialect);

@@ -29,6 +29,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -64,6 +65,7 @@ final class PostgresSession implements SourceSession {
   private final SqlJudge judge;
   private @Nullable Server server;
   private @Nullable LockWatch watch;
+  private Predicate<String> exists = label -> true;
   private long mostLocks = 1;
   private boolean conditionReadsClock;
 
@@ -89,6 +91,7 @@ final class PostgresSession implements SourceSession {
           Discovery found = finder.find(label -> true);
           found.tables().forEach(table -> described.put(table.label(), table));
           mostLocks = finder.mostLocks();
+          exists = finder::hasTable;
           return found;
         });
   }
@@ -101,6 +104,11 @@ final class PostgresSession implements SourceSession {
   @Override
   public boolean mayBeDatabaseOf(String history) {
     return requireNonNull(server).mayBeDatabaseOf(history);
+  }
+
+  @Override
+  public boolean hasTable(String label) {
+    return exists.test(label);
   }
 
   @Override

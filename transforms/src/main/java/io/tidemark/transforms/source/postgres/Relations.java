@@ -166,6 +166,10 @@ final class Relations {
         managed);
   }
 
+  boolean has(String label) {
+    return all.stream().anyMatch(relation -> relation.label().equals(label));
+  }
+
   boolean isManaged(Relation relation) {
     return extensions.isManaged(relation);
   }

@@ -75,6 +75,10 @@ final class TableFinder {
         selected.stream().map(table -> describe(table, catalog, counters)).toList(), problems);
   }
 
+  boolean hasTable(String label) {
+    return relations.has(label);
+  }
+
   /** Returns the most locks that one statement on any of the tables may take. */
   long mostLocks() {
     return mostLocks;

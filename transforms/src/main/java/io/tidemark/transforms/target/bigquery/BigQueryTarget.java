@@ -213,7 +213,7 @@ final class BigQueryTarget implements Target {
   public Draft draft(String runId, TargetPlan plan, List<Load> loads, SourceLookup source) {
     long started = System.nanoTime();
     Commit last = requireLast(plan.expected());
-    Map<String, SourceState> storedSources = last == null ? Map.of() : last.sources();
+    Map<String, SourceState> storedSources = sourcesOf(last, plan.drift());
     Table table = settled(last);
     StoredRows stored =
         new StoredRows(
@@ -271,6 +271,7 @@ final class BigQueryTarget implements Target {
             files,
             List.of(),
             sources,
+            plan.drift().renamedSources(),
             Set.of(),
             reports,
             false,
@@ -279,6 +280,10 @@ final class BigQueryTarget implements Target {
         plan.expected() + 1,
         failures,
         (System.nanoTime() - started) / 1e9);
+  }
+
+  private static Map<String, SourceState> sourcesOf(@Nullable Commit last, Drift drift) {
+    return last == null ? Map.of() : TargetState.renaming(last.sources(), drift.renamedSources());
   }
 
   private @Nullable Commit requireLast(long expected) {
@@ -335,7 +340,7 @@ final class BigQueryTarget implements Target {
   }
 
   private Commit transact(@Nullable Commit last, long entry, Change change, StagedTables staged) {
-    Map<String, SourceState> sources = new TreeMap<>(last == null ? Map.of() : last.sources());
+    Map<String, SourceState> sources = new TreeMap<>(sourcesOf(last, staged.drift()));
     Set<String> storedSources = Set.copyOf(sources.keySet());
     Table found = settled(last);
     Layout layout = layout(staged.specs(), staged.drift(), found, last, storedSources);

@@ -40,6 +40,20 @@ final class DataStatements {
               .map(column -> "t." + BigQuerySql.quote(column.getKey()) + " = " + column.getValue())
               .collect(joining(", ", "UPDATE " + table + " t SET ", " WHERE TRUE")));
     }
+    if (schema.namesSources()) {
+      staged
+          .drift()
+          .renamedSources()
+          .forEach(
+              (from, to) ->
+                  statements.add(
+                      "UPDATE %s t SET %s = %s WHERE %s"
+                          .formatted(
+                              table,
+                              inTable(Column.SOURCE_TABLE),
+                              BigQuerySql.literal(to),
+                              isOf(from))));
+    }
     List<String> replaced =
         staged.steps().stream()
             .filter(step -> step.action() == StagedTables.Action.REPLACE)

@@ -55,11 +55,28 @@ record StoredRows(
     return "(SELECT %s FROM %s t%s)"
         .formatted(
             drift.schema().columns().stream()
-                .map(column -> value(column) + " AS " + BigQuerySql.quote(column.name()))
+                .map(
+                    column ->
+                        (column.equals(Column.SOURCE_TABLE)
+                                ? BigQuerySql.literal(source)
+                                : value(column))
+                            + " AS "
+                            + BigQuerySql.quote(column.name()))
                 .collect(joining(", ")),
             table,
             origin(Column.SOURCE_TABLE) == null
                 ? ""
-                : " WHERE " + value(Column.SOURCE_TABLE) + " = " + BigQuerySql.literal(source));
+                : " WHERE "
+                    + BigQuerySql.of("t", Column.SOURCE_TABLE)
+                    + " = "
+                    + BigQuerySql.literal(storedLabel(source)));
+  }
+
+  private String storedLabel(String source) {
+    return drift.renamedSources().entrySet().stream()
+        .filter(renamed -> renamed.getValue().equals(source))
+        .map(Map.Entry::getKey)
+        .findFirst()
+        .orElse(source);
   }
 }

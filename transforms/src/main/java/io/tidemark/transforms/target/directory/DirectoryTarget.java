@@ -150,7 +150,7 @@ final class DirectoryTarget implements Target {
       return new Drafter(
               new Workbench(store, staging(plan.expected(), runId), engine),
               plan,
-              state,
+              state.renaming(plan.drift().renamedSources()),
               location(),
               source)
           .draft(runId, loads);
@@ -198,10 +198,10 @@ final class DirectoryTarget implements Target {
     List<DataFile> files = new ArrayList<>();
     Map<String, SourceState> sources = new TreeMap<>();
     if (previous != null) {
-      previous.files().stream()
+      TargetState.renaming(previous.files(), change.renamedSources()).stream()
           .filter(file -> !removed.contains(file.path()))
           .forEachOrdered(files::add);
-      sources.putAll(previous.sources());
+      sources.putAll(TargetState.renaming(previous.sources(), change.renamedSources()));
     }
     sources.keySet().removeAll(change.forgottenSources());
     sources.putAll(change.sources());
@@ -336,6 +336,7 @@ final class DirectoryTarget implements Target {
               state.schema(),
               List.of(),
               state.files().stream().map(DataFile::path).toList(),
+              Map.of(),
               Map.of(),
               state.sources().keySet(),
               reports,

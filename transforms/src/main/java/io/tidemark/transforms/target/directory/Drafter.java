@@ -79,6 +79,7 @@ final class Drafter {
             drafts.stream().flatMap(draft -> draft.added.stream()).toList(),
             Stream.concat(lost, drafts.stream().flatMap(draft -> draft.removed.stream())).toList(),
             sources,
+            plan.drift().renamedSources(),
             Set.of(),
             reports,
             losesRows,

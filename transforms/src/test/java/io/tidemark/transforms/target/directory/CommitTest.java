@@ -101,6 +101,7 @@ abstract class CommitTest {
         added,
         removed.stream().map(DataFile::path).toList(),
         Map.of(),
+        Map.of(),
         Set.of(),
         List.of(),
         removed.size() == 1,
