@@ -50,7 +50,8 @@ final class PlanCommand {
       @Nullable Long mergeBytesBilled,
       List<PlannedRange> ranges) {}
 
-  record PlannedColumn(String source, String sourceType, String name, ColumnType type) {}
+  record PlannedColumn(
+      String source, String sourceType, String name, ColumnType type, boolean mayWiden) {}
 
   record PlannedRange(
       Range.Cut cut,
@@ -127,8 +128,9 @@ final class PlanCommand {
                             column.source(),
                             spec.table().column(column.source()).typeNames().get(0),
                             column.name(),
-                            column.type())
-                        : new PlannedColumn("", "", column.name(), column.type()))
+                            column.type(),
+                            spec.provisional().contains(column.source()))
+                        : new PlannedColumn("", "", column.name(), column.type(), false))
             .toList();
     return new PlannedTable(
         table.label(),
@@ -194,7 +196,10 @@ final class PlanCommand {
         .forEach(
             column ->
                 columns.add(
-                    column.source(), column.sourceType(), column.name(), column.type().toString()));
+                    column.source(),
+                    column.sourceType(),
+                    column.name(),
+                    column.type() + (column.mayWiden() ? ", or wider if its values need it" : "")));
     lines.add("\n" + columns);
     if (table.ranges().size() > 1) {
       TextTable ranges = new TextTable(">ROWS", "RANGE");

@@ -39,7 +39,7 @@ class OracleOnH2Test extends H2Test {
     extract("--tables=c33", "--excludeColumns=id", "--where=id > 0");
 
     assertThat(files("SELECT any_n, fixed_n, yr, born::VARCHAR FROM {C33} WHERE born IS NOT NULL"))
-        .containsExactly("0.375|8.0625|1987|1987-03-04 05:06:07");
+        .containsExactly("0.375000000|8.0625|1987|1987-03-04 05:06:07");
     assertThat(
             run("extract", "--jdbcUrl=jdbc:oracle:thin:scott/s3cr3t@//localhost/db")
                 .failed(2, "TIDEMARK_PASSWORD")
@@ -73,8 +73,8 @@ class OracleOnH2Test extends H2Test {
     extract(table(options));
     extract(with(options, "--targetNames=t:fresh"));
 
-    assertThat(columns("t")).containsExactly("ID VARCHAR", "V VARCHAR");
-    assertThat(columns("fresh")).containsExactly("ID DECIMAL(38,0)", "V VARCHAR");
+    assertThat(columns("t")).containsExactly("ID VARCHAR", "V DECIMAL(38,9)");
+    assertThat(columns("fresh")).containsExactly("ID DECIMAL(38,0)", "V DECIMAL(38,9)");
     for (String stored : List.of("{t}", "{fresh}")) {
       assertThat(files("SELECT id FROM " + stored + " ORDER BY id"))
           .containsExactly("1", "9".repeat(38));

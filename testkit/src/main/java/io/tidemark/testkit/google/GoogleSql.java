@@ -56,6 +56,7 @@ final class GoogleSql {
           "COALESCE",
           "ERROR",
           "MOD",
+          "ROUND",
           "SUBSTR",
           "ROW_NUMBER",
           "ARRAY_TO_STRING",

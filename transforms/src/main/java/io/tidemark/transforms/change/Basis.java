@@ -2,6 +2,7 @@ package io.tidemark.transforms.change;
 
 import static java.util.Objects.requireNonNull;
 
+import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.schema.Stamp;
 import io.tidemark.transforms.schema.TableSchema;
@@ -44,7 +45,7 @@ public record Basis(
                             column.id(),
                             column.name(),
                             column.baseType(),
-                            requireNonNull(schema.forSource(column.name())).type()))
+                            storedAs(spec, schema, column.name())))
             .toList();
     return new Basis(
         snapshot.history(),
@@ -58,9 +59,15 @@ public record Basis(
         table.members());
   }
 
+  /** An inferred type changes only by widening, which leaves every stored value as it is. */
+  private static String storedAs(TableSpec spec, TableSchema schema, String column) {
+    ColumnType type = requireNonNull(schema.forSource(column)).type();
+    return (spec.infersType(column) && type.isExactNumber()) ? "number" : type.toString();
+  }
+
   /**
-   * Whether it describes this very table. A dump that is restored elsewhere may give another table,
-   * or other columns, the same ids.
+   * * Whether it describes this very table. A dump that is restored elsewhere may give another
+   * table, or other columns, the same ids.
    */
   public boolean isOf(String databaseId, SourceTable other) {
     return table.equals(other.identity())

@@ -1,5 +1,6 @@
 package io.tidemark.transforms.engine;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.tidemark.transforms.fault.TidemarkException;
@@ -142,7 +143,12 @@ public final class KeyComparison {
                 switch (column.type().list() ? ColumnType.Kind.TEXT : column.type().kind()) {
                   case BOOLEAN -> "left(%s::VARCHAR, 1)".formatted(sql.name(column));
                   case BYTES -> "'\\x' || lower(hex(%s))".formatted(sql.name(column));
-                  default -> sql.name(column) + "::VARCHAR";
+                  default ->
+                      (column.type().scale() > 0
+                              && spec.infersType(requireNonNull(column.source())))
+                          // The source has not filled the scale with zeros.
+                          ? "rtrim(rtrim(%s::VARCHAR, '0'), '.')".formatted(sql.name(column))
+                          : sql.name(column) + "::VARCHAR";
                 })
         .collect(joining(", "));
   }

@@ -20,6 +20,7 @@ import io.tidemark.transforms.pushdown.PushdownEngine;
 import io.tidemark.transforms.run.InlineRun;
 import io.tidemark.transforms.run.Passes;
 import io.tidemark.transforms.run.Run;
+import io.tidemark.transforms.schema.NumberExtent;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -152,7 +153,8 @@ public final class StepRunner {
         throw new TidemarkException(
             noted == null ? "The runner returned none of its ranges." : noted.message());
       }
-      return (record.snapshotLost() != null && step.retryCount() > 0)
+      return (record.snapshotLost() != null
+              && (step.retryCount() > 0 || record.snapshotLost().equals(NumberExtent.NEEDED)))
           ? null
           : imported.add(new InlineRun.Finished(own.plan(), record));
     } finally {

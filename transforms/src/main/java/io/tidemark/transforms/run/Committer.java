@@ -10,6 +10,7 @@ import io.tidemark.transforms.plan.RunPlan;
 import io.tidemark.transforms.plan.RunRecord;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.plan.TargetPlan;
+import io.tidemark.transforms.schema.NumberExtent;
 import io.tidemark.transforms.store.Json;
 import io.tidemark.transforms.target.Change;
 import io.tidemark.transforms.target.Draft;
@@ -230,7 +231,9 @@ public final class Committer {
           .allMatch(failure -> failure.kind() == Failure.Kind.PERMANENT)) {
         spent.put(planned.name(), planned.expected());
       }
-      target.recordFailure(run.id(), failed);
+      if (!NumberExtent.NEEDED.equals(veto)) {
+        target.recordFailure(run.id(), failed);
+      }
     } catch (TidemarkException alsoBroken) {
       // The run's record still carries the first cause.
     }

@@ -16,6 +16,7 @@ import io.tidemark.transforms.target.Target;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
 import java.util.function.Function;
 import java.util.function.Predicate;
@@ -91,7 +92,10 @@ public final class InlineRun {
                 table ->
                     Verification.copyOf(
                         table,
-                        table.spec().withColumns(name -> schema.forSource(name) != null),
+                        table
+                            .spec()
+                            .withColumns(name -> schema.forSource(name) != null)
+                            .withTypes(Map.of(), Set.of()),
                         "copy",
                         null,
                         schema,

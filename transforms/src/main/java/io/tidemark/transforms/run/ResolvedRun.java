@@ -6,6 +6,7 @@ import io.tidemark.transforms.plan.RunPlan;
 import io.tidemark.transforms.source.SourceSession;
 import io.tidemark.transforms.target.Output;
 import java.util.Iterator;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
@@ -32,23 +33,41 @@ public final class ResolvedRun {
     Run first = attempts.get();
     Iterator<Run> runs = Stream.iterate(first, earlier -> attempts.get()).iterator();
     AtomicBoolean mayRetry = new AtomicBoolean(first.settings().load().retriesFirstConnection());
+    NumberInference numbers = new NumberInference(first);
     return first
         .retry()
         .on(
             Set.of(Failure.Kind.PASSING, Failure.Kind.CONTESTED, Failure.Kind.SNAPSHOT_LOST),
             () -> {
-              try {
-                return once(runs.next(), () -> mayRetry.set(true), work);
-              } catch (TidemarkException e) {
-                throw mayRetry.get()
-                    ? e
-                    : new TidemarkException(Failure.Kind.PERMANENT, e.failure().message(), e);
+              // An attempt that is spent on the types of numbers is no retry.
+              Optional<T> result = Optional.empty();
+              while (result.isEmpty()) {
+                try {
+                  result =
+                      once(
+                          runs.next(),
+                          numbers,
+                          () -> mayRetry.set(true),
+                          resolved ->
+                              numbers.measure(resolved)
+                                  ? Optional.empty()
+                                  : Optional.of(work.apply(resolved)));
+                } catch (TidemarkException e) {
+                  if (!numbers.startsMeasuring(e.failure())) {
+                    throw mayRetry.get()
+                        ? e
+                        : new TidemarkException(Failure.Kind.PERMANENT, e.failure().message(), e);
+                  }
+                  listener.waiting(e.failure().message());
+                }
               }
+              return result.get();
             },
             listener::retrying);
   }
 
-  private static <T> T once(Run run, Runnable onConnected, Function<ResolvedRun, T> work) {
+  private static <T> T once(
+      Run run, NumberInference numbers, Runnable onConnected, Function<ResolvedRun, T> work) {
     Output output = run.output();
     if (run.purpose() == Purpose.EXTRACT) {
       output.prepareToWrite();
@@ -71,7 +90,7 @@ public final class ResolvedRun {
       live.release = session::release;
       RunPlan plan;
       try {
-        plan = new Resolver(run, session, output).resolve();
+        plan = new Resolver(run, session, output, numbers.extents()).resolve();
       } catch (TidemarkException e) {
         Failure cause = lost.get();
         throw cause == null ? e : new TidemarkException(cause);

@@ -17,6 +17,7 @@ import io.tidemark.transforms.plan.RunPlan;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.plan.TargetPlan;
+import io.tidemark.transforms.schema.NumberExtent;
 import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.schema.TableSpec;
@@ -50,6 +51,7 @@ final class Resolver {
   private final SourceSession session;
   private final Output output;
   private final Purpose purpose;
+  private final Map<String, Map<String, NumberExtent>> extents;
   private final List<TableReport> refused = new ArrayList<>();
   private final Map<String, Failure> contested = new TreeMap<>();
   private final List<BadOptionException> misfits = new ArrayList<>();
@@ -59,7 +61,12 @@ final class Resolver {
   /** Why rows may change with no write, by the labels of the tables where they may. */
   private final Map<String, String> changesUnseen = new HashMap<>();
 
-  Resolver(Run run, SourceSession session, Output output) {
+  Resolver(
+      Run run,
+      SourceSession session,
+      Output output,
+      Map<String, Map<String, NumberExtent>> extents) {
+    this.extents = extents;
     this.run = run;
     this.settings = run.settings();
     this.session = session;
@@ -204,7 +211,8 @@ final class Resolver {
           .ifPresent(fits::add);
     }
     if (!fits.isEmpty()) {
-      unlessRefused(fits.stream().map(SourceFit::spec).toList(), () -> opened.get().plan(fits))
+      unlessRefused(
+              fits.stream().map(SourceFit::spec).toList(), () -> opened.get().plan(fits, extents))
           .ifPresent(
               plan -> {
                 targets.put(name, plan);

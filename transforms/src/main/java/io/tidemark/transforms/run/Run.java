@@ -159,13 +159,16 @@ public record Run(
 
   /** Returns a reader that takes its share of the byte limit. */
   RangeReader reader(RunPlan plan) {
+    return reader(source(), plan);
+  }
+
+  RangeReader reader(Source from, RunPlan plan) {
     Long limit = settings.load().maxBytesPerSecond();
     int lanes = Math.max(1, Math.min(plan.readers(), plan.ranges().size()));
-    return source()
-        .reader(
-            id,
-            plan.snapshot(),
-            new Throttle(limit == null ? Double.POSITIVE_INFINITY : (double) limit / lanes));
+    return from.reader(
+        id,
+        plan.snapshot(),
+        new Throttle(limit == null ? Double.POSITIVE_INFINITY : (double) limit / lanes));
   }
 
   /**

@@ -10,6 +10,7 @@ import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.DeleteLimit;
 import io.tidemark.transforms.plan.Retention;
 import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.schema.TableSpec;
@@ -19,6 +20,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -30,7 +32,7 @@ final class SourceFit {
   private final @Nullable SourceState stored;
   private final Map<String, String> renames;
   private final List<String> notes = new ArrayList<>();
-  private final TableSpec spec;
+  private TableSpec spec;
   private boolean redefines;
   private @Nullable DeleteLimit deleteLimit;
 
@@ -150,6 +152,10 @@ final class SourceFit {
   void limitBy(Redefinition redefinition) {
     redefines = redefinition.check();
     deleteLimit = redefinition.deleteLimit();
+  }
+
+  void setTypes(Map<String, ColumnType> types, Set<String> provisional) {
+    spec = spec.withTypes(types, provisional);
   }
 
   void note(String change) {

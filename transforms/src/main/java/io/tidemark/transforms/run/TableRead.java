@@ -26,6 +26,7 @@ import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -59,7 +60,7 @@ public record TableRead(Run run, RunPlan plan, TableSchema schema) implements Se
       session.close();
       session.changedTables().forEach(TableRead::refuse);
       TableSchema schema =
-          Drift.of(null, List.of(spec), Map.of(), false, false, false)
+          Drift.of(null, List.of(spec), Map.of(), Set.of(), false, false, false)
               .schema()
               .only(List.copyOf(spec.columns().keySet()));
       Selection everything =

@@ -7,6 +7,7 @@ import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.TargetPlan;
 import io.tidemark.transforms.schema.Drift;
+import io.tidemark.transforms.schema.NumberExtent;
 import io.tidemark.transforms.schema.Stamp;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.source.SourceSession;
@@ -130,10 +131,12 @@ final class TargetFit {
     return fit;
   }
 
-  TargetPlan plan(List<SourceFit> fits) {
+  TargetPlan plan(List<SourceFit> fits, Map<String, Map<String, NumberExtent>> extents) {
     if (!onlyCompares) {
       requireOwnFiles(fits);
     }
+    StoredTypes types = new StoredTypes(target, state.schema(), fits, onlyCompares || shared);
+    types.inferNumbers(extents);
     SourceFit first = fits.get(0);
     boolean namesSources = shared || (state.schema() != null && state.schema().namesSources());
     List<TableSpec> specs = fits.stream().map(SourceFit::spec).toList();
@@ -145,6 +148,7 @@ final class TargetFit {
                     state.schema(),
                     specs,
                     first.renames(),
+                    types.converted(),
                     onlyCompares || shared || !first.replaces(),
                     onlyCompares || shared || first.keepsPast(),
                     namesSources)

@@ -171,6 +171,8 @@ public final class Verification {
             spec.table(),
             name,
             spec.columns(),
+            spec.overridden(),
+            spec.provisional(),
             spec.key(),
             spec.keyEnforced(),
             spec.stamp(),

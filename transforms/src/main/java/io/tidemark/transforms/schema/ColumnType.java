@@ -21,6 +21,12 @@ public record ColumnType(Kind kind, int precision, int scale, boolean list)
   /** The most decimal digits that always fit a long. */
   public static final int LONG_PRECISION = 18;
 
+  /**
+   * What a number with no declared precision is stored as, if its values allow. It is BigQuery's
+   * NUMERIC.
+   */
+  public static final ColumnType USUAL_NUMBER = decimal(MAX_PRECISION, 9);
+
   private static final Pattern DECIMAL =
       Pattern.compile("(?:decimal|numeric)\\((\\d{1,3})(?:,(\\d{1,3}))?\\)");
 
@@ -123,7 +129,7 @@ public record ColumnType(Kind kind, int precision, int scale, boolean list)
     return kind == Kind.DATE || kind == Kind.TIMESTAMP || kind == Kind.TIMESTAMPTZ;
   }
 
-  private boolean isExactNumber() {
+  public boolean isExactNumber() {
     return isInteger() || kind == Kind.DECIMAL;
   }
 
@@ -157,7 +163,7 @@ public record ColumnType(Kind kind, int precision, int scale, boolean list)
   }
 
   /** Returns the narrowest type that holds every value of both, or null if there is none. */
-  @Nullable ColumnType widerWith(ColumnType other) {
+  public @Nullable ColumnType widerWith(ColumnType other) {
     if (equals(other)) {
       return this;
     }

@@ -59,6 +59,7 @@ public record Drift(
    *
    * @param stored the target's schema, or null if it is new
    * @param renames source columns that were renamed, old name to new
+   * @param converted source columns whose stored values are known to fit their new type
    * @param keepsStoredRows whether stored rows outlive the run, so that types can only widen
    * @param keepsDropped whether a column that no table has any more stays
    * @param namesSources whether several tables feed the target
@@ -67,6 +68,7 @@ public record Drift(
       @Nullable TableSchema stored,
       List<TableSpec> specs,
       Map<String, String> renames,
+      Set<String> converted,
       boolean keepsStoredRows,
       boolean keepsDropped,
       boolean namesSources) {
@@ -113,7 +115,7 @@ public record Drift(
               names.computeIfAbsent(source, name -> freeName(destination.columnName(name), taken)),
               type == null
                   ? old.type()
-                  : (keepsStoredRows || staysText(old, source, specs))
+                  : (keepsStoredRows && !converted.contains(source))
                       ? widen(old, type, specs.get(0).target())
                       : type,
               source);
@@ -178,20 +180,6 @@ public record Drift(
               });
     }
     return wanted;
-  }
-
-  /**
-   * Readers of a stored table rely on its types, so an inferred one does not take the place of
-   * text.
-   */
-  private static boolean staysText(Column stored, String source, List<TableSpec> specs) {
-    return stored.type().equals(ColumnType.of(ColumnType.Kind.TEXT))
-        && specs.stream()
-            .flatMap(spec -> spec.copiedColumns().stream())
-            .anyMatch(
-                column ->
-                    column.name().equals(source)
-                        && column.baseType().equals(SourceColumn.INFERRED_NUMBER));
   }
 
   private static ColumnType widen(Column stored, ColumnType wanted, String target) {

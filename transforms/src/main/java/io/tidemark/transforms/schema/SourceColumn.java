@@ -12,6 +12,8 @@ import org.jspecify.annotations.Nullable;
  * @param typeNames what users may call its type, the declared name first
  * @param baseType tells the source how to select it
  * @param type what it is stored as unless users say otherwise
+ * @param firstGuess for a number that declares no precision, the type to store it as unless its
+ *     values need another. Null for any other column
  * @param orderable whether the source can cut ranges on it
  * @param fine whether it is a time with digits beyond microseconds
  */
@@ -22,6 +24,7 @@ public record SourceColumn(
     List<String> typeNames,
     String baseType,
     ColumnType type,
+    @Nullable ColumnType firstGuess,
     boolean notNull,
     boolean readable,
     boolean orderable,
@@ -29,9 +32,6 @@ public record SourceColumn(
     @Nullable String comment)
     implements Serializable {
   public static final int NO_ID = 0;
-
-  /** The base type of a number whose type was chosen from its values, since it declares none. */
-  public static final String INFERRED_NUMBER = "inferred number";
 
   /** Returns this column as another expression gives it. */
   public SourceColumn as(String expression) {
@@ -42,6 +42,7 @@ public record SourceColumn(
         typeNames,
         baseType,
         type,
+        firstGuess,
         notNull,
         readable,
         orderable,
@@ -52,13 +53,41 @@ public record SourceColumn(
   /** Returns this column as one that may hold NULL. */
   public SourceColumn nullable() {
     return new SourceColumn(
-        name, id, sql, typeNames, baseType, type, false, readable, orderable, fine, comment);
+        name,
+        id,
+        sql,
+        typeNames,
+        baseType,
+        type,
+        firstGuess,
+        false,
+        readable,
+        orderable,
+        fine,
+        comment);
   }
 
   /** Returns this column with another type. */
   public SourceColumn typed(List<String> names, String base, ColumnType stored) {
     return new SourceColumn(
-        name, id, sql, names, base, stored, notNull, readable, orderable, fine, comment);
+        name, id, sql, names, base, stored, null, notNull, readable, orderable, fine, comment);
+  }
+
+  /** Returns this column as a number whose values choose its type. */
+  public SourceColumn guessing(ColumnType guess) {
+    return new SourceColumn(
+        name,
+        id,
+        sql,
+        typeNames,
+        baseType,
+        type,
+        guess.asList(type.list()),
+        notNull,
+        readable,
+        orderable,
+        fine,
+        comment);
   }
 
   public static List<String> sqlOf(List<SourceColumn> columns) {

@@ -5,6 +5,7 @@ import java.io.Serializable;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -12,6 +13,9 @@ import org.jspecify.annotations.Nullable;
  * A source table with the user's options applied.
  *
  * @param columns the source columns that are copied and the types asked for, in source order
+ * @param overridden those of the columns whose type {@code --columnTypes} gives
+ * @param provisional those whose type is a guess, so that a value which does not fit calls for a
+ *     new plan
  * @param key what identifies a row; empty if nothing does
  * @param keyEnforced whether the source guarantees that the key is unique
  */
@@ -19,6 +23,8 @@ public record TableSpec(
     SourceTable table,
     String target,
     Map<String, ColumnType> columns,
+    Set<String> overridden,
+    Set<String> provisional,
     List<String> key,
     boolean keyEnforced,
     @Nullable Stamp stamp,
@@ -48,11 +54,37 @@ public record TableSpec(
   public TableSpec withColumns(Predicate<String> kept) {
     Map<String, ColumnType> some = new LinkedHashMap<>(columns);
     some.keySet().removeIf(kept.negate());
-    return new TableSpec(table, target, some, key, keyEnforced, stamp, mode, destination);
+    return new TableSpec(
+        table, target, some, overridden, provisional, key, keyEnforced, stamp, mode, destination);
   }
 
   public TableSpec withTarget(String name) {
-    return new TableSpec(table, name, columns, key, keyEnforced, stamp, mode, destination);
+    return new TableSpec(
+        table, name, columns, overridden, provisional, key, keyEnforced, stamp, mode, destination);
+  }
+
+  /** Returns this spec with other types for some of its columns. */
+  public TableSpec withTypes(Map<String, ColumnType> types, Set<String> guessed) {
+    Map<String, ColumnType> all = new LinkedHashMap<>(columns);
+    all.replaceAll(types::getOrDefault);
+    return new TableSpec(
+        table,
+        target,
+        all,
+        overridden,
+        Set.copyOf(guessed),
+        key,
+        keyEnforced,
+        stamp,
+        mode,
+        destination);
+  }
+
+  /** Whether a column is a number whose values choose its type. */
+  public boolean infersType(String column) {
+    return columns.containsKey(column)
+        && !overridden.contains(column)
+        && table.column(column).firstGuess() != null;
   }
 
   /** Returns the catalogue's description of the columns that are copied. */

@@ -13,6 +13,7 @@ import io.tidemark.options.WriteMode;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -88,8 +89,13 @@ public final class TableSpecs {
 
   private TableSpec specify(SourceTable table, String target, Map<NamePattern, Boolean> byColumn) {
     Map<String, ColumnType> columns = new LinkedHashMap<>();
+    Set<String> overridden = new HashSet<>();
     for (SourceColumn column : projection(table)) {
-      columns.put(column.name(), typeOf(table, column, byColumn));
+      ColumnType type = overrideOf(table, column, byColumn);
+      columns.put(column.name(), requireNonNullElse(type, destination.typeOf(column)));
+      if (type != null) {
+        overridden.add(column.name());
+      }
     }
     List<String> key = key(table);
     Stamp stamp = stamp(table);
@@ -104,7 +110,9 @@ public final class TableSpecs {
             && key.stream()
                 .map(table::column)
                 .allMatch(column -> column.notNull() && !column.fine());
-    TableSpec spec = new TableSpec(table, target, columns, key, enforced, stamp, mode, destination);
+    TableSpec spec =
+        new TableSpec(
+            table, target, columns, overridden, Set.of(), key, enforced, stamp, mode, destination);
     if (spec.storesChanges()) {
       requireComparable(spec);
     }
@@ -218,9 +226,9 @@ public final class TableSpecs {
     return byColumn;
   }
 
-  private ColumnType typeOf(
+  private @Nullable ColumnType overrideOf(
       SourceTable table, SourceColumn column, Map<NamePattern, Boolean> byColumn) {
-    ColumnType type = destination.typeOf(column);
+    ColumnType type = null;
     int bestRank = 0;
     for (NamePattern.Assignment override : settings.columnTypes()) {
       NamePattern name = override.name();
@@ -234,7 +242,8 @@ public final class TableSpecs {
         type = ColumnType.parse(override.value());
       }
     }
-    if (!type.equals(destination.typeOf(column))
+    if (type != null
+        && !type.equals(destination.typeOf(column))
         && !column.type().canBeReadAs(type)
         && !isUnboundedNumber(column, type)) {
       throw new BadOptionException(

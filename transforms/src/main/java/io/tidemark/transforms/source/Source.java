@@ -25,6 +25,11 @@ public interface Source {
     return () -> {};
   }
 
+  /** Returns the source of the rows as they are before a user's transform. */
+  default Source plain() {
+    return this;
+  }
+
   /** Returns a reader, which connects when it is first used and again after a fault. */
   RangeReader reader(String runId, Snapshot snapshot, Throttle throttle);
 }

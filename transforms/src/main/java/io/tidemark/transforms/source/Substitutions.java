@@ -10,6 +10,7 @@ import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.Destination;
+import io.tidemark.transforms.schema.NumberExtent;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -41,6 +42,10 @@ public final class Substitutions {
 
   /** Notes a value of the current batch that has become NULL. */
   public void invalid(int field, int row, String reason) {
+    if (isStored(field)
+        && table.spec().provisional().contains(table.fields().get(field).column())) {
+      throw new TidemarkException(NumberExtent.NEEDED);
+    }
     nulled(field, row, reason, onInvalidValue == TableSettings.OnInvalidValue.FAIL);
   }
 

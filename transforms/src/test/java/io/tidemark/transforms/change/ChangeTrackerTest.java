@@ -12,6 +12,7 @@ import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.schema.TableSpec;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -43,6 +44,8 @@ class ChangeTrackerTest {
           TABLE,
           "t",
           Map.of(),
+          Set.of(),
+          Set.of(),
           List.of("id"),
           true,
           new Stamp("changed", COUNTER, false),

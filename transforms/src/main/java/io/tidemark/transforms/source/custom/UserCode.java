@@ -51,6 +51,7 @@ final class UserCode {
         List.of(type.toString()),
         type.toString(),
         type,
+        null,
         false,
         true,
         false,

@@ -56,12 +56,11 @@ public final class OracleDialect implements JdbcDialect {
       return Mapping.of("timestamptz", ColumnType.Kind.TIMESTAMPTZ, true);
     }
     return switch (type.name()) {
-      // With no precision, or as a FLOAT, a NUMBER has up to 40 digits at any scale.
       case "number" ->
           new Mapping(
               "numeric",
               ColumnType.decimalOrText(
-                  type.scale() == NO_SCALE ? 0 : type.precision(), type.scale()),
+                  declaresNoPrecision(type) ? 0 : type.precision(), type.scale()),
               true);
       case "raw" -> Mapping.of("bytes", ColumnType.Kind.BYTES, true);
       case "binary_float" -> Mapping.of("float", ColumnType.Kind.FLOAT32, false);
@@ -69,6 +68,14 @@ public final class OracleDialect implements JdbcDialect {
       case "date" -> Mapping.of("date", ColumnType.Kind.TIMESTAMP, true);
       default -> JdbcDialect.super.map(type);
     };
+  }
+
+  /** With no precision, or as a FLOAT, a NUMBER has up to 40 digits at any scale. */
+  @Override
+  public boolean declaresNoPrecision(JdbcType number) {
+    return number.precision() <= 0
+        || number.precision() > ColumnType.MAX_PRECISION
+        || number.scale() == NO_SCALE;
   }
 
   @Override

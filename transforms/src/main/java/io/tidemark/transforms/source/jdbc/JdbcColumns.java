@@ -3,6 +3,7 @@ package io.tidemark.transforms.source.jdbc;
 import io.tidemark.options.BadOptionException;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.SourceColumn;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
@@ -141,6 +142,9 @@ final class JdbcColumns implements ColumnProbe {
         List.of(type.name()),
         mapping.baseType(),
         mapping.type(),
+        (mapping.baseType().equals("numeric") && dialect.declaresNoPrecision(type))
+            ? ColumnType.USUAL_NUMBER
+            : null,
         notNull,
         readable,
         mapping.orderable(),

@@ -118,6 +118,10 @@ public interface JdbcDialect extends Dialect {
     };
   }
 
+  default boolean declaresNoPrecision(JdbcType number) {
+    return number.precision() <= 0;
+  }
+
   @Override
   default String select(SourceColumn column, ColumnType wanted) {
     return column.sql();

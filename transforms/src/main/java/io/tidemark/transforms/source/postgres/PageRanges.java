@@ -17,6 +17,7 @@ final class PageRanges {
           List.of("tid"),
           "tid",
           ColumnType.of(ColumnType.Kind.TEXT),
+          null,
           true,
           true,
           true,

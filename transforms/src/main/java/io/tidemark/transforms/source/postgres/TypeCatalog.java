@@ -151,18 +151,23 @@ final class TypeCatalog {
                 || (!baseType.startsWith(OTHER)
                     && !UNORDERED.contains(baseType)
                     && !baseType.startsWith("reg")));
-    return new SourceColumn(
-        name,
-        number,
-        POSTGRES.quote(name),
-        typeNames,
-        baseType,
-        neutral(baseType, value).asList(isList),
-        notNull,
-        readable,
-        orderable,
-        false,
-        comment);
+    SourceColumn column =
+        new SourceColumn(
+            name,
+            number,
+            POSTGRES.quote(name),
+            typeNames,
+            baseType,
+            neutral(baseType, value).asList(isList),
+            null,
+            notNull,
+            readable,
+            orderable,
+            false,
+            comment);
+    return (baseType.equals("numeric") && value.typmod() < TYPMOD_OFFSET)
+        ? column.guessing(ColumnType.USUAL_NUMBER)
+        : column;
   }
 
   /** Returns what the text of this type's values depends on. */

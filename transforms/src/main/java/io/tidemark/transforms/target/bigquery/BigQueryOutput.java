@@ -20,6 +20,7 @@ import io.tidemark.transforms.target.Target;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.function.Consumer;
 
 /**
@@ -108,7 +109,9 @@ public final class BigQueryOutput implements Output {
           .allMatch(
               one ->
                   Layout.matches(
-                          name, one, Drift.of(null, one, Map.of(), false, false, true).schema())
+                          name,
+                          one,
+                          Drift.of(null, one, Map.of(), Set.of(), false, false, true).schema())
                       .isEmpty())) {
         throw new BadOptionException(
             "--%s: no copied column is called %s.%s"

@@ -24,6 +24,7 @@ class VendorSqlTest {
         List.of(type),
         mapping.baseType(),
         mapping.type(),
+        null,
         false,
         true,
         mapping.orderable(),

@@ -32,6 +32,7 @@ class StandardSqlJudgeTest {
                           List.of(),
                           "text",
                           ColumnType.of(ColumnType.Kind.TEXT),
+                          null,
                           false,
                           true,
                           true,
