@@ -39,7 +39,8 @@ class BareNumericTest extends DatabaseTest {
                     + " (PARTITION"
                     + " BY id)"
                     + " ORDER"
-                    + " BY id")) // The BigQuery stand-in holds a BIGNUMERIC as a record that ends in its digits.
+                    + " BY id")) // The BigQuery stand-in holds a BIGNUMERIC as a record that ends
+                                 // in its digits.
         .map(text -> new BigDecimal(text.replaceAll(".*digits': |[}']", "")))
         .usingElementComparator(BigDecimal::compareTo)
         .isEqualTo(

@@ -154,6 +154,7 @@ final class Resolver {
           settings.tables(),
           settings.changes(),
           output.destination(),
+          session::hasType,
           (table, target, cause) -> {
             Failure problem = locked.get(table.label());
             if (problem == null) {

@@ -33,6 +33,7 @@ final class SourceFit {
   private final Map<String, String> renames;
   private final List<String> notes = new ArrayList<>();
   private TableSpec spec;
+  private boolean reloads;
   private boolean redefines;
   private @Nullable DeleteLimit deleteLimit;
 
@@ -158,6 +159,11 @@ final class SourceFit {
     spec = spec.withTypes(types, provisional);
   }
 
+  /** Has a mirror replaced whole, as if this were its first run. */
+  void reload() {
+    reloads = true;
+  }
+
   void note(String change) {
     notes.add(change);
   }
@@ -180,7 +186,8 @@ final class SourceFit {
       return spec.mode() != WriteMode.APPEND;
     }
     return stored != null
-        && (stored.mode() != WriteMode.MERGE
+        && (reloads
+            || stored.mode() != WriteMode.MERGE
             || !stored.key().stream()
                 .map(name -> renames.getOrDefault(name, name))
                 .toList()

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.tidemark.transforms.batch.JavaValues;
 import io.tidemark.transforms.engine.TableQueries;
+import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.NumberExtent;
@@ -19,6 +20,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
 /** Settles the types that depend on what a target already holds. */
@@ -104,6 +106,73 @@ final class StoredTypes {
     }
     converted.add(name);
     return wider;
+  }
+
+  /**
+   * Applies {@code --columnTypes} to the stored rows, or fails. The first case that applies
+   * decides:
+   *
+   * <ol>
+   *   <li>A type that holds every value of the stored one needs only the usual rewrite.
+   *   <li>A table that keeps nothing which its source lacks is loaded again.
+   *   <li>Stored numbers, and text that holds numbers, become an exact number if it holds them all.
+   * </ol>
+   */
+  void applyOverrides() {
+    for (SourceFit fit : fits) {
+      for (String name : fit.spec().overridden()) {
+        ColumnType wanted = fit.spec().columns().get(name);
+        if (wanted == null) {
+          continue;
+        }
+        requireSameInOtherTables(fit, name, wanted);
+        Column column = storedColumn(fit, name);
+        if (column == null || !keepsRows(fit) || wanted.equals(column.type().widerWith(wanted))) {
+          continue;
+        }
+        if (!rowsMustStay && !fit.keepsPast()) {
+          fit.reload();
+          continue;
+        }
+        boolean convertible =
+            wanted.isExactNumber()
+                && !wanted.list()
+                && !column.type().list()
+                && (column.type().isExactNumber() || column.type().kind() == ColumnType.Kind.TEXT);
+        String misfit = convertible ? firstMisfit(column, wanted) : null;
+        if (!convertible || misfit != null) {
+          throw new TidemarkException(
+              "--columnTypes asks for %s as %s, but %s. Leave the option out, choose another type, or write to a new target with --targetNames."
+                  .formatted(
+                      name,
+                      wanted,
+                      misfit != null
+                          ? "that cannot hold the stored value "
+                              + StringUtils.abbreviate(misfit, 60)
+                          : "its stored rows have it as %s, which cannot be converted to that"
+                              .formatted(column.type())));
+        }
+        converted.add(name);
+      }
+    }
+  }
+
+  private void requireSameInOtherTables(SourceFit fit, String name, ColumnType wanted) {
+    for (SourceFit other : fits) {
+      ColumnType its = other.spec().columns().getOrDefault(name, wanted);
+      if (!wanted.equals(its.widerWith(wanted))) {
+        throw new TidemarkException(
+            "--columnTypes asks for %s of %s as %s, but %s feeds the same target with %s. Give them one type, as in --columnTypes='%s:%s'."
+                .formatted(
+                    name,
+                    fit.spec().table().label(),
+                    wanted,
+                    other.spec().table().label(),
+                    its,
+                    name,
+                    wanted));
+      }
+    }
   }
 
   /** Returns the source columns whose stored values are to be converted to their new type. */

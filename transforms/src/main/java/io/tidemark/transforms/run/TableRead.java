@@ -51,6 +51,7 @@ public record TableRead(Run run, RunPlan plan, TableSchema schema) implements Se
                   settings.tables(),
                   settings.changes(),
                   Destination.FILES,
+                  session::hasType,
                   (table, target, cause) -> {
                     throw cause;
                   })

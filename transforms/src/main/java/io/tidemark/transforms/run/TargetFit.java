@@ -102,14 +102,7 @@ final class TargetFit {
     SourceFit fit =
         new SourceFit(
             settings.changes(), spec, stored, state.schema(), session.databaseId(), shared);
-    if (spec.mode() == WriteMode.MERGE
-        && settings.changes().lastUpdated() != null
-        && settings.changes().detectDeletes()
-        && (stored == null || fit.replaces())) {
-      throw new BadOptionException(
-          "--lastUpdated would leave older rows out, but a merge holds every row of the source."
-              + " Narrow the table with --where instead.");
-    }
+
     String storedLabel =
         renamedSources.entrySet().stream()
             .filter(renamed -> renamed.getValue().equals(spec.table().label()))
@@ -137,6 +130,8 @@ final class TargetFit {
     }
     StoredTypes types = new StoredTypes(target, state.schema(), fits, onlyCompares || shared);
     types.inferNumbers(extents);
+    types.applyOverrides();
+    fits.forEach(this::requireEveryRowOfAMirror);
     SourceFit first = fits.get(0);
     boolean namesSources = shared || (state.schema() != null && state.schema().namesSources());
     List<TableSpec> specs = fits.stream().map(SourceFit::spec).toList();
@@ -157,6 +152,17 @@ final class TargetFit {
       target.check(plan, state, specs);
     }
     return plan;
+  }
+
+  private void requireEveryRowOfAMirror(SourceFit fit) {
+    if (fit.spec().mode() == WriteMode.MERGE
+        && settings.changes().lastUpdated() != null
+        && settings.changes().detectDeletes()
+        && (fit.stored() == null || fit.replaces())) {
+      throw new BadOptionException(
+          "--lastUpdated would leave older rows out, but a merge holds every row of the source."
+              + " Narrow the table with --where instead.");
+    }
   }
 
   private void requireOwnFiles(List<SourceFit> fits) {

@@ -18,6 +18,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -50,6 +51,7 @@ public final class TableSpecs {
       TableSettings settings,
       ChangeSettings changes,
       Destination destination,
+      Predicate<String> isSourceType,
       Misfits misfits) {
     TableSpecs specs = new TableSpecs(tables, settings, changes, destination);
     specs.requireMatches("columns", settings.columns());
@@ -63,7 +65,7 @@ public final class TableSpecs {
         "lastUpdatedColumn",
         changes.lastUpdatedColumns().stream().filter(NamePattern::isQualified).toList());
     Map<String, String> targets = TargetNames.of(tables, settings.targetNames(), destination);
-    Map<NamePattern, Boolean> byColumn = specs.overridesByColumn();
+    Map<NamePattern, Boolean> byColumn = specs.overridesByColumn(isSourceType);
     List<SourceTable> own =
         tables.stream().filter(table -> settings.share().has(table.path())).toList();
     List<TableSpec> result = new ArrayList<>();
@@ -204,7 +206,7 @@ public final class TableSpecs {
   }
 
   /** Decides for each override whether it names columns (true) or a source type (false). */
-  private Map<NamePattern, Boolean> overridesByColumn() {
+  private Map<NamePattern, Boolean> overridesByColumn(Predicate<String> isSourceType) {
     Map<NamePattern, Boolean> byColumn = new HashMap<>();
     for (NamePattern.Assignment override : settings.columnTypes()) {
       NamePattern name = override.name();
@@ -218,9 +220,11 @@ public final class TableSpecs {
             "--columnTypes: %s is both a column and a type. Write TABLE.%s for the column, or the type with its schema, such as pg_catalog.date."
                 .formatted(name, name));
       }
-      if (!isColumn && !isType) {
+      if (!isColumn && !isType && !isSourceType.test(name.text())) {
         throw unknownColumn("columnTypes", name, tables);
       }
+      // A mistake in a type that no column takes today would otherwise wait for one that does.
+      ColumnType.parse(override.value());
       byColumn.put(name, isColumn);
     }
     return byColumn;

@@ -44,6 +44,14 @@ public interface SourceSession extends AutoCloseable {
     return true;
   }
 
+  /**
+   * Whether the source has a type of this name, in any letter case, even if no selected column has
+   * it.
+   */
+  default boolean hasType(String name) {
+    return name.matches("(?i)numeric|decimal|number");
+  }
+
   /** Fails unless the table can be read as specified. */
   default void check(TableSpec spec) {}
 

@@ -124,6 +124,11 @@ public record TransformedSource(Source plain, ExtractSettings settings, Jars jar
       }
 
       @Override
+      public boolean hasType(String name) {
+        return session.hasType(name);
+      }
+
+      @Override
       public int spareConnections() {
         return session.spareConnections();
       }

@@ -17,6 +17,7 @@ import io.tidemark.transforms.schema.Stamp;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.source.Source;
 import io.tidemark.transforms.source.SourceSession;
+import java.sql.ResultSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -88,6 +89,24 @@ final class JdbcSession implements SourceSession {
   @Override
   public boolean hasTable(String label) {
     return catalog.names().all().stream().anyMatch(table -> table.label().equals(label));
+  }
+
+  @Override
+  public boolean hasType(String name) {
+    return SourceSession.super.hasType(name)
+        || link.ask(
+            database ->
+                database.with(
+                    connection -> {
+                      try (ResultSet types = connection.getMetaData().getTypeInfo()) {
+                        while (types.next()) {
+                          if (name.equalsIgnoreCase(types.getString("TYPE_NAME"))) {
+                            return true;
+                          }
+                        }
+                        return false;
+                      }
+                    }));
   }
 
   @Override

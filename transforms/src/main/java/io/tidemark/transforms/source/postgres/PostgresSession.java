@@ -112,6 +112,15 @@ final class PostgresSession implements SourceSession {
   }
 
   @Override
+  public boolean hasType(String name) {
+    // Every table has a type of its own name, which no one means here.
+    return database.queryOne(
+        "SELECT EXISTS (SELECT FROM pg_type t JOIN pg_namespace n ON n.oid = typnamespace LEFT JOIN pg_class c ON c.oid = typrelid WHERE coalesce(relkind, 'c') = 'c' AND lower(%s) IN (lower(typname), lower(format_type(t.oid, NULL)), lower(nspname || '.' || typname)))"
+            .formatted(POSTGRES.literal(name)),
+        row -> row.getBoolean(1));
+  }
+
+  @Override
   public int spareConnections() {
     return (int)
         Math.min(requireNonNull(server).spareConnections(), server.lockTableSize() / mostLocks);
