@@ -54,7 +54,9 @@ public interface TableOptions extends PipelineOptions {
 
   void setColumnTypes(String value);
 
-  @Description("For a value that its target type cannot hold: fail (default) or null.")
+  @Description(
+      "For a value that its target type cannot hold: fail (default), null, or round for a number"
+          + " with too many decimal places.")
   @Nullable String getOnInvalidValue();
 
   void setOnInvalidValue(String value);

@@ -71,7 +71,9 @@ public record TableSettings(
   /** What happens to a value that its target type cannot hold. */
   public enum OnInvalidValue {
     FAIL,
-    NULL
+    NULL,
+    /** Rounds a number to its type's scale, and fails on any other such value. */
+    ROUND
   }
 
   static TableSettings from(ExtractOptions options) {

@@ -89,8 +89,13 @@ final class ExtractCommand {
           Formats.count(table.infinities(), "infinite value")
               + " stored as the start of year 1 or the end of year 9999");
     }
-    if (table.invalidValues() > 0) {
-      remarks.add(Formats.count(table.invalidValues(), "invalid value") + " stored as NULL");
+    if (table.roundedValues() > 0) {
+      remarks.add(Formats.count(table.roundedValues(), "number") + " rounded");
+    }
+    if (table.invalidValues() > table.roundedValues()) {
+      remarks.add(
+          Formats.count(table.invalidValues() - table.roundedValues(), "invalid value")
+              + " stored as NULL");
     }
     return remarks;
   }

@@ -40,7 +40,7 @@ class BareNumericTest extends DatabaseTest {
                     + " BY id)"
                     + " ORDER"
                     + " BY id")) // The BigQuery stand-in holds a BIGNUMERIC as a record that ends
-                                 // in its digits.
+        // in its digits.
         .map(text -> new BigDecimal(text.replaceAll(".*digits': |[}']", "")))
         .usingElementComparator(BigDecimal::compareTo)
         .isEqualTo(

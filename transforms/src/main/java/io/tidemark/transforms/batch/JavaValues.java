@@ -104,6 +104,25 @@ public final class JavaValues {
                 SHOWN_CHARACTERS));
   }
 
+  /**
+   * Returns a number, or those of a list, rounded half away from zero to an exact type's scale. Any
+   * other value stays as it is.
+   */
+  public static Object rounded(Object value, ColumnType type) {
+    if (value instanceof Collection<?> || value instanceof Object[]) {
+      return (value instanceof Object[] array ? Stream.of(array) : ((Collection<?>) value).stream())
+          .map(each -> each == null ? null : rounded(each, type))
+          .toArray();
+    }
+    try {
+      return type.isExactNumber()
+          ? new BigDecimal(value.toString()).setScale(type.scale(), RoundingMode.HALF_UP)
+          : value;
+    } catch (NumberFormatException notANumber) {
+      return value;
+    }
+  }
+
   private static @Nullable Object elements(Object value, ColumnType type) {
     Object[] given =
         value instanceof Collection<?> list

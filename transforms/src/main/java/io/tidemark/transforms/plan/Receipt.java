@@ -20,6 +20,7 @@ public record Receipt(
     long guardOnly,
     long infinities,
     long invalidValues,
+    long roundedValues,
     boolean edgeKeys,
     long startedMillis,
     long finishedMillis,

@@ -15,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param rowsStored of the rows read, those that were new or changed
  * @param rowsResumed rows that an earlier attempt had read
  * @param guardOnlyRows of the rows stored, those that a filter on stamps alone would have missed
+ * @param roundedValues of the invalid values, those that were rounded and not stored as NULL
  * @param bytes the size of the files that hold the rows stored
  * @param bytesRewritten the size of the files that took the place of stored ones
  * @param rangeSeconds how long each range took or, of many, the slowest of each group
@@ -32,6 +33,7 @@ public record TableReport(
     long guardOnlyRows,
     long infinities,
     long invalidValues,
+    long roundedValues,
     long bytes,
     long bytesRewritten,
     int ranges,
@@ -85,6 +87,7 @@ public record TableReport(
         0,
         0,
         0,
+        0,
         watermark,
         List.of(),
         List.of(),
@@ -114,6 +117,7 @@ public record TableReport(
         guardOnlyRows,
         infinities,
         invalidValues,
+        roundedValues,
         fileBytes,
         rewrittenBytes,
         ranges,

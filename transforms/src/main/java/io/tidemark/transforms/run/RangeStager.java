@@ -100,6 +100,7 @@ final class RangeStager implements SourceLookup, AutoCloseable {
                     works.get(i).range().filter() == null ? 0 : shapers.get(i).guardOnlyRows(),
                     read.infinities(),
                     read.invalidValues(),
+                    read.roundedValues(),
                     shapers.get(i).sawEdgeKey(),
                     started,
                     System.currentTimeMillis(),

@@ -23,7 +23,11 @@ public interface RangeReader extends AutoCloseable {
    * @param counter an extractor's new counter, like its message
    */
   record Summary(
-      long infinities, long invalidValues, @Nullable String counter, @Nullable String message) {}
+      long infinities,
+      long invalidValues,
+      long roundedValues,
+      @Nullable String counter,
+      @Nullable String message) {}
 
   /** One of several pieces of a table that together hold each row once. */
   record Share(int index, int of) {}

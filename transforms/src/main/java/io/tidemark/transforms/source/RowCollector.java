@@ -32,6 +32,13 @@ public final class RowCollector {
     for (int i = 0; i < row.length; i++) {
       Object value = row[i];
       Object stored = value == null ? null : JavaValues.toStored(value, types[i]);
+      if (value != null && stored instanceof JavaValues.Unfit && substitutions.mayRound(i)) {
+        Object rounded = JavaValues.toStored(JavaValues.rounded(value, types[i]), types[i]);
+        if (!(rounded instanceof JavaValues.Unfit)) {
+          stored = rounded;
+          substitutions.rounded();
+        }
+      }
       if (stored instanceof JavaValues.Unfit unfit) {
         if (unfit.equals(ZERO_DATE)) {
           substitutions.placeholder(i, batches.rows(), unfit.reason());

@@ -30,6 +30,7 @@ public final class Substitutions {
   private @Nullable Invalid firstInvalid;
   private long infinities;
   private long invalidValues;
+  private long roundedValues;
 
   public Substitutions(TablePlan table, TableSettings.OnInvalidValue onInvalidValue) {
     this.table = table;
@@ -42,14 +43,37 @@ public final class Substitutions {
 
   /** Notes a value of the current batch that has become NULL. */
   public void invalid(int field, int row, String reason) {
-    if (isStored(field)
-        && table.spec().provisional().contains(table.fields().get(field).column())) {
+    if (isProvisional(field)) {
       throw new TidemarkException(NumberExtent.NEEDED);
     }
-    nulled(field, row, reason, onInvalidValue == TableSettings.OnInvalidValue.FAIL);
+    nulled(field, row, reason, onInvalidValue != TableSettings.OnInvalidValue.NULL);
   }
 
-  /** The same for a value that is the source's own way to say that there is none. */
+  /**
+   * Whether a field's numbers may be rounded. A key never is, and a type that can still widen does
+   * that.
+   */
+  public boolean mayRound(int field) {
+    return onInvalidValue == TableSettings.OnInvalidValue.ROUND
+        && isStored(field)
+        && !isKey(field)
+        && !isProvisional(field);
+  }
+
+  public void rounded() {
+    invalidValues++;
+    roundedValues++;
+  }
+
+  private boolean isProvisional(int field) {
+    return isStored(field)
+        && table.spec().provisional().contains(table.fields().get(field).column());
+  }
+
+  /**
+   * Notes a value that has become NULL because it is the source's own way to say that there is
+   * none.
+   */
   void placeholder(int field, int row, String reason) {
     nulled(field, row, reason, false);
   }
@@ -86,7 +110,7 @@ public final class Substitutions {
   }
 
   public RangeReader.Summary summary() {
-    return new RangeReader.Summary(infinities, invalidValues, null, null);
+    return new RangeReader.Summary(infinities, invalidValues, roundedValues, null, null);
   }
 
   private boolean isStored(int field) {
@@ -146,6 +170,9 @@ public final class Substitutions {
                 needsBytes ? "bytes" : "text",
                 isKey(invalid.field())
                     ? "; --onInvalidValue=null does not apply to a key"
-                    : ", or store NULL with --onInvalidValue=null"));
+                    : invalid.reason().contains("decimal places")
+                        ? ", round it with --onInvalidValue=round, or store NULL with"
+                              + " --onInvalidValue=null"
+                        : ", or store NULL with --onInvalidValue=null"));
   }
 }

@@ -93,6 +93,7 @@ public record Load(TablePlan table, List<Receipt> receipts, List<Receipt> kept) 
         guardOnlyRows,
         all().mapToLong(Receipt::infinities).sum(),
         all().mapToLong(Receipt::invalidValues).sum(),
+        all().mapToLong(Receipt::roundedValues).sum(),
         0,
         0,
         receipts.size(),

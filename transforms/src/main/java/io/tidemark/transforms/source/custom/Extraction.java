@@ -94,6 +94,7 @@ final class Extraction implements Extractor.Rows {
               return new RangeReader.Summary(
                   read.infinities(),
                   read.invalidValues(),
+                  read.roundedValues(),
                   result.counters().get(name),
                   result.message());
             })

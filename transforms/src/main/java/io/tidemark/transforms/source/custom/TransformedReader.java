@@ -51,9 +51,11 @@ record TransformedReader(
         .mapToObj(
             i -> {
               Summary before = read.get(i);
+              Summary after = stages.get(i).output.finish();
               return new Summary(
                   before.infinities(),
-                  before.invalidValues() + stages.get(i).output.finish().invalidValues(),
+                  before.invalidValues() + after.invalidValues(),
+                  before.roundedValues() + after.roundedValues(),
                   before.counter(),
                   before.message());
             })

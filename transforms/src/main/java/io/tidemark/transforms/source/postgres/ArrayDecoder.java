@@ -43,6 +43,11 @@ final class ArrayDecoder implements Decoder {
           }
 
           @Override
+          public boolean rounds() {
+            return surprises.rounds();
+          }
+
+          @Override
           public void invalid(int element, String reason) {
             while (lists.ends[row] <= element) {
               row++;

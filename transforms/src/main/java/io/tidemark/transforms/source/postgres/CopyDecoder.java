@@ -90,6 +90,15 @@ final class CopyDecoder implements Decoder.Surprises {
   }
 
   @Override
+  public boolean rounds() {
+    boolean rounds = substitutions.mayRound(currentField);
+    if (rounds) {
+      substitutions.rounded();
+    }
+    return rounds;
+  }
+
+  @Override
   public void invalid(int position, String reason) {
     substitutions.invalid(currentField, position, reason);
   }

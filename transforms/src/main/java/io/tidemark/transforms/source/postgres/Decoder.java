@@ -10,6 +10,9 @@ interface Decoder {
   interface Surprises {
     void infinity();
 
+    /** Asks whether a number with too many decimal places is to be rounded, and counts it if so. */
+    boolean rounds();
+
     /** The decoder has left NULL at the position. */
     void invalid(int position, String reason);
   }

@@ -4,12 +4,15 @@ import io.tidemark.transforms.batch.BytesVector;
 import io.tidemark.transforms.batch.ColumnVector;
 import io.tidemark.transforms.batch.LongVector;
 import io.tidemark.transforms.schema.ColumnType;
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.math.RoundingMode;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Turns a numeric into a decimal or an integer. It never rounds: a value that does not fit is
- * invalid.
+ * Turns a numeric into a decimal or an integer. It rounds only on request, and a value that does
+ * not fit is invalid.
  *
  * <p>On the wire a numeric is four 16-bit words (group count, weight, sign, scale), then its digits
  * in groups of four. The first group counts 10000^weight, and the last is not zero.
@@ -22,6 +25,9 @@ final class NumericDecoder implements Decoder {
   private static final int NAN = 0xC000;
   private static final long[] POWERS_OF_TEN =
       LongStream.iterate(1, power -> power * 10).limit(19).toArray();
+
+  private static final String TOO_PRECISE = "a number with too many decimal places";
+  private static final String TOO_LARGE = "a number that is too large";
 
   private final int scale;
   private final int integerDigits;
@@ -51,7 +57,7 @@ final class NumericDecoder implements Decoder {
     }
     for (int i = 0; i < fields.size; i++) {
       if (!vector.nulls[i]) {
-        String problem = decodeOne(fields.data, fields.starts[i], vector, i);
+        String problem = decodeOne(fields.data, fields.starts[i], vector, i, surprises);
         if (problem != null) {
           vector.nulls[i] = true;
           surprises.invalid(i, problem);
@@ -61,21 +67,26 @@ final class NumericDecoder implements Decoder {
   }
 
   /** Returns what is wrong with the value, or null once it is stored. */
-  private @Nullable String decodeOne(byte[] data, int start, ColumnVector vector, int position) {
+  private @Nullable String decodeOne(
+      byte[] data, int start, ColumnVector vector, int position, Surprises surprises) {
     long header = Fields.readLong(data, start);
     int sign = (int) (header >>> 16) & 0xFFFF;
     if (sign > NEGATIVE) {
       return sign == NAN ? "NaN" : "an infinity";
     }
-    String problem =
-        readMagnitude(data, start + HEADER_BYTES, (int) (header >>> 48), (short) (header >>> 32));
+    int groups = (int) (header >>> 48);
+    int weight = (short) (header >>> 32);
+    String problem = readMagnitude(data, start + HEADER_BYTES, groups, weight);
+    if (TOO_PRECISE.equals(problem) && surprises.rounds()) {
+      problem = readRounded(data, start + HEADER_BYTES, groups, weight);
+    }
     if (problem != null) {
       return problem;
     }
     boolean negative = sign == NEGATIVE;
     if (vector instanceof LongVector longs) {
       if (Long.compareUnsigned(low, negative ? largest + 1 : largest) > 0) {
-        return "a number that is too large";
+        return TOO_LARGE;
       }
       longs.values[position] = negative ? -low : low;
     } else {
@@ -96,7 +107,7 @@ final class NumericDecoder implements Decoder {
     int roomInFirst = integerDigits - weight * GROUP_DIGITS;
     if (roomInFirst < GROUP_DIGITS
         && (roomInFirst <= 0 || Fields.readShort(data, start) >= POWERS_OF_TEN[roomInFirst])) {
-      return "a number that is too large";
+      return TOO_LARGE;
     }
     // The power of ten that the last group counts, once the value is scaled.
     int shift = (weight - groups + 1) * GROUP_DIGITS + scale;
@@ -105,7 +116,7 @@ final class NumericDecoder implements Decoder {
     if (shift < 0) {
       int kept = shift > -GROUP_DIGITS ? last / (int) POWERS_OF_TEN[-shift] : 0;
       if (kept == 0 || kept * POWERS_OF_TEN[-shift] != last) {
-        return "a number with too many decimal places";
+        return TOO_PRECISE;
       }
       last = kept;
       lastDigits += shift;
@@ -118,6 +129,27 @@ final class NumericDecoder implements Decoder {
       multiplyAdd(POWERS_OF_TEN[Math.min(shift, ColumnType.LONG_PRECISION)], 0);
     }
     return null;
+  }
+
+  /** Rounds half away from zero, as PostgreSQL does. */
+  private @Nullable String readRounded(byte[] data, int start, int groups, int weight) {
+    // Only the first digit beyond the scale decides.
+    int used = Math.max(0, Math.min(groups, weight + 2 + scale / GROUP_DIGITS));
+    BigInteger digits = BigInteger.ZERO;
+    for (int group = 0; group < used; group++) {
+      digits =
+          digits
+              .multiply(BigInteger.valueOf(GROUP))
+              .add(BigInteger.valueOf(Fields.readShort(data, start + 2 * group)));
+    }
+    BigDecimal rounded =
+        new BigDecimal(digits, (used - weight - 1) * GROUP_DIGITS)
+            .setScale(scale, RoundingMode.HALF_UP);
+    high = rounded.unscaledValue().shiftRight(Long.SIZE).longValue();
+    low = rounded.unscaledValue().longValue();
+    return (rounded.signum() != 0 && rounded.precision() - scale > integerDigits)
+        ? TOO_LARGE
+        : null;
   }
 
   private void multiplyAdd(long factor, int addend) {
