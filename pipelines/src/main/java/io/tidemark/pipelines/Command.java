@@ -10,6 +10,7 @@ import io.tidemark.options.RollbackOptions;
 import io.tidemark.options.SnapshotOptions;
 import io.tidemark.options.StatusOptions;
 import io.tidemark.options.StoredTablesOptions;
+import io.tidemark.transforms.fault.Termination;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.run.Refusal;
 import java.util.Locale;
@@ -47,7 +48,12 @@ enum Command {
 
   ExitCode run(OutputOptions given, Terminal terminal) {
     ReportFile report = new ReportFile(given);
-    try {
+    try (Termination.Registration onSignal =
+        Termination.register(
+            () -> {
+              terminal.error(Termination.STOPPED.message());
+              report.write(new Refusal(false, Termination.STOPPED.message()));
+            })) {
       return switch (this) {
         case EXTRACT -> ExtractCommand.run((ExtractOptions) given, terminal, report);
         case RUN -> ModelCommand.run((ModelOptions) given, terminal, report);

@@ -8,6 +8,7 @@ import io.tidemark.options.OptionText;
 import io.tidemark.transforms.Access;
 import io.tidemark.transforms.Extract;
 import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.Termination;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.RunRecord;
 import io.tidemark.transforms.plan.TableReport;
@@ -109,7 +110,8 @@ public final class ExtractJob {
           listener,
           resolved -> {
             String folder = "tidemark-verify-" + resolved.run().id();
-            try {
+            try (Termination.Registration onSignal =
+                Termination.register(() -> temporary.delete(folder))) {
               if (temporary instanceof FolderStore folders) {
                 folders.createPrivateFolder(folder);
               }

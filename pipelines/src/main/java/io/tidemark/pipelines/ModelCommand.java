@@ -9,6 +9,7 @@ import io.tidemark.options.model.Step;
 import io.tidemark.transforms.Models;
 import io.tidemark.transforms.RunModel;
 import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.Termination;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.model.DryRun;
 import io.tidemark.transforms.model.ModelReport;
@@ -45,7 +46,8 @@ final class ModelCommand {
       return ExitCode.DONE;
     }
     ModelReport report;
-    try (Progress progress = new Progress(terminal)) {
+    try (Progress progress = new Progress(terminal);
+        Termination.Registration onSignal = Termination.register(run::forget)) {
       run.prepare();
       RuntimeException failure;
       try (SnapshotKeeper keeper = new SnapshotKeeper(run, progress)) {

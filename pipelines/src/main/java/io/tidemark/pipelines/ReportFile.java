@@ -4,6 +4,7 @@ import io.tidemark.options.BadOptionException;
 import io.tidemark.options.OptionText;
 import io.tidemark.options.OutputOptions;
 import io.tidemark.transforms.Access;
+import io.tidemark.transforms.fault.Termination;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.store.Json;
 import io.tidemark.transforms.store.LocalStore;
@@ -45,7 +46,7 @@ final class ReportFile {
 
   void write(Object report) {
     if (file != null) {
-      file.overwrite("", Json.write(report));
+      Termination.holdOff(() -> file.overwrite("", Json.write(report)));
     }
   }
 

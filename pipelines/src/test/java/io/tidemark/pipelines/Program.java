@@ -48,6 +48,10 @@ final class Program {
     process.destroyForcibly().waitFor();
   }
 
+  void terminate() {
+    process.destroy();
+  }
+
   /** Stops the process where it is, with its connections open. Returns false if it has ended. */
   boolean freeze() throws IOException, InterruptedException {
     return signal("-STOP");

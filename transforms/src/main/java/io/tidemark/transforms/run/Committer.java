@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.tidemark.options.LoadSettings;
 import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.Termination;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.RunPlan;
@@ -68,6 +69,31 @@ public final class Committer {
         Map.of());
   }
 
+  /**
+   * Notes for {@code status} the tables that a run will never commit. Their finished ranges stay
+   * for the next run.
+   */
+  static void recordTermination(Run run, RunPlan plan) {
+    Parallel.map(
+        plan.targets().values(),
+        run.output().concurrentCommits(),
+        planned -> {
+          Target target = run.output().target(planned.name());
+          if (target.finishOwnCommit(planned.expected(), run.id()).isEmpty()) {
+            target.recordFailure(
+                run.id(),
+                plan.tables().stream()
+                    .filter(table -> table.spec().target().equals(planned.name()))
+                    .map(
+                        table ->
+                            TableReport.failed(table.label(), planned.name(), Termination.STOPPED))
+                    .toList());
+          }
+          return planned;
+        });
+    run.notes().forget(null);
+  }
+
   /** Writes the report, if no launcher will, and throws if a table was not committed. */
   static void conclude(Run run, RunRecord record) {
     report(run, RunReport.of(record, run.launched(), List.of()));
@@ -116,11 +142,12 @@ public final class Committer {
             plan.targets().values(),
             run.output().concurrentCommits(),
             target -> {
-              List<TableReport> its =
-                  finish(
-                      target,
-                      byTarget.getOrDefault(target.name(), List.of()),
-                      lost != null ? lost : (stops && anyFailed.get()) ? STOPPED : null);
+              Failure veto = lost != null ? lost : (stops && anyFailed.get()) ? STOPPED : null;
+              List<TableReport> its = new ArrayList<>();
+              Termination.holdOff(
+                  () ->
+                      its.addAll(
+                          finish(target, byTarget.getOrDefault(target.name(), List.of()), veto)));
               if (its.stream()
                   .anyMatch(report -> report.status() != TableReport.Status.COMMITTED)) {
                 anyFailed.set(true);

@@ -1,6 +1,7 @@
 package io.tidemark.transforms.run;
 
 import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.Termination;
 import io.tidemark.transforms.plan.RunPlan;
 import java.util.Map;
 import java.util.Set;
@@ -19,6 +20,7 @@ final class LiveRun {
   private final Set<Integer> failedTables = ConcurrentHashMap.newKeySet();
   private final AtomicReference<Failure> snapshotLost = new AtomicReference<>();
   private @Nullable RunPlan plan;
+  private volatile Termination.Registration registration = () -> {};
 
   volatile RunListener listener = RunListener.NONE;
 
@@ -33,7 +35,16 @@ final class LiveRun {
   }
 
   static void remove(String runId) {
-    RUNS.remove(runId);
+    LiveRun removed = RUNS.remove(runId);
+    if (removed != null) {
+      removed.registration.close();
+    }
+  }
+
+  /** Sets what is done if the process is told to end while the run is live. */
+  synchronized void onTermination(Runnable cleanUp) {
+    registration.close();
+    registration = Termination.register(cleanUp);
   }
 
   synchronized RunPlan plan(Supplier<RunPlan> load) {

@@ -1,5 +1,6 @@
 package io.tidemark.transforms.run;
 
+import io.tidemark.transforms.fault.Termination;
 import io.tidemark.transforms.plan.Buckets;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.Range;
@@ -45,6 +46,7 @@ final class RangeStager implements SourceLookup, AutoCloseable {
 
   /** Reads ranges once, and tells {@code onRows} of each batch. A fault leaves no file behind. */
   List<Receipt> stage(List<Work> works, LongConsumer onRows) {
+    Termination.haltIfBegun();
     long started = System.currentTimeMillis();
     // Each open file holds a row group, and needs room beside it for its pages and batches.
     long rowGroupBytes =
@@ -86,6 +88,7 @@ final class RangeStager implements SourceLookup, AutoCloseable {
                               works.get(i).table(),
                               works.get(i).range(),
                               batch -> {
+                                Termination.haltIfBegun();
                                 files.get(i).write(shapers.get(i).shape(batch));
                                 onRows.accept(batch.rows());
                               }))

@@ -95,6 +95,9 @@ public final class ResolvedRun {
         Failure cause = lost.get();
         throw cause == null ? e : new TidemarkException(cause);
       }
+      if (run.purpose() == Purpose.EXTRACT) {
+        live.onTermination(() -> Committer.recordTermination(run, plan));
+      }
       return work.apply(new ResolvedRun(run, plan));
     }
   }

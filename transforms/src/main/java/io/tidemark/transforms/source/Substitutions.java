@@ -172,7 +172,7 @@ public final class Substitutions {
                     ? "; --onInvalidValue=null does not apply to a key"
                     : invalid.reason().contains("decimal places")
                         ? ", round it with --onInvalidValue=round, or store NULL with"
-                              + " --onInvalidValue=null"
+                            + " --onInvalidValue=null"
                         : ", or store NULL with --onInvalidValue=null"));
   }
 }

@@ -9,6 +9,7 @@ import io.tidemark.transforms.engine.SqlEngine;
 import io.tidemark.transforms.engine.TableQueries;
 import io.tidemark.transforms.engine.Workbench;
 import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.Termination;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.format.StoredFormat;
 import io.tidemark.transforms.parquet.RowFile;
@@ -159,6 +160,11 @@ final class DirectoryTarget implements Target {
 
   @Override
   public void commit(long expected, Change change) {
+    // A commit that is cut short leaves its folder unreadable until the next run.
+    Termination.holdOff(() -> commitAndPublish(expected, change));
+  }
+
+  private void commitAndPublish(long expected, Change change) {
     Manifest entry = log.read(expected + 1);
     if (entry == null) {
       Manifest previous = log.read(expected);
