@@ -33,7 +33,7 @@ public record Rewrite(
   /** A larger column chunk may be several pages, of unknown lengths. */
   private static final long ONE_PAGE_BYTES = 90L << 20;
 
-  private static final int VECTOR_ROWS = 2048;
+  static final int VECTOR_ROWS = 2048;
   private static final int MAX_ROW_GROUP_VECTORS = 60;
 
   /** Writes the file under a new name in a staging folder, durably, and describes it. */
@@ -119,7 +119,15 @@ public record Rewrite(
             + " FROM "
             + relation;
     return RowFile.write(
-        bench.store(), bench.path(file), input.schema(), sink -> bench.engine().scan(query, sink));
+        bench.store(),
+        bench.path(file),
+        input.schema(),
+        sink ->
+            WideRows.scan(
+                bench.engine(),
+                query,
+                input.schema().columns().stream().map(Column::type).toList(),
+                sink));
   }
 
   private String select(Function<Column, String> expression) {

@@ -35,7 +35,15 @@ public final class RowFile {
       Consumer<Consumer<@Nullable Object[]>> rows,
       Consumer<ColumnBatch> check) {
     try (OutputStream out = store.create(path)) {
-      BatchWriter writer = new BatchWriter(schema, out, ROW_GROUP_BYTES);
+      BatchWriter writer =
+          new BatchWriter(
+              schema,
+              out,
+              Math.min(
+                  ROW_GROUP_BYTES,
+                  Runtime.getRuntime().maxMemory()
+                      / 8
+                      / Runtime.getRuntime().availableProcessors()));
       BatchBuilder batches =
           new BatchBuilder(
               schema.columns().stream().map(Column::type).toList(),

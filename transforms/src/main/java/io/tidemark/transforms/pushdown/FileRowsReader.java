@@ -6,6 +6,7 @@ import io.tidemark.transforms.batch.BatchBuilder;
 import io.tidemark.transforms.engine.DuckDb;
 import io.tidemark.transforms.engine.DuckSql;
 import io.tidemark.transforms.engine.SqlEngine;
+import io.tidemark.transforms.engine.WideRows;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.store.Stores;
 import java.util.List;
@@ -28,11 +29,13 @@ public final class FileRowsReader {
             .collect(joining(", "));
     for (String location : locations) {
       try (SqlEngine engine = new DuckDb(stores)) {
-        engine.scan(
+        WideRows.scan(
+            engine,
             "SELECT "
                 + select
                 + " FROM "
                 + DuckSql.readParquet(List.of(engine.readable(location, null))),
+            columns.stream().map(Column::type).toList(),
             sink);
       }
     }
