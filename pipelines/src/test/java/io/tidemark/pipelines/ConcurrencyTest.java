@@ -156,7 +156,7 @@ class ConcurrencyTest extends DatabaseTest {
         () -> assertThat(files("SELECT sum(amount) FROM {t}")).containsExactly("10000"),
         ONE_LANE);
     assertThat(files("SELECT sum(amount) FROM {t}")).containsExactly("11000");
-    assertThat(Folders.parquetFiles(output)).hasSize(10);
+    assertThat(Folders.parquetFiles(output.resolve("t"))).hasSize(10);
   }
 
   @Test

@@ -33,7 +33,7 @@ class DriftTest extends DatabaseTest {
             files(
                 "SELECT DISTINCT list(name || duckdb_type ORDER BY column_id) FROM parquet_schema('"
                     + output
-                    + "/t/*/*.parquet') WHERE column_id > 0 GROUP BY file_name"))
+                    + "/t/*.parquet') WHERE column_id > 0 GROUP BY file_name"))
         .hasSize(1);
   }
 
@@ -79,7 +79,7 @@ class DriftTest extends DatabaseTest {
   @CsvSource(
       delimiter = '~',
       value = {
-        "numeric(2,2) ~ -0.5 ~ numeric ~ VARCHAR ~ -0.50",
+        "numeric(2,2) ~ -0.5 ~ numeric(50,2) ~ VARCHAR ~ -0.50",
             "int ~ 7 ~ numeric(5,1) ~ DECIMAL(11,1) ~ 7.0", "real ~ 0.5 ~ float8 ~ DOUBLE ~ 0.5",
         "date ~ 2025-01-02 ~ timestamp ~ TIMESTAMP ~ 2025-01-02 00:00:00",
             "bigint ~ 7 ~ smallint ~ BIGINT ~ 7",
@@ -193,7 +193,7 @@ class DriftTest extends DatabaseTest {
     sql(
         "ALTER TABLE t ADD price int, ADD cost int, ADD discount int",
         "INSERT INTO t VALUES (1, 2, 110, 60, 5)");
-    extract(BY_CHANGED);
+    extract(BY_CHANGED, "--redefine");
     assertThat(files("SELECT price, cost, discount FROM {t} ORDER BY changed"))
         .containsExactly("100|60|null", "110|60|5");
   }

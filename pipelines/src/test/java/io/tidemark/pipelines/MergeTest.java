@@ -189,7 +189,7 @@ class MergeTest extends DatabaseTest {
     extract(MERGE, "--detectDeletes=false");
     extract(MERGE, "--detectDeletes=false", "--forceFullLoad");
     assertThat(files("SELECT n, v FROM {t} ORDER BY n")).containsExactly("1|a", "2|b");
-    extract(MERGE);
+    extract(MERGE, "--redefine");
     assertEqualToSource();
   }
 
@@ -233,8 +233,8 @@ class MergeTest extends DatabaseTest {
     extract(BY_CHANGED);
     sql("UPDATE t SET v = 'b'");
     extract(BY_CHANGED);
-    run("extract", MERGE, BY_CHANGED, "--lastUpdated=1").failed(2, "--where");
-    extract(MERGE, BY_CHANGED);
+    run("extract", MERGE, BY_CHANGED, "--lastUpdated=1", "--redefine").failed(2, "--where");
+    extract(MERGE, BY_CHANGED, "--redefine");
     assertEqualToSource();
 
     run("extract", BY_CHANGED).failed(1, "was written with --writeMode=merge");

@@ -124,21 +124,21 @@ class TypesTest extends DatabaseTest {
     assertThat(files(query)).containsExactlyElementsOf(expected);
 
     sql("ALTER TABLE t ADD extra int");
-    extract("--writeMode=append");
+    extract("--writeMode=append", "--redefine");
     assertThat(files(query)).containsExactlyElementsOf(expected);
     assertThat(
             files(
                 "SELECT DISTINCT count(DISTINCT (type, coalesce(type_length::INT, 0) * (type LIKE"
                     + " 'FIXED%')::INT, repetition_type, duckdb_type)) FROM parquet_schema('"
                     + output
-                    + "/t/*/*.parquet') WHERE name LIKE 'c%' GROUP BY name"))
+                    + "/t/*.parquet') WHERE name LIKE 'c%' GROUP BY name"))
         .as("rewritten and new files share a schema")
         .containsExactly("1");
     assertThat(
             files(
                 "SELECT count(*) FROM parquet_kv_metadata('"
                     + output
-                    + "/t/*/*.parquet') WHERE key = 'org.apache.spark.version' AND value >= '3'"))
+                    + "/t/*.parquet') WHERE key = 'org.apache.spark.version' AND value >= '3'"))
         .as("both tell Spark which calendar their ancient dates are in")
         .containsExactly("2");
   }
@@ -214,7 +214,7 @@ class TypesTest extends DatabaseTest {
             files(
                 "SELECT created_by LIKE 'DuckDB%' FROM parquet_file_metadata('"
                     + output
-                    + "/t/*/*.parquet')"))
+                    + "/t/*.parquet')"))
         .containsExactly(String.valueOf(uniqueFirst));
     assertEqualToSource(cases, rows, columns);
   }
@@ -243,7 +243,7 @@ class TypesTest extends DatabaseTest {
                 "SELECT min(stats_min_value::BIGINT), max(stats_max_value::BIGINT),"
                     + " sum(stats_null_count) FROM parquet_metadata('"
                     + output
-                    + "/t/*/*.parquet') WHERE path_in_schema = 'c3'"))
+                    + "/t/*.parquet') WHERE path_in_schema = 'c3'"))
         .isEqualTo(source("SELECT min(c3), max(c3), count(*) - count(c3) FROM t"));
   }
 
