@@ -457,4 +457,28 @@ class ModelTest extends DatabaseTest {
     assertThat(columns("people")).containsExactly("id INTEGER");
     assertThat(columns("t")).containsExactly("id INTEGER", "v INTEGER");
   }
+
+  @Test
+  void anExclusionFromAboveMustMatchInOneStepAndNeedNotInTheOthers() throws Exception {
+    sql("CREATE TABLE people AS SELECT 1 AS id, 2 AS ssn", "CREATE TABLE secret AS SELECT 1 AS id");
+    String text =
+        """
+        excludeColumns: [%s]
+        excludeTables: [%s]
+        steps:
+          - {tables: t}
+          - {query: SELECT 1 AS one, targetName: one}
+          - {tables: people, mode: ENDOFDAY}
+        """;
+    for (String command : List.of("plan", "run")) {
+      run(command, model(text.formatted("snn", "secret"), "--mode=ENDOFDAY"))
+          .failed(2, "--excludeColumns: snn matches nothing");
+      run(command, model(text.formatted("ssn", "secert"), "--mode=INTRADAY"))
+          .failed(2, "--excludeTables: secert matches nothing");
+    }
+    assertThat(output).doesNotExist();
+    run("run", model(text.formatted("ssn", "secret"), "--mode=INTRADAY")).succeeded();
+    run("run", model(text.formatted("ssn", "secret"), "--mode=ENDOFDAY")).succeeded();
+    assertThat(columns("people")).containsExactly("id INTEGER");
+  }
 }

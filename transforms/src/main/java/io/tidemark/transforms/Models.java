@@ -75,7 +75,10 @@ public final class Models {
             });
     String id = Run.newId();
     List<ExtractSettings> all =
-        model.steps().stream().map(Step::settings).filter(Objects::nonNull).toList();
+        Stream.concat(model.steps().stream(), model.idleSteps().stream())
+            .map(Step::settings)
+            .filter(Objects::nonNull)
+            .toList();
     List<String> outputs =
         model.steps().stream()
             .filter(step -> step.settings() != null && isStored(step))

@@ -5,8 +5,13 @@ import java.util.List;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 
-/** The steps of a model that run in one mode, in their order. */
-public record Model(String file, List<Step> steps) implements Serializable {
+/**
+ * A model as it runs in one mode.
+ *
+ * @param steps those that run, in their order
+ * @param idleSteps those that run only in the other mode
+ */
+public record Model(String file, List<Step> steps, List<Step> idleSteps) implements Serializable {
   /** When a step runs. */
   public enum Mode {
     ENDOFDAY,

@@ -85,7 +85,13 @@ public final class ModelReader {
           "Some steps of %s run in only one mode. Give --mode=ENDOFDAY or --mode=INTRADAY."
               .formatted(file));
     }
-    return new Model(file, in(requireNonNullElse(mode, Model.Mode.BOTH), steps));
+    List<Step> running = in(requireNonNullElse(mode, Model.Mode.BOTH), steps);
+    return new Model(
+        file,
+        running,
+        steps.stream()
+            .filter(step -> step.mode() != Model.Mode.BOTH && step.mode() != mode)
+            .toList());
   }
 
   private static List<Step> in(Model.Mode mode, List<Step> steps) {
@@ -99,7 +105,7 @@ public final class ModelReader {
     Set<String> known = new TreeSet<>();
     Map<String, Step> named = new HashMap<>();
     boolean mayHaveMore = false;
-    for (List<Step> stage : new Model("", running).stages()) {
+    for (List<Step> stage : new Model("", running, List.of()).stages()) {
       Map<String, Step> targets = new HashMap<>();
       for (Step step : stage) {
         for (String table : new TreeSet<>(step.needed())) {

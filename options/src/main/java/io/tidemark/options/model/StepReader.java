@@ -98,7 +98,12 @@ final class StepReader {
 
   private Step copy(Overrides.Piece piece) {
     Section own = piece.step();
-    Section step = model.only(ModelKeys.IMPORT::contains).under(connection(own)).under(own);
+    Section above =
+        model
+            .only(ModelKeys.IMPORT::contains)
+            .under(connection(own))
+            .only(key -> own.has("tables") || !key.equals("excludeTables"));
+    Section step = above.under(own);
     if (own.has("extractor")) {
       step = step.only(key -> own.has(key) || !key.matches("jdbcUrl|lastUpdatedColumn|where"));
     }
@@ -123,8 +128,8 @@ final class StepReader {
                     .with("output", NOT_STORED),
             piece.share(),
             Section.EXCLUSIONS.stream()
-                .filter(own::has)
-                .flatMap(key -> model.names(key).stream())
+                .flatMap(
+                    key -> above.names(key).stream().filter(name -> !own.names(key).contains(name)))
                 .toList());
     Set<String> names = new TreeSet<>();
     Optional.ofNullable(step.text("targetName")).ifPresent(names::add);

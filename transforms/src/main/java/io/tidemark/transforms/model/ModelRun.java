@@ -13,7 +13,9 @@ import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.google.GoogleAccess;
 import io.tidemark.transforms.pushdown.DuckDbEngine;
 import io.tidemark.transforms.pushdown.PushdownEngine;
+import io.tidemark.transforms.run.Purpose;
 import io.tidemark.transforms.run.Run;
+import io.tidemark.transforms.run.SharedExclusions;
 import io.tidemark.transforms.source.Jars;
 import io.tidemark.transforms.store.FolderStore;
 import io.tidemark.transforms.store.Json;
@@ -109,6 +111,7 @@ public record ModelRun(
 
   /** What a launcher that is there when the job runs does before it. */
   public void prepare() {
+    requireExclusionsMatch();
     if (stores.at(home) instanceof FolderStore folders) {
       folders.createPrivateFolder(id);
     }
@@ -122,12 +125,26 @@ public record ModelRun(
         });
   }
 
+  /**
+   * Fails if an exclusion that is given above the steps matches in none of them, in either mode.
+   */
+  public void requireExclusionsMatch() {
+    SharedExclusions.requireMatches(
+        Stream.concat(model.steps().stream(), model.idleSteps().stream())
+            .filter(step -> step.work() instanceof Step.Import)
+            .map(step -> new Run(id, Purpose.PLAN, requireNonNull(step.settings()), stores, google))
+            .toList());
+  }
+
   /** The first step. It also removes what runs that crashed have left. */
   public Ledger start() {
     if (launch.waits() && !notes().exists(STARTED)) {
       throw new TidemarkException(
           "A worker does not see %s, so the cluster does not share that directory. Give a --tempLocation on hdfs:// or gs://."
               .formatted(home));
+    }
+    if (!launch.waits()) {
+      requireExclusionsMatch();
     }
     String expired = Run.idPrefix(Instant.now().minus(EXPIRY));
     Store all = stores.at(home);

@@ -12,6 +12,7 @@ import io.tidemark.transforms.source.SourceSession;
 import io.tidemark.transforms.target.Output;
 import io.tidemark.transforms.target.SourceState;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
@@ -89,12 +90,14 @@ final class OtherTargets {
     }
     Set<String> continued =
         followRenames().stream().map(TableSpec::target).collect(Collectors.toSet());
+    Map<String, List<String>> present = stored().isEmpty() ? null : session.allTables();
     return stored().stream()
         .filter(
             other ->
-                !continued.contains(other.target)
-                    && session.mayBeDatabaseOf(other.state.change().basis().history())
-                    && !session.hasTable(other.label))
+                present != null
+                    && !present.containsKey(other.label)
+                    && !continued.contains(other.target)
+                    && session.mayBeDatabaseOf(other.state.change().basis().history()))
         .filter(
             other ->
                 patterns.stream()

@@ -39,9 +39,18 @@ public interface SourceSession extends AutoCloseable {
     return true;
   }
 
-  /** Whether the source has a table or view with this label, selected or not. */
+  /**
+   * Returns the schema and name of every table and view, selected or not, by label. Null if the
+   * source cannot list them.
+   */
+  default @Nullable Map<String, List<String>> allTables() {
+    return null;
+  }
+
+  /** Whether the source may have a table or view with this label. */
   default boolean hasTable(String label) {
-    return true;
+    Map<String, List<String>> all = allTables();
+    return all == null || all.containsKey(label);
   }
 
   /**

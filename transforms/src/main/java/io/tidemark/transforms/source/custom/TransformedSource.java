@@ -119,8 +119,8 @@ public record TransformedSource(Source plain, ExtractSettings settings, Jars jar
       }
 
       @Override
-      public boolean hasTable(String label) {
-        return session.hasTable(label);
+      public @Nullable Map<String, List<String>> allTables() {
+        return session.allTables();
       }
 
       @Override

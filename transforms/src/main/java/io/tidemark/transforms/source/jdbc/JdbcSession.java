@@ -87,8 +87,8 @@ final class JdbcSession implements SourceSession {
   }
 
   @Override
-  public boolean hasTable(String label) {
-    return catalog.names().all().stream().anyMatch(table -> table.label().equals(label));
+  public Map<String, List<String>> allTables() {
+    return catalog.names().paths();
   }
 
   @Override

@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 
 /** Finds the tables that users' names and patterns mean. */
 public record TableNames<T extends TableNames.Listed>(List<T> all) {
@@ -66,15 +67,26 @@ public record TableNames<T extends TableNames.Listed>(List<T> all) {
     for (NamePattern name : settings.excludeTables()) {
       // Without a schema it means every selected table of that name.
       List<T> among = name.select(named.keySet(), Listed::path);
-      boolean meantElsewhere =
-          settings.inherited().contains(name) && name.select(all, Listed::path).isEmpty();
-      excluded.addAll((among.isEmpty() && !meantElsewhere) ? match("excludeTables", name) : among);
+      try {
+        excluded.addAll(among.isEmpty() ? match("excludeTables", name) : among);
+      } catch (BadOptionException e) {
+        boolean ambiguous =
+            !name.hasWildcard() && !name.select(searchedBy(name), Listed::path).isEmpty();
+        if (ambiguous || !settings.inherited().contains(name)) {
+          throw e;
+        }
+      }
     }
     named.keySet().removeAll(excluded);
     if (named.isEmpty()) {
       throw new BadOptionException("--excludeTables leaves no table to copy.");
     }
     return new Choice<>(named, excluded);
+  }
+
+  /** Returns the schema and name of each table, by label. */
+  public Map<String, List<String>> paths() {
+    return all.stream().collect(Collectors.toMap(Listed::label, Listed::path, (one, same) -> one));
   }
 
   /** Returns the table that a name in SQL probably means. */
@@ -92,9 +104,12 @@ public record TableNames<T extends TableNames.Listed>(List<T> all) {
         .min(Comparator.comparingInt(Listed::searchRank));
   }
 
+  private List<T> searchedBy(NamePattern name) {
+    return name.isQualified() ? all : all.stream().filter(table -> table.searchRank() > 0).toList();
+  }
+
   private List<T> match(String option, NamePattern name) {
-    List<T> searched =
-        name.isQualified() ? all : all.stream().filter(table -> table.searchRank() > 0).toList();
+    List<T> searched = searchedBy(name);
     if (name.hasWildcard()) {
       List<T> matches =
           name.select(

@@ -29,7 +29,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
-import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -65,7 +65,7 @@ final class PostgresSession implements SourceSession {
   private final SqlJudge judge;
   private @Nullable Server server;
   private @Nullable LockWatch watch;
-  private Predicate<String> exists = label -> true;
+  private Supplier<Map<String, List<String>>> allTables = Map::of;
   private long mostLocks = 1;
   private boolean conditionReadsClock;
 
@@ -91,7 +91,7 @@ final class PostgresSession implements SourceSession {
           Discovery found = finder.find(label -> true);
           found.tables().forEach(table -> described.put(table.label(), table));
           mostLocks = finder.mostLocks();
-          exists = finder::hasTable;
+          allTables = finder::allTables;
           return found;
         });
   }
@@ -107,8 +107,8 @@ final class PostgresSession implements SourceSession {
   }
 
   @Override
-  public boolean hasTable(String label) {
-    return exists.test(label);
+  public Map<String, List<String>> allTables() {
+    return allTables.get();
   }
 
   @Override

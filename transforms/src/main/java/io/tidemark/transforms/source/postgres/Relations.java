@@ -166,8 +166,8 @@ final class Relations {
         managed);
   }
 
-  boolean has(String label) {
-    return all.stream().anyMatch(relation -> relation.label().equals(label));
+  Map<String, List<String>> paths() {
+    return new TableNames<>(all).paths();
   }
 
   boolean isManaged(Relation relation) {

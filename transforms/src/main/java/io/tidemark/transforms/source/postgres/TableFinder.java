@@ -75,8 +75,8 @@ final class TableFinder {
         selected.stream().map(table -> describe(table, catalog, counters)).toList(), problems);
   }
 
-  boolean hasTable(String label) {
-    return relations.has(label);
+  Map<String, List<String>> allTables() {
+    return relations.paths();
   }
 
   /** Returns the most locks that one statement on any of the tables may take. */
