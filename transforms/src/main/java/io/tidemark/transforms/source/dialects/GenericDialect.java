@@ -48,4 +48,9 @@ public record GenericDialect(String quote, boolean postgresDriver) implements Jd
       default -> JdbcDialect.super.map(type);
     };
   }
+
+  @Override
+  public boolean declaresNoPrecision(JdbcType number) {
+    return postgresDriver && number.precision() <= 0;
+  }
 }

@@ -118,8 +118,12 @@ public interface JdbcDialect extends Dialect {
     };
   }
 
+  /**
+   * Whether a column surely holds numbers, and declares no precision for them. SQLite's driver
+   * calls any computed column NUMERIC, and its text must stay text.
+   */
   default boolean declaresNoPrecision(JdbcType number) {
-    return number.precision() <= 0;
+    return false;
   }
 
   @Override
