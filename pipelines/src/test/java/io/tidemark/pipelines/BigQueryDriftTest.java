@@ -22,7 +22,7 @@ class BigQueryDriftTest extends DriftTest {
   @CsvSource(
       delimiter = '~',
       value = {
-        "numeric(2,2) ~ -0.5 ~ numeric ~ VARCHAR ~ -0.50",
+        "numeric(2,2) ~ -0.5 ~ numeric(50,2) ~ VARCHAR ~ -0.50",
         "int ~ 7 ~ numeric(5,1) ~ DECIMAL(38,9) ~ 7.000000000",
         "real ~ 0.5 ~ float8 ~ DOUBLE ~ 0.5",
         "date ~ 2025-01-02 ~ timestamp ~ TIMESTAMP ~ 2025-01-02 00:00:00",

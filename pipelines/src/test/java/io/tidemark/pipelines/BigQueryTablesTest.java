@@ -35,7 +35,7 @@ class BigQueryTablesTest extends DatabaseTest {
       numeric(38,9) ~ -6.125 ~ NUMERIC ~ -6.125000000
       numeric(38,0) ~ 18446744073709551616 ~ BIGNUMERIC ~ {'roughly': 1.8446744073709552e+19, 'digits': 18446744073709551616}
       numeric(12,10) ~ 0.0000000001 ~ BIGNUMERIC ~ {'roughly': 1e-10, 'digits': 0.0000000001}
-      numeric ~ 9007199254740993.10 ~ STRING ~ 9007199254740993.10
+      numeric ~ 9007199254740993.10 ~ NUMERIC ~ 9007199254740993.100000000
       money ~ -0.05 ~ NUMERIC ~ -0.050000000
       date ~ infinity ~ DATE ~ 9999-12-31
       timestamp ~ 1969-12-31 00:10:00.5 ~ DATETIME ~ 1969-12-31 00:10:00.5
@@ -300,7 +300,7 @@ class BigQueryTablesTest extends DatabaseTest {
     extract(BY_CHANGED.replace("changed", "id"), "--targetNames=t:history");
     sql("UPDATE t SET v = 'c'", "ALTER TABLE t RENAME v TO w");
     extract(BY_CHANGED.replace("changed", "id"), "--targetNames=t:history");
-    extract("--writeMode=overwrite");
+    extract("--writeMode=overwrite", "--redefine");
 
     String statements =
         warehouse.jobs().stream()

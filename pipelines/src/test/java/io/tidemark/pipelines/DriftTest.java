@@ -176,7 +176,9 @@ class DriftTest extends DatabaseTest {
   void aRenamedTableIsNotStoredBesideItself() throws Exception {
     extract();
     sql("ALTER TABLE t RENAME TO u");
-    run("extract", "--tables=u", "--targetNames=u:t").failed(1, "under its earlier name, public.t");
+    sql("CREATE TABLE t (LIKE u)");
+    run("extract", "--tables=t,u", "--targetNames=t:t,u:t")
+        .failed(1, "under its earlier name, public.t");
   }
 
   @Test

@@ -112,7 +112,7 @@ class ExtractorTest extends DatabaseTest {
         .containsExactly("2", "2");
     run("extract", "--forceFullLoad").failed(2, "twice");
 
-    extract("--writeMode=merge");
+    extract("--writeMode=merge", "--redefine");
     script =
         (last, rows) -> {
           rows.add("users", 8, "c");

@@ -31,8 +31,8 @@ class PostgresDialectTest extends DialectContract {
             "price DECIMAL(6,2)",
             "tags DECIMAL(3,1)[]",
             "round DECIMAL(5,0)",
-            "twice VARCHAR");
-    assertThat(files("SELECT id, twice FROM {t}")).containsExactly("1|3.00");
+            "twice DECIMAL(38,9)");
+    assertThat(files("SELECT id, twice FROM {t}")).containsExactly("1|3.000000000");
     run("extract", query("SELECT * FROM t a JOIN t b ON true"))
         .failed(2, "several columns named id");
   }

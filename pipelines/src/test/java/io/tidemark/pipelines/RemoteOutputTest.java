@@ -110,7 +110,7 @@ class RemoteOutputTest extends DatabaseTest {
     }
     run("verify", "--writeMode=merge").succeeded();
     sql("TRUNCATE t");
-    extract("--writeMode=overwrite");
+    extract("--writeMode=overwrite", "--redefine");
     assertEqualToSource();
     assertThat(Folders.parquetFiles(lake.files().resolve("t"))).hasSize(1);
   }

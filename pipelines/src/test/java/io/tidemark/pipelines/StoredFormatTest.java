@@ -39,7 +39,7 @@ class StoredFormatTest extends DatabaseTest {
     String[] mirror = {"--targetNames=t:mirror", "--writeMode=merge"};
     for (String[] options : List.of(history, mirror)) {
       run("verify", options).succeeded();
-      assertThat(extract(options).number("rowsStored")).isZero();
+      assertThat(extract(with(options, "--redefine")).number("rowsStored")).isZero();
     }
     onOutput("compact").succeeded();
     assertThat(files(ROWS.formatted("history"))).containsExactly(OLD, LATEST.get(0), LATEST.get(1));

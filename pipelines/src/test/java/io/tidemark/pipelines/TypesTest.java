@@ -43,8 +43,8 @@ class TypesTest extends DatabaseTest {
       numeric(3,5) ~ 0.00999 ~ DECIMAL(5,5) ~ .00999
       numeric(39,1) ~ 1 ~ VARCHAR ~ 1.0
       numeric ~ 0.1428571428571428571428571428571428571428571 ~ VARCHAR ~ 0.1428571428571428571428571428571428571428571
-      numeric ~ 0.000031 ~ VARCHAR ~ 0.000031
-      numeric ~ 9007199254740993 ~ VARCHAR ~ 9007199254740993
+      numeric ~ 0.000031 ~ DECIMAL(38,9) ~ 0.000031000
+      numeric ~ 9007199254740993 ~ DECIMAL(38,9) ~ 9007199254740993.000000000
       numeric ~ NaN ~ VARCHAR ~ NaN
       money ~ 2500.75 ~ DECIMAL(19,2) ~ 2500.75
       money ~ -0.05 ~ DECIMAL(19,2) ~ -0.05
@@ -156,7 +156,7 @@ class TypesTest extends DatabaseTest {
       numeric(18,7) ~ h % (10 ^ (1 + abs(h % 18)))::int8 * 0.0000001 ~ %s ~ %s::VARCHAR
       numeric(38,9) ~ h::numeric * (hashint8extended(h, 1) % (10 ^ abs(h % 19))::int8) * 0.000000001 ~ %s ~ %s::VARCHAR
       numeric(38,0) ~ h % 1000 * 10::numeric ^ abs(hashint8(h) % 35) ~ %s ~ %s::VARCHAR
-      numeric ~ h::numeric / 7 ~ %s ~ %s
+      numeric(60,20) ~ h::numeric / 7 ~ %s ~ %s
       money ~ h * 0.01 ~ %s::numeric ~ %s::VARCHAR
       text ~ left(repeat(chr(1 + abs(h % 55000)::int) || md5(h::text), 4), abs(h % 100)::int) ~ %s ~ %s
       text ~ left(md5(h::text), abs(h % 11)::int) ~ %s ~ %s

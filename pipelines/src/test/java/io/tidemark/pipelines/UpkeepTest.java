@@ -175,7 +175,7 @@ class UpkeepTest extends DatabaseTest {
   @Test
   void aHistoryThatIsReplacedStaysInTheTrashForADay() throws Exception {
     buildHistory();
-    extract("--writeMode=merge");
+    extract("--writeMode=merge", "--redefine");
     extract("--writeMode=merge");
     Path trash = output.resolve("_tidemark/tables/t/trash");
     assertThat(Folders.parquetFiles(trash)).hasSize(5);
