@@ -39,7 +39,14 @@ public final class ModelKeys {
       union(
           without(options(BigQueryOptions.class), Set.of("report")),
           Set.of(
-              "onFailure", "retryCount", "retryInterval", "engine", "engineDataset", "pluginJars"));
+              "onFailure",
+              "retryCount",
+              "retryInterval",
+              "engine",
+              "engineDataset",
+              "pluginJars",
+              "redefine",
+              "maxDeletes"));
 
   public static final Set<String> MODEL =
       union(
