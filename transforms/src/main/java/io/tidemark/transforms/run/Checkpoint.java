@@ -116,14 +116,23 @@ final class Checkpoint {
   }
 
   private void note(String readBy, Range range, Receipt receipt) {
-    store.createIfAbsent(
+    // A receipt that a crash cuts short costs only its range, which is less than syncing every one.
+    store.overwrite(
         receiptPath(staging, range),
         Json.write(new Done(readBy, range.part(), range.bounds(), receipt)));
   }
 
+  private @Nullable Done readReceipt(String folder, Range range) {
+    try {
+      return Json.read(store, receiptPath(folder, range), Done.class);
+    } catch (TidemarkException cutShort) {
+      return null;
+    }
+  }
+
   /** Returns what this run has read of a range already, on a worker that was lost or is slow. */
   @Nullable Receipt ownReceipt(Range range) {
-    Done done = isPossible() ? Json.read(store, receiptPath(staging, range), Done.class) : null;
+    Done done = isPossible() ? readReceipt(staging, range) : null;
     return (done != null && done.isOf(range) && done.runId().equals(run.id()))
         ? done.receipt()
         : null;
@@ -187,7 +196,7 @@ final class Checkpoint {
     Map<String, Long> sizes = store.sizes(folder);
     Map<Integer, Receipt> receipts = new HashMap<>();
     for (Range range : saved.ranges()) {
-      Done done = Json.read(store, receiptPath(folder, range), Done.class);
+      Done done = readReceipt(folder, range);
       Receipt receipt = (done != null && done.isOf(range)) ? done.receipt() : null;
       if (receipt != null
           && (receipt.file() == null

@@ -17,7 +17,8 @@ record StoredCommit(
     Map<String, StoredSource> sources,
     List<String> clustering,
     List<String> primaryKey,
-    @Nullable StoredMigration migration) {
+    @Nullable StoredMigration migration)
+    implements StoredFormat.Versioned {
   record StoredMigration(String marker, List<StoredMove> moves) {}
 
   record StoredMove(String from, String to) {}

@@ -19,7 +19,8 @@ record StoredManifest(
     List<StoredFile> files,
     Map<String, StoredSource> sources,
     List<StoredReport> tables,
-    StoredPublication publication) {
+    StoredPublication publication)
+    implements StoredFormat.Versioned {
   record StoredPublication(
       String staging,
       String attempt,

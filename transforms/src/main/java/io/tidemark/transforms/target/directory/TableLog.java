@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.store.Store;
+import java.nio.ByteBuffer;
 import java.util.Locale;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -14,6 +15,14 @@ final class TableLog {
 
   /** These are enough to see what the latest commits did. */
   private static final int WHOLE_ENTRIES = 64;
+
+  private record Parsed(ByteBuffer content, Manifest manifest) {}
+
+  /**
+   * Each step of a run reads the last entry again, and that of a large table lists thousands of
+   * files.
+   */
+  private static volatile @Nullable Parsed lastParsed;
 
   private final Store store;
   private final String folder;
@@ -35,7 +44,17 @@ final class TableLog {
 
   @Nullable Manifest read(long entry) {
     byte[] content = entry == 0 ? null : store.read(path(entry));
-    return content == null ? null : StoredManifest.parse(content, store.locate(path(entry)));
+    if (content == null) {
+      return null;
+    }
+    Parsed parsed = lastParsed;
+    if (parsed == null || !parsed.content.equals(ByteBuffer.wrap(content))) {
+      parsed =
+          new Parsed(
+              ByteBuffer.wrap(content), StoredManifest.parse(content, store.locate(path(entry))));
+      lastParsed = parsed;
+    }
+    return parsed.manifest;
   }
 
   /** Creates the entry unless its number is taken, and returns the one that has the number. */
