@@ -57,6 +57,24 @@ public final class DuckDb implements SqlEngine {
     this.files = new RemoteFiles(stores, this);
   }
 
+  /**
+   * Starts to unpack and load the engine, which takes a third of a second, for a caller that will
+   * probably need it.
+   */
+  public static void loadInBackground() {
+    // The process must not end in the middle of loading a library.
+    new Thread(
+            () -> {
+              try {
+                connect().close();
+              } catch (SQLException | RuntimeException | LinkageError e) {
+                LOG.warn("Could not load the engine ahead of its first query", e);
+              }
+            },
+            "tidemark-engine")
+        .start();
+  }
+
   private static synchronized Connection connect() throws SQLException {
     if (shared == null) {
       Properties settings = new Properties();

@@ -89,6 +89,16 @@ public record RunPlan(
             .count();
   }
 
+  /** Whether any table reads changes, and the source may have written some. */
+  public boolean mayReadChanges() {
+    return tables.stream()
+        .map(table -> table.selection().filter())
+        .anyMatch(
+            filter ->
+                filter != null
+                    && (filter.writtenSince() == null || filter.writtenSince() < snapshot.next()));
+  }
+
   public TargetPlan targetOf(TablePlan table) {
     return requireNonNull(targets.get(table.spec().target()));
   }

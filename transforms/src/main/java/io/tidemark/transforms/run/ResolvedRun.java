@@ -1,5 +1,6 @@
 package io.tidemark.transforms.run;
 
+import io.tidemark.transforms.engine.DuckDb;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.RunPlan;
@@ -94,6 +95,11 @@ public final class ResolvedRun {
       } catch (TidemarkException e) {
         Failure cause = lost.get();
         throw cause == null ? e : new TidemarkException(cause);
+      }
+      if (run.purpose() == Purpose.EXTRACT
+          && run.settings().launch().isInProcess()
+          && plan.mayReadChanges()) {
+        DuckDb.loadInBackground();
       }
       if (run.purpose() == Purpose.EXTRACT) {
         live.onTermination(() -> Committer.recordTermination(run, plan));
