@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.tidemark.options.Locations;
 import io.tidemark.options.model.Step;
+import io.tidemark.transforms.fault.Background;
 import io.tidemark.transforms.fault.Retry;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.run.ResolvedRun;
@@ -85,10 +86,7 @@ public final class SnapshotKeeper implements AutoCloseable {
   }
 
   private void start(Runnable work) {
-    Thread thread = new Thread(work, "tidemark-snapshot");
-    thread.setDaemon(true);
-    threads.add(thread);
-    thread.start();
+    threads.add(Background.start("snapshot", work));
   }
 
   private void watch() {

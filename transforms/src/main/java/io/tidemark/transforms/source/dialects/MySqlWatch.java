@@ -1,5 +1,6 @@
 package io.tidemark.transforms.source.dialects;
 
+import io.tidemark.transforms.fault.Background;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.Range;
@@ -46,12 +47,7 @@ final class MySqlWatch implements TableWatch {
   private final Link link;
   private final MySqlWitness witness;
   private final ScheduledExecutorService timer =
-      Executors.newSingleThreadScheduledExecutor(
-          task -> {
-            Thread thread = new Thread(task, "tidemark-table-watch");
-            thread.setDaemon(true);
-            return thread;
-          });
+      Executors.newSingleThreadScheduledExecutor(Background.threads("table-watch"));
 
   /** Like the next two, it goes by the marks of the tables. */
   private final Map<String, Watched> tables = new ConcurrentHashMap<>();

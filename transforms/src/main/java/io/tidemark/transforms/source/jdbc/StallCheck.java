@@ -1,5 +1,6 @@
 package io.tidemark.transforms.source.jdbc;
 
+import io.tidemark.transforms.fault.Background;
 import io.tidemark.transforms.fault.TidemarkException;
 import java.time.Duration;
 import java.util.concurrent.ExecutionException;
@@ -19,9 +20,7 @@ record StallCheck(Supplier<Database> opener, Predicate<Database> stillServed, Du
   @Override
   public boolean getAsBoolean() {
     FutureTask<Boolean> answer = new FutureTask<>(this::ask);
-    Thread thread = new Thread(answer, "tidemark-stall-check");
-    thread.setDaemon(true);
-    thread.start();
+    Background.start("stall-check", answer);
     try {
       return answer.get(timeout.toMillis(), TimeUnit.MILLISECONDS);
     } catch (TimeoutException unreachable) {

@@ -1,10 +1,11 @@
 package io.tidemark.transforms.source.jdbc;
 
+import io.tidemark.transforms.fault.Background;
 import io.tidemark.transforms.fault.Failure;
 import java.time.Duration;
-import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.ScheduledFuture;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
@@ -26,13 +27,7 @@ final class StallWatch implements AutoCloseable {
               + " session or cannot be reached. Check the network, or raise --stallTimeout.");
 
   /** One thread asks for all connections, so that a process needs only one more connection. */
-  private static final ScheduledExecutorService TIMER =
-      Executors.newSingleThreadScheduledExecutor(
-          task -> {
-            Thread thread = new Thread(task, "tidemark-stall-watch");
-            thread.setDaemon(true);
-            return thread;
-          });
+  private static final ScheduledExecutorService TIMER = newTimer();
 
   private static final int LOOKS_PER_TIMEOUT = 8;
 
@@ -56,6 +51,18 @@ final class StallWatch implements AutoCloseable {
     this.abort = abort;
     long period = timeout.toMillis() / LOOKS_PER_TIMEOUT;
     this.looks = TIMER.scheduleWithFixedDelay(this::look, period, period, TimeUnit.MILLISECONDS);
+  }
+
+  /**
+   * Its thread ends with the last connection, so that a host such as Maven does not wait for it.
+   */
+  private static ScheduledExecutorService newTimer() {
+    ScheduledThreadPoolExecutor timer =
+        new ScheduledThreadPoolExecutor(1, Background.threads("stall-watch"));
+    timer.setRemoveOnCancelPolicy(true);
+    timer.setKeepAliveTime(100, TimeUnit.MILLISECONDS);
+    timer.allowCoreThreadTimeOut(true);
+    return timer;
   }
 
   void callBegan() {

@@ -1,6 +1,7 @@
 package io.tidemark.transforms.source.postgres;
 
 import io.tidemark.options.LoadSettings;
+import io.tidemark.transforms.fault.Background;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.source.Source;
@@ -61,8 +62,8 @@ final class LockWatch implements Source.Watch {
       PostgresConnection connection, String runId, LoadSettings load, Consumer<Failure> onLost) {
     this.connection = connection;
     this.onLost = onLost;
-    this.thread = new Thread(() -> watch(runId, load.stallTimeout()), "tidemark-lock-watch");
-    thread.setDaemon(true);
+    this.thread =
+        Background.threads("lock-watch").newThread(() -> watch(runId, load.stallTimeout()));
     thread.start();
   }
 
