@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.tidemark.options.ExtractOptions;
 import io.tidemark.transforms.change.Selection;
-import io.tidemark.transforms.parquet.BatchWriter;
 import io.tidemark.transforms.plan.RunRecord;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.run.Purpose;
@@ -19,7 +18,6 @@ final class ExtractCommand {
 
   static ExitCode run(ExtractOptions options, Terminal terminal, ReportFile reportFile) {
     Instant started = Instant.now();
-    BatchWriter.loadInBackground();
     RunRecord record;
     List<TableReport> dropped;
     try (Progress progress = new Progress(terminal)) {

@@ -1,8 +1,6 @@
 package io.tidemark.transforms.parquet;
 
 import io.tidemark.transforms.batch.ColumnBatch;
-import io.tidemark.transforms.batch.LongVector;
-import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.TableSchema;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -15,7 +13,6 @@ import org.apache.parquet.column.page.PageWriter;
 import org.apache.parquet.hadoop.ColumnChunkPageWriteStore;
 import org.apache.parquet.hadoop.ParquetFileWriter;
 import org.apache.parquet.schema.MessageType;
-import org.slf4j.LoggerFactory;
 
 /** Writes batches to one Parquet file. Without {@link #finish} the file is not readable. */
 public final class BatchWriter {
@@ -57,29 +54,6 @@ public final class BatchWriter {
             ParquetProperties.DEFAULT_PAGE_WRITE_CHECKSUM_ENABLED);
     file.start();
     this.rowGroup = startRowGroup();
-  }
-
-  /**
-   * Starts to load the compressor and the classes that write a file, which otherwise happens on the
-   * first rows.
-   */
-  public static void loadInBackground() {
-    // The process must not end in the middle of loading a library.
-    new Thread(
-            () -> {
-              try {
-                BatchWriter writer =
-                    new BatchWriter(
-                        new TableSchema(List.of(Column.RUN)), OutputStream.nullOutputStream(), 1);
-                writer.write(new ColumnBatch(List.of(LongVector.constant(0)), 1));
-                writer.finish();
-              } catch (IOException | RuntimeException | Error e) {
-                LoggerFactory.getLogger(BatchWriter.class)
-                    .warn("Could not load the writer ahead of its first file", e);
-              }
-            },
-            "tidemark-writer")
-        .start();
   }
 
   /** Adds rows whose columns are those of the schema. */

@@ -29,14 +29,6 @@ public final class Json {
     }
   }
 
-  /** Works out how some types are written and read, which otherwise happens on first use. */
-  public static void prepare(Class<?>... types) {
-    for (Class<?> type : types) {
-      MAPPER.writerFor(type);
-      MAPPER.readerFor(type);
-    }
-  }
-
   /** Returns the value in a file, or null if there is no such file. */
   public static <T> @Nullable T read(Store store, String path, Class<T> type) {
     byte[] content = store.read(path);
