@@ -63,10 +63,10 @@ enum Command {
                 : ModelCommand.plan((ModelOptions) given, terminal, report);
         case STATUS -> StatusCommand.run((StatusOptions) given, terminal, report);
         case VERIFY -> VerifyCommand.run((ExtractOptions) given, terminal, report);
-        case SNAPSHOT -> UpkeepCommands.snapshot((SnapshotOptions) given, terminal, report);
-        case COMPACT -> UpkeepCommands.compact((StoredTablesOptions) given, terminal, report);
-        case ROLLBACK -> UpkeepCommands.rollback((RollbackOptions) given, terminal, report);
-        case RESET -> UpkeepCommands.reset((ResetOptions) given, terminal, report);
+        case SNAPSHOT -> MaintenanceCommands.snapshot((SnapshotOptions) given, terminal, report);
+        case COMPACT -> MaintenanceCommands.compact((StoredTablesOptions) given, terminal, report);
+        case ROLLBACK -> MaintenanceCommands.rollback((RollbackOptions) given, terminal, report);
+        case RESET -> MaintenanceCommands.reset((ResetOptions) given, terminal, report);
         case PROFILE -> ProfileCommand.run((ProfileOptions) given, terminal, report);
         case DEMO -> {
           if (Runners.isSubmittedToSpark()) {

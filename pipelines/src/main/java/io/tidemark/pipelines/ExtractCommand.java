@@ -3,7 +3,7 @@ package io.tidemark.pipelines;
 import static java.util.Objects.requireNonNullElse;
 
 import io.tidemark.options.ExtractOptions;
-import io.tidemark.transforms.change.Selection;
+import io.tidemark.transforms.incremental.Selection;
 import io.tidemark.transforms.plan.RunRecord;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.run.Purpose;

@@ -65,7 +65,7 @@ class ArchitectureTest {
     "org.xerial.snappy,parquet",
     "org.duckdb,engine",
     "org.apache.hadoop,store",
-    "com.google.api.services.bigquery,target.bigquery",
+    "com.google.api.services.bigquery,sink.bigquery",
     "org.postgresql,source.postgres"
   })
   void eachThirdPartyLibraryStaysInItsPackage(String library, String home) {
@@ -93,9 +93,9 @@ class ArchitectureTest {
         List.of(
             LIBRARY + ".source.postgres",
             LIBRARY + ".source.dialects",
-            LIBRARY + ".source.custom",
-            LIBRARY + ".target.directory",
-            LIBRARY + ".target.bigquery")) {
+            LIBRARY + ".source.plugin",
+            LIBRARY + ".sink.directory",
+            LIBRARY + ".sink.bigquery")) {
       noClasses()
           .that()
           .resideOutsideOfPackage(implementation)
@@ -114,13 +114,13 @@ class ArchitectureTest {
     "ColumnBatch,batch",
     "Source,source",
     "Dialect,source.jdbc",
-    "ChangeTracker,change",
+    "ChangeTracker,incremental",
     "TablePlan,plan",
     "Range,plan",
     "Outcome,plan",
     "BatchWriter,parquet",
     "Store,store",
-    "Target,target",
+    "Target,sink",
     "SqlEngine,engine",
     "Rewrite,engine"
   })

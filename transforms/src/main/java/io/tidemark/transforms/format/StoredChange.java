@@ -1,8 +1,8 @@
 package io.tidemark.transforms.format;
 
-import io.tidemark.transforms.change.Basis;
-import io.tidemark.transforms.change.ChangeState;
-import io.tidemark.transforms.change.OpenTransactions;
+import io.tidemark.transforms.incremental.Basis;
+import io.tidemark.transforms.incremental.ChangeState;
+import io.tidemark.transforms.incremental.OpenTransactions;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.Removals;
 import io.tidemark.transforms.schema.Stamp;

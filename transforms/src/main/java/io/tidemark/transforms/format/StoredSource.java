@@ -3,7 +3,7 @@ package io.tidemark.transforms.format;
 import io.tidemark.options.Entity;
 import io.tidemark.options.WriteMode;
 import io.tidemark.transforms.plan.Retention;
-import io.tidemark.transforms.target.SourceState;
+import io.tidemark.transforms.sink.SourceState;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;

@@ -2,8 +2,8 @@ package io.tidemark.transforms.plan;
 
 import static java.util.Objects.requireNonNull;
 
-import io.tidemark.transforms.change.Snapshot;
 import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.incremental.Snapshot;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Map;

@@ -3,7 +3,7 @@ package io.tidemark.transforms.plan;
 import static java.util.Objects.requireNonNull;
 
 import io.tidemark.options.Entity;
-import io.tidemark.transforms.change.Selection;
+import io.tidemark.transforms.incremental.Selection;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.TableSchema;

@@ -12,7 +12,7 @@ import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.plan.TargetPlan;
 import io.tidemark.transforms.schema.TableSchema;
-import io.tidemark.transforms.target.Target;
+import io.tidemark.transforms.sink.Target;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

@@ -1,11 +1,11 @@
 package io.tidemark.transforms.run;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.tidemark.transforms.sink.Output;
+import io.tidemark.transforms.sink.Target;
+import io.tidemark.transforms.sink.TargetState;
 import io.tidemark.transforms.store.Json;
 import io.tidemark.transforms.store.Store;
-import io.tidemark.transforms.target.Output;
-import io.tidemark.transforms.target.Target;
-import io.tidemark.transforms.target.TargetState;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;

@@ -9,8 +9,8 @@ import io.tidemark.options.SourceKind;
 import io.tidemark.options.WriteMode;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.DeleteLimit;
+import io.tidemark.transforms.sink.SourceState;
 import io.tidemark.transforms.source.SourceSession;
-import io.tidemark.transforms.target.SourceState;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 

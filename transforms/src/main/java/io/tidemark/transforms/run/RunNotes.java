@@ -6,9 +6,9 @@ import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.RunPlan;
 import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.sink.Output;
 import io.tidemark.transforms.store.Json;
 import io.tidemark.transforms.store.Store;
-import io.tidemark.transforms.target.Output;
 import org.jspecify.annotations.Nullable;
 
 /**

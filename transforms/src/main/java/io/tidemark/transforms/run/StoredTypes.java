@@ -12,7 +12,7 @@ import io.tidemark.transforms.schema.NumberExtent;
 import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.schema.TableSpec;
-import io.tidemark.transforms.target.Target;
+import io.tidemark.transforms.sink.Target;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;

@@ -3,7 +3,7 @@ package io.tidemark.transforms.run;
 import io.tidemark.transforms.engine.Rewrite;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.plan.DataFile;
-import io.tidemark.transforms.target.Draft;
+import io.tidemark.transforms.sink.Draft;
 import java.io.Serializable;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;

@@ -1,7 +1,7 @@
 package io.tidemark.transforms.source;
 
 import io.tidemark.transforms.batch.ColumnBatch;
-import io.tidemark.transforms.change.Filter;
+import io.tidemark.transforms.incremental.Filter;
 import io.tidemark.transforms.plan.Buckets;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.TablePlan;

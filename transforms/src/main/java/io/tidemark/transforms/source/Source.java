@@ -1,8 +1,8 @@
 package io.tidemark.transforms.source;
 
-import io.tidemark.transforms.change.Snapshot;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.incremental.Snapshot;
 import java.util.function.Consumer;
 
 /** Somewhere rows come from. Every fault is a {@link TidemarkException} or a bad option. */

@@ -1,8 +1,8 @@
 package io.tidemark.transforms.source;
 
-import io.tidemark.transforms.change.OpenTransactions;
-import io.tidemark.transforms.change.Snapshot;
 import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.incremental.OpenTransactions;
+import io.tidemark.transforms.incremental.Snapshot;
 import io.tidemark.transforms.schema.EpochTime;
 import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.schema.TableSpec;

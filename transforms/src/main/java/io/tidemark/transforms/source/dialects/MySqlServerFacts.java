@@ -1,6 +1,6 @@
 package io.tidemark.transforms.source.dialects;
 
-import io.tidemark.transforms.change.OpenTransactions;
+import io.tidemark.transforms.incremental.OpenTransactions;
 import io.tidemark.transforms.schema.EpochTime;
 import io.tidemark.transforms.source.jdbc.Database;
 import io.tidemark.transforms.source.jdbc.ServerFacts;

@@ -1,9 +1,9 @@
 package io.tidemark.transforms.source.dialects;
 
-import io.tidemark.transforms.change.OpenTransactions;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.Retry;
 import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.incremental.OpenTransactions;
 import io.tidemark.transforms.source.jdbc.Database;
 import java.time.Duration;
 import java.util.HashSet;

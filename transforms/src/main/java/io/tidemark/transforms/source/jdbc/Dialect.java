@@ -1,8 +1,8 @@
 package io.tidemark.transforms.source.jdbc;
 
 import io.tidemark.transforms.batch.JavaValues;
-import io.tidemark.transforms.change.Filter;
 import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.incremental.Filter;
 import io.tidemark.transforms.plan.Buckets;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.SourceColumn;

@@ -4,10 +4,10 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.tidemark.options.ExtractSettings;
 import io.tidemark.transforms.batch.JavaValues;
-import io.tidemark.transforms.change.Filter;
-import io.tidemark.transforms.change.Selection;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.incremental.Filter;
+import io.tidemark.transforms.incremental.Selection;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.schema.ColumnType;

@@ -6,10 +6,10 @@ import static java.util.stream.Collectors.joining;
 
 import io.tidemark.options.ExtractSettings;
 import io.tidemark.transforms.batch.JavaValues;
-import io.tidemark.transforms.change.OpenTransactions;
-import io.tidemark.transforms.change.Snapshot;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.incremental.OpenTransactions;
+import io.tidemark.transforms.incremental.Snapshot;
 import io.tidemark.transforms.schema.EpochTime;
 import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.schema.SourceTable;

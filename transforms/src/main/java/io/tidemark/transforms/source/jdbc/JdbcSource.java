@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import io.tidemark.options.BadOptionException;
 import io.tidemark.options.ExtractSettings;
-import io.tidemark.transforms.change.Snapshot;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.incremental.Snapshot;
 import io.tidemark.transforms.source.Jars;
 import io.tidemark.transforms.source.Login;
 import io.tidemark.transforms.source.RangeReader;

@@ -1,6 +1,7 @@
 package io.tidemark.transforms.source.jdbc;
 
-import io.tidemark.transforms.change.OpenTransactions;
+import io.tidemark.transforms.incremental.OpenTransactions;
+import io.tidemark.transforms.incremental.Snapshot;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 

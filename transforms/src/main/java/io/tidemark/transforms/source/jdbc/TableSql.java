@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.tidemark.options.TableSettings;
 import io.tidemark.transforms.batch.JavaValues;
-import io.tidemark.transforms.change.Filter;
+import io.tidemark.transforms.incremental.Filter;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.schema.ColumnType;

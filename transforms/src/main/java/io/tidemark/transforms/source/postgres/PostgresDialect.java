@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.tidemark.transforms.batch.JavaValues;
-import io.tidemark.transforms.change.Filter;
 import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.incremental.Filter;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.schema.SourceTable;

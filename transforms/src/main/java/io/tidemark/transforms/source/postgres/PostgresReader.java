@@ -4,8 +4,8 @@ import static io.tidemark.transforms.source.postgres.PostgresDialect.POSTGRES;
 
 import io.tidemark.options.ExtractSettings;
 import io.tidemark.transforms.batch.ColumnBatch;
-import io.tidemark.transforms.change.Filter;
-import io.tidemark.transforms.change.Snapshot;
+import io.tidemark.transforms.incremental.Filter;
+import io.tidemark.transforms.incremental.Snapshot;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.schema.Removals;

@@ -6,7 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.tidemark.options.ExtractSettings;
 import io.tidemark.options.LoadSettings;
-import io.tidemark.transforms.change.Filter;
+import io.tidemark.transforms.incremental.Filter;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.schema.SourceColumn;

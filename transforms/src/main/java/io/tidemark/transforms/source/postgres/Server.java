@@ -1,8 +1,8 @@
 package io.tidemark.transforms.source.postgres;
 
-import io.tidemark.transforms.change.Snapshot;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.incremental.Snapshot;
 import io.tidemark.transforms.source.jdbc.Database;
 import java.util.List;
 import java.util.Optional;

@@ -1,0 +1,138 @@
+package io.tidemark.pipelines;
+
+import io.tidemark.options.BadOptionException;
+import io.tidemark.options.OptionText;
+import io.tidemark.options.OutputOptions;
+import io.tidemark.options.ResetOptions;
+import io.tidemark.options.RollbackOptions;
+import io.tidemark.options.SnapshotOptions;
+import io.tidemark.options.StoredTablesOptions;
+import io.tidemark.options.WriteMode;
+import io.tidemark.transforms.Access;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.maintenance.Compaction;
+import io.tidemark.transforms.maintenance.LatestRows;
+import io.tidemark.transforms.maintenance.Rollback;
+import io.tidemark.transforms.plan.TableReport;
+import io.tidemark.transforms.run.Leftovers;
+import io.tidemark.transforms.run.Run;
+import io.tidemark.transforms.schema.EpochTime;
+import io.tidemark.transforms.sink.Output;
+import io.tidemark.transforms.store.Stores;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.BiFunction;
+
+/** The commands that write to stored tables and need no source. */
+final class MaintenanceCommands {
+  /** The JSON report. */
+  record Report(String runId, boolean succeeded, List<TableReport> tables) {}
+
+  private MaintenanceCommands() {}
+
+  static ExitCode compact(StoredTablesOptions options, Terminal terminal, ReportFile reportFile) {
+    Output output = output(options, Access.stores(options));
+    try {
+      return forEach(
+          StoredTables.select(output, options, output.tableNames(), state -> true),
+          reportFile,
+          terminal,
+          (name, runId) -> Compaction.run(output, name, runId));
+    } finally {
+      Leftovers.clear(output);
+    }
+  }
+
+  static ExitCode snapshot(SnapshotOptions options, Terminal terminal, ReportFile reportFile) {
+    Stores stores = Access.stores(options, options.getTo());
+    Output from = output(options, stores);
+    Output to = Run.outputAt(OptionText.required("to", options.getTo(), "/data/latest"), stores);
+    String asOf = OptionText.optional(options.getAsOf());
+    Long micros = asOf == null ? null : EpochTime.parseMicros("asOf", asOf);
+    if ((to.store().locate("") + "/").startsWith(from.store().locate("") + "/")) {
+      throw new BadOptionException(
+          "--to must lie outside --output, whose readers would see the rows twice.");
+    }
+    List<String> names =
+        StoredTables.select(
+            from,
+            options,
+            from.tableNames(),
+            state ->
+                state.sources().values().stream()
+                    .anyMatch(source -> source.mode() == WriteMode.APPEND));
+    return forEach(
+        names,
+        reportFile,
+        terminal,
+        (name, runId) -> LatestRows.write(from, name, to, micros, runId));
+  }
+
+  static ExitCode rollback(RollbackOptions options, Terminal terminal, ReportFile reportFile) {
+    Output output = Access.output(options, terminal::note);
+    return forEach(
+        named(output, options),
+        reportFile,
+        terminal,
+        (name, runId) -> Rollback.run(output, name, options.getToRun(), runId));
+  }
+
+  static ExitCode reset(ResetOptions options, Terminal terminal, ReportFile reportFile) {
+    Output output = Access.output(options, terminal::note);
+    return forEach(
+        named(output, options),
+        reportFile,
+        terminal,
+        (name, runId) -> output.target(name).reset(runId));
+  }
+
+  /** A command that takes rows away never works on all tables because an option was forgotten. */
+  private static List<String> named(Output output, StoredTablesOptions options) {
+    OptionText.required("tables", options.getTables(), "orders");
+    return StoredTables.select(
+        output, options, output.targetNames(), state -> !state.sources().isEmpty());
+  }
+
+  private static Output output(OutputOptions options, Stores stores) {
+    return Run.outputAt(OptionText.required("output", options.getOutput(), "/data/lake"), stores);
+  }
+
+  private static ExitCode forEach(
+      List<String> names,
+      ReportFile reportFile,
+      Terminal terminal,
+      BiFunction<String, String, List<TableReport>> work) {
+
+    String runId = Run.newId();
+    List<TableReport> reports = new ArrayList<>();
+    for (String name : names) {
+      try {
+        for (TableReport report : work.apply(name, runId)) {
+          reports.add(report);
+          terminal.print(name + ": " + report.message() + details(report));
+        }
+      } catch (TidemarkException e) {
+        reports.add(TableReport.failed(name, name, e.failure()));
+        terminal.error(name + ": " + e.failure().message());
+      }
+    }
+    boolean succeeded =
+        reports.stream().allMatch(report -> report.status() == TableReport.Status.COMMITTED);
+    reportFile.write(new Report(runId, succeeded, reports));
+    return succeeded ? ExitCode.DONE : ExitCode.FAILED;
+  }
+
+  private static String details(TableReport report) {
+    return (report.rowsStored() > 0 ? ", " + Formats.count(report.rowsStored(), "row") : "")
+        + (report.rowsDeleted() > 0
+            ? ", without " + Formats.count(report.rowsDeleted(), "old version")
+            : "")
+        + (report.seconds() == 0
+            ? ""
+            : " ("
+                + Formats.bytes(report.bytes() + report.bytesRewritten())
+                + ", "
+                + Formats.seconds(report.seconds())
+                + ")");
+  }
+}

@@ -1,0 +1,234 @@
+package io.tidemark.pipelines;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.tidemark.testkit.Folders;
+import io.tidemark.transforms.plan.RunRecord;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** snapshot, compact and coalesce. */
+class MaintenanceTest extends DatabaseTest {
+  private Path latest;
+
+  @BeforeEach
+  void createTable() throws SQLException {
+    latest = temp.resolve("latest");
+    sql(
+        "CREATE TABLE t (id int PRIMARY KEY, v text, changed timestamptz)",
+        "INSERT INTO t SELECT g, 'first', '2025-01-01Z' FROM generate_series(1, 5) g");
+  }
+
+  /** Key 1 moves on, 2 ties, 3 is backdated, 4 loses its stamp, and 5 stays. */
+  private void buildHistory(String... options) throws Exception {
+    extract(with(options, BY_CHANGED, "--maxRowsPerPartition=2"));
+    sql(
+        "UPDATE t SET v = 'second', changed = (ARRAY['2025-02-01Z', '2025-01-01Z', '2020-01-01Z',"
+            + " NULL])[id]::timestamptz WHERE id < 5");
+    extract(BY_CHANGED);
+    sql("UPDATE t SET v = 'third', changed = '2025-03-01Z' WHERE id = 1");
+    extract(BY_CHANGED);
+  }
+
+  private List<String> snapshot(String... options) throws Exception {
+    onOutput("snapshot", with(options, "--to=" + latest)).succeeded();
+    return Sql.files(latest, "SELECT id, v FROM {t} ORDER BY id");
+  }
+
+  @Test
+  void aSnapshotHoldsTheVersionThatWasExtractedLast() throws Exception {
+    buildHistory();
+    List<String> now = List.of("1|third", "2|second", "3|second", "4|second", "5|first");
+    assertThat(snapshot()).isEqualTo(now);
+    assertThat(snapshot("--asOf=2025-02-01", "--tables=public.t"))
+        .containsExactly("1|second", "2|second", "3|second", "4|first", "5|first");
+    assertThat(snapshot("--asOf=2019-01-01")).isEmpty();
+    onOutput("compact").succeeded();
+    assertThat(snapshot()).as("the order survives folding").isEqualTo(now);
+    assertThat(files("SELECT count(*) FROM {t}")).containsExactly("10");
+  }
+
+  @Test
+  void aSnapshotNeedsAHistoryAKeyAndAPlaceOfItsOwn() throws Exception {
+    sql("CREATE TABLE keyless AS TABLE t", "CREATE TABLE plain AS SELECT 1 AS id");
+    extract("--tables=public.*", BY_CHANGED);
+    onOutput("snapshot").failed(2, "--to is missing");
+    onOutput("snapshot", "--to=" + output.resolve("t")).failed(2, "outside --output");
+    onOutput("snapshot", "--to=" + latest, "--tables=nothing")
+        .failed(2, "It holds: keyless, plain, t");
+    onOutput("snapshot", "--to=" + latest, "--asOf=1/2/25").failed(2, "year first");
+    onOutput("snapshot", "--to=" + latest, "--tables=keyless,plain")
+        .failed(1, "has no key", "holds no history");
+    extract("--output=" + latest);
+    onOutput("snapshot", "--to=" + latest, "--tables=t")
+        .failed(1, "something other than a snapshot");
+  }
+
+  @Test
+  void compactKeepsEveryVersionItsRunAndTheWatermark() throws Exception {
+    buildHistory();
+    String rows = "SELECT * FROM {t} ORDER BY ALL";
+    List<String> before = files(rows);
+    assertThat(onOutput("compact").succeeded().out()).contains("folded 5 files into 1");
+    assertThat(files(rows)).isEqualTo(before);
+    assertThat(Folders.parquetFiles(output.resolve("t"))).hasSize(1);
+    assertThat(onOutput("compact").succeeded().out()).contains("nothing to fold");
+    Path trash = output.resolve("_tidemark/tables/t/trash");
+    assertThat(Folders.parquetFiles(trash)).hasSize(5);
+
+    Result next = extract(BY_CHANGED);
+    assertThat(next.number("rowsRead")).isZero();
+    assertThat(next.text("watermark")).isEqualTo("2025-03-01T00:00:00Z");
+    assertThat(extract(BY_CHANGED, "--forceFullLoad").number("rowsStored")).isZero();
+    assertThat(trash).isEmptyDirectory();
+  }
+
+  @Test
+  void withoutRetainedHistoryOnlyTheLatestVersionStays() throws Exception {
+    buildHistory("--retainHistory=false");
+    assertThat(onOutput("compact").succeeded().number("rowsDeleted")).isEqualTo(5);
+    assertThat(files("SELECT id, v FROM {t} ORDER BY id"))
+        .isEqualTo(source("SELECT id, v FROM t ORDER BY id"));
+    assertThat(extract(BY_CHANGED, "--forceFullLoad").number("rowsStored")).isZero();
+    onOutput("snapshot", "--to=" + latest, "--asOf=2025-01-15")
+        .failed(1, "compact has removed versions");
+  }
+
+  @Test
+  void fullCopiesAllStayUnlessTheirHistoryIsGivenUp() throws Exception {
+    sql("CREATE TABLE copies AS SELECT 1 AS n FROM t");
+    extract("--tables=copies", "--writeMode=append");
+    sql("DELETE FROM copies WHERE ctid = '(0,1)'");
+    extract("--tables=copies", "--writeMode=append");
+    Path entry = output.resolve("_tidemark/tables/copies/log/000000000002.json");
+    // The last release stored this unasked.
+    Files.writeString(
+        entry,
+        Files.readString(entry)
+            .replaceFirst("\"history\" : true,\\s*\"chosen\" : false,", "\"history\" : false,"));
+    assertThat(entry).content().doesNotContain("chosen");
+    onOutput("compact").succeeded();
+    assertThat(files("SELECT count(*) FROM {copies}")).containsExactly("9");
+
+    extract("--tables=copies", "--writeMode=append", "--retainHistory=false");
+    extract("--tables=copies", "--writeMode=append");
+    onOutput("compact").succeeded();
+    assertThat(files("SELECT count(*) FROM {copies}")).containsExactly("4");
+  }
+
+  @Test
+  void coalesceWritesOneFilePerRun() throws Exception {
+    Result result = extract(BY_CHANGED, "--coalesce", "--maxRowsPerPartition=1");
+    assertThat(result.number("ranges")).isEqualTo(5);
+    sql("UPDATE t SET v = CASE WHEN id < 4 THEN 'new' ELSE v END");
+    extract(BY_CHANGED, "--coalesce", "--maxRowsPerPartition=2");
+    assertThat(fileSizes("t")).containsExactlyInAnyOrder(5L, 3L);
+  }
+
+  @Test
+  void aRunThatACompactionOvertakesFailsClearly() throws Exception {
+    buildHistory();
+    sql("UPDATE t SET v = 'late'");
+    RunRecord record =
+        extractAndAfterRanges(
+            2,
+            () -> onOutput("compact").succeeded(),
+            BY_CHANGED,
+            "--maxRowsPerPartition=1",
+            "--maxConnections=2");
+    assertThat(record.tables().get(0).message()).contains("committed to t first");
+    assertThat(extract(BY_CHANGED).number("rowsStored")).isEqualTo(5);
+  }
+
+  @Test
+  void aRunWithoutTheStampDoesNotPutTheHistoryAtRisk() throws Exception {
+    buildHistory();
+    extract("--writeMode=append");
+    assertThat(onOutput("compact").succeeded().number("rowsDeleted")).isZero();
+  }
+
+  @Test
+  void aMergeRewritesOnlyTheFilesThatHoldChangedKeys() throws Exception {
+    sql("INSERT INTO t SELECT generate_series(6, 1000)");
+    extract("--writeMode=merge", "--maxRowsPerPartition=100");
+    Path folder = output.resolve("t");
+    List<Path> before = Folders.parquetFiles(folder);
+    extract("--writeMode=merge");
+    assertThat(Folders.parquetFiles(folder)).isEqualTo(before);
+
+    sql(
+        "UPDATE t SET v = 'b' WHERE id = 150",
+        "DELETE FROM t WHERE id = 950 OR id BETWEEN 401 AND 500");
+    extract("--writeMode=merge");
+
+    assertThat(files("SELECT id, v FROM {t} ORDER BY id"))
+        .isEqualTo(source("SELECT id, v FROM t ORDER BY id"));
+    assertThat(Folders.parquetFiles(folder)).hasSize(10).filteredOn(before::contains).hasSize(7);
+  }
+
+  @Test
+  void aHistoryThatIsReplacedStaysInTheTrashForADay() throws Exception {
+    buildHistory();
+    extract("--writeMode=merge", "--redefine");
+    extract("--writeMode=merge");
+    Path trash = output.resolve("_tidemark/tables/t/trash");
+    assertThat(Folders.parquetFiles(trash)).hasSize(5);
+    Files.move(
+        Folders.parquetFiles(trash).get(0).getParent(),
+        trash.resolve(Instant.now().minus(Duration.ofHours(25)).getEpochSecond() + "-4"));
+    onOutput("compact").succeeded();
+    assertThat(trash).isEmptyDirectory();
+  }
+
+  @Test
+  void aMirrorKeepsOneOldCopyUnlessItLosesMostOfItsRows() throws Exception {
+    sql("INSERT INTO t SELECT generate_series(6, 100)");
+    Path trash = output.resolve("_tidemark/tables/t/trash");
+    for (int id = 1; id <= 4; id++) {
+      sql("DELETE FROM t WHERE id = " + id);
+      extract("--writeMode=merge");
+    }
+    assertThat(Folders.parquetFiles(trash)).hasSize(1);
+
+    sql("DELETE FROM t WHERE id > 10");
+    extract("--writeMode=merge");
+    extract("--writeMode=merge");
+    assertThat(Sql.files(trash, "SELECT count(*) FROM {.}")).containsExactly("96");
+  }
+
+  @Test
+  void oldEntriesLoseTheirFilesButKeepTheirNumbers() throws Exception {
+    sql("CREATE TABLE once AS SELECT 1 AS id");
+    for (int i = 0; i < 66; i++) {
+      extract("--tables=once", "--writeMode=append");
+    }
+    Path log = output.resolve("_tidemark/tables/once/log");
+    assertThat(log.toFile().list()).hasSize(66);
+    assertThat(log.resolve("000000000002.json")).content().contains("\"files\" : [ ]");
+    assertThat(files("SELECT count(*) FROM {once}")).containsExactly("66");
+    run("verify", "--tables=once").succeeded();
+  }
+
+  @Test
+  void theFilesThatMacOsLeavesAreIgnored() throws Exception {
+    buildHistory();
+    run("extract", "--writeMode=append", "--lastUpdatedColumn=changed", "--username=limited")
+        .failed(1);
+    for (Path path : Folders.tree(output)) {
+      Files.writeString(path.resolveSibling("._" + path.getFileName()), "attributes");
+      if (Files.isDirectory(path)) {
+        Files.writeString(path.resolve(".DS_Store"), "view");
+      }
+    }
+    onOutput("status").succeeded();
+    onOutput("compact").succeeded();
+    extract(BY_CHANGED);
+    run("verify", BY_CHANGED).succeeded();
+  }
+}

@@ -1,5 +1,0 @@
-/** Decides which rows may be new: stored state in, a filter and the next state out. */
-@NullMarked
-package io.tidemark.transforms.change;
-
-import org.jspecify.annotations.NullMarked;

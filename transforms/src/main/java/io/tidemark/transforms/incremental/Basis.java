@@ -1,0 +1,118 @@
+package io.tidemark.transforms.incremental;
+
+import static java.util.Objects.requireNonNull;
+
+import io.tidemark.transforms.schema.ColumnType;
+import io.tidemark.transforms.schema.SourceTable;
+import io.tidemark.transforms.schema.Stamp;
+import io.tidemark.transforms.schema.TableSchema;
+import io.tidemark.transforms.schema.TableSpec;
+import java.io.Serializable;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Everything that can change a table's rows, or the meaning of its state, without a write to them.
+ *
+ * @param serverStart see {@link Snapshot#serverStart}
+ * @param columns the identity, name and types of each copied column
+ * @param facts see {@link SourceTable#facts}. New ones are harmless
+ */
+public record Basis(
+    String history,
+    @Nullable String serverStart,
+    String table,
+    List<String> key,
+    @Nullable Stamp stamp,
+    @Nullable String where,
+    List<String> columns,
+    List<String> facts,
+    List<String> members)
+    implements Serializable {
+
+  /** Describes a table as it is about to be read. */
+  public static Basis of(
+      TableSpec spec, TableSchema schema, @Nullable String where, Snapshot snapshot) {
+    SourceTable table = spec.table();
+    List<String> columns =
+        spec.copiedColumns().stream()
+            .map(
+                column ->
+                    "%s %s %s as %s"
+                        .formatted(
+                            column.id(),
+                            column.name(),
+                            column.baseType(),
+                            storedAs(spec, schema, column.name())))
+            .toList();
+    return new Basis(
+        snapshot.history(),
+        snapshot.serverStart(),
+        table.identity(),
+        spec.key(),
+        spec.isCounted() ? Stamp.COUNTER : spec.stamp(),
+        where,
+        columns,
+        table.facts(),
+        table.members());
+  }
+
+  /** An inferred type changes only by widening, which leaves every stored value as it is. */
+  private static String storedAs(TableSpec spec, TableSchema schema, String column) {
+    ColumnType type = requireNonNull(schema.forSource(column)).type();
+    return (spec.infersType(column) && type.isExactNumber()) ? "number" : type.toString();
+  }
+
+  /**
+   * * Whether it describes this very table. A dump that is restored elsewhere may give another
+   * table, or other columns, the same ids.
+   */
+  public boolean isOf(String databaseId, SourceTable other) {
+    return table.equals(other.identity())
+        && (databaseId.isEmpty() || history.startsWith(databaseId + "/"));
+  }
+
+  /** Returns why the stored transaction ids and stamps may belong to other rows, or null. */
+  @Nullable String historyBreakFrom(ChangeState stored) {
+    Basis earlier = stored.basis();
+    if (!history.equals(earlier.history)) {
+      return "the server's history changed (a failover, a restore or another database)";
+    } else if (hasRestartedSince(stored)) {
+      return "the server has restarted, and a restore or a crash may have undone commits";
+    }
+    return table.equals(earlier.table) ? null : "the table was replaced or redefined";
+  }
+
+  /** State that does not name the server's start still says when its guard last scanned. */
+  private boolean hasRestartedSince(ChangeState stored) {
+    if (stored.basis().serverStart != null) {
+      return !stored.basis().serverStart.equals(serverStart);
+    }
+    return stored.guard() != null
+        && serverStart != null
+        && serverStart.matches("\\d{1,18}")
+        && Long.parseLong(serverStart) > stored.guard().clock();
+  }
+
+  /** Returns why the stored state no longer holds, or null if it does. */
+  @Nullable String breakFrom(ChangeState stored) {
+    Basis earlier = stored.basis();
+    String historyBreak = historyBreakFrom(stored);
+    if (historyBreak != null) {
+      return historyBreak;
+    } else if (!Objects.equals(stamp, earlier.stamp)) {
+      return "the last-updated column changed";
+    } else if (!columns.equals(earlier.columns)) {
+      return "the columns changed";
+    } else if (!key.equals(earlier.key)) {
+      return "the key changed";
+    } else if (!Objects.equals(where, earlier.where)) {
+      return "--where changed";
+    } else if (!Set.copyOf(facts).containsAll(earlier.facts)) {
+      return "an enum label, a type or a generated column was redefined";
+    }
+    return null;
+  }
+}

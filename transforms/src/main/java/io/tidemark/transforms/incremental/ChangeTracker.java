@@ -1,0 +1,355 @@
+package io.tidemark.transforms.incremental;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.tidemark.options.ChangeSettings;
+import io.tidemark.options.WriteMode;
+import io.tidemark.transforms.schema.SourceTable;
+import io.tidemark.transforms.schema.Stamp;
+import io.tidemark.transforms.schema.TableSpec;
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Chooses the filter for one table's run. A filter may select rows again, but never too few.
+ *
+ * <p>With the guard, a row is selected if its transaction ended after the last guarded snapshot,
+ * whatever its stamp. Without it, either every row is read, or stamps are trusted below a value
+ * that no open transaction can undercut. {@link ChangeDetection} says which.
+ */
+public final class ChangeTracker {
+  /** Row headers keep 32 bits of a transaction id, so they compare safely only well within 2^31. */
+  private static final long MAX_TRANSACTION_DISTANCE = 1L << 30;
+
+  /**
+   * What was seen just before the snapshot, for a table without the guard.
+   *
+   * @param newest the largest stamp that was not in the future
+   * @param waitingFor what is left of the transactions that were open when it was read
+   * @param open all that were open at the end
+   */
+  public record Probe(@Nullable Long newest, OpenTransactions waitingFor, OpenTransactions open) {}
+
+  private final TableSpec spec;
+  private final ChangeSettings settings;
+  private final Basis basis;
+  private final Snapshot snapshot;
+  private final @Nullable String changesUnseen;
+  private final ChangeDetection detection;
+
+  /**
+   * Tracks a table, of which {@code changesUnseen} says why rows may change with no write to it.
+   */
+  public ChangeTracker(
+      TableSpec spec,
+      ChangeSettings settings,
+      Basis basis,
+      Snapshot snapshot,
+      @Nullable String changesUnseen) {
+    this.changesUnseen = changesUnseen;
+    this.detection = ChangeDetection.of(spec, settings, changesUnseen);
+    this.spec = spec;
+    this.settings = settings;
+    this.basis = basis;
+    this.snapshot = snapshot;
+  }
+
+  private boolean isGuarded() {
+    return ChangeDetection.isGuarded(spec, settings);
+  }
+
+  /** Decides what to read. */
+  public Selection select(@Nullable ChangeState stored, @Nullable Probe probe) {
+    if (spec.isCounted()) {
+      String counter = (stored == null || settings.forceFullLoad()) ? null : stored.watermark();
+      return new Selection(
+          null,
+          counter == null ? Selection.EVERY_ROW : "what is new since " + counter,
+          detection,
+          ChangeState.of(basis, counter),
+          null,
+          false);
+    }
+
+    Long asked = settings.lastUpdated() == null ? null : parse(settings.lastUpdated());
+    if (!spec.storesChanges()) {
+      String lacks =
+          spec.mode() == WriteMode.MERGE
+              ? " with no key"
+              : spec.stamp() == null ? " with no last-updated column" : "";
+      return everything("--writeMode=" + spec.mode() + lacks, asked, null, probe);
+    }
+    if (stored == null || settings.forceFullLoad()) {
+      return everything(stored == null ? "first run" : "--forceFullLoad", asked, null, probe);
+    }
+    boolean sameStamp = Objects.equals(basis.stamp(), stored.basis().stamp());
+    Long leftOut = sameStamp ? parse(stored.notBefore()) : null;
+    Long notBefore = leftOut == null ? null : least(leftOut, asked);
+    String cause = basis.breakFrom(stored);
+    if (cause == null) {
+      cause =
+          changesUnseen != null
+              ? changesUnseen
+              : isGuarded() ? guardBreak(stored) : stampBreak(stored, probe);
+    }
+    if (cause != null) {
+      boolean guardHolds =
+          isGuarded() && basis.historyBreakFrom(stored) == null && guardBreak(stored) == null;
+      return everything(cause, notBefore, guardHolds ? stored.guard() : null, probe);
+    }
+    return isGuarded()
+        ? guarded(stored, asked, notBefore)
+        : byStamps(stored, asked, notBefore, requireNonNull(probe));
+  }
+
+  private Selection everything(
+      String cause,
+      @Nullable Long notBefore,
+      ChangeState.@Nullable Guard guard,
+      @Nullable Probe probe) {
+    ChangeState next =
+        new ChangeState(
+            basis, null, null, null, currentGuard(), format(notBefore), snapshot.clock());
+    return new Selection(
+        notBefore == null ? null : filter(notBefore, true, guard, Set.of()),
+        Selection.EVERY_ROW
+            + (notBefore == null ? "" : " from " + format(notBefore))
+            + ": "
+            + cause,
+        detection,
+        probe == null ? next : settle(next, probe),
+        null,
+        notBefore == null && changesUnseen == null && next.guard() != null);
+  }
+
+  /**
+   * Selects the rows that were written since a state was stored, whatever the write mode.
+   *
+   * @return a selection with no filter if that cannot be told, and the reason why not
+   */
+  public Selection changedSince(ChangeState stored) {
+    String cause = changesUnseen != null ? changesUnseen : basis.breakFrom(stored);
+    Filter filter = null;
+    if (cause == null && isGuarded()) {
+      cause = guardBreak(stored);
+      filter = cause == null ? filter(null, false, stored.guard(), newMembers(stored)) : null;
+    } else if (cause == null && stored.watermark() != null) {
+      filter =
+          filter(
+              lookBack(parse(requireNonNullElse(stored.settled(), stored.watermark()))),
+              true,
+              null,
+              newMembers(stored));
+    }
+    return new Selection(
+        filter,
+        requireNonNullElse(cause, "it has neither the guard nor a watermark"),
+        detection,
+        stored,
+        null,
+        false);
+  }
+
+  /** Returns what brings rows that one snapshot read up to a later one, or null if nothing can. */
+  public static @Nullable Filter catchUp(ChangeState earlier, ChangeState later) {
+    ChangeState.Guard from = earlier.guard();
+    ChangeState.Guard to = later.guard();
+    boolean possible =
+        from != null
+            && to != null
+            && later.basis().breakFrom(earlier) == null
+            && later.basis().members().equals(earlier.basis().members())
+            && guardBreak(from, to.next()) == null;
+    return possible
+        ? new Filter(null, false, requireNonNull(from).oldestOpen(), Set.of(), false)
+        : null;
+  }
+
+  private @Nullable String guardBreak(ChangeState stored) {
+    return guardBreak(stored.guard(), snapshot.next());
+  }
+
+  private static @Nullable String guardBreak(
+      ChangeState.@Nullable Guard guard, long nextTransaction) {
+    if (guard == null) {
+      return "no earlier run used the guard";
+    } else if (nextTransaction < guard.next()) {
+      return "transaction ids went backwards (a restore, or a standby that lags)";
+    }
+    return nextTransaction - guard.oldestOpen() > MAX_TRANSACTION_DISTANCE
+        ? "too many transactions have passed since the last guarded run"
+        : null;
+  }
+
+  private @Nullable String stampBreak(ChangeState stored, @Nullable Probe probe) {
+    if (detection == ChangeDetection.COMPARISON
+        || (detection == ChangeDetection.COMPARISON_AND_STAMPS && isDue(stored.comparedAt()))) {
+      return "it has no guard, so its values are compared";
+    }
+    Long settled = parse(stored.settled());
+    if (settled == null || probe == null) {
+      return "no stamp is settled yet";
+    }
+    return (probe.newest() == null || probe.newest() < settled)
+        ? "the newest stamp went backwards"
+        : null;
+  }
+
+  /** Whether {@code --guardEvery} has passed since every row was last looked at. */
+  private boolean isDue(@Nullable Long lastClock) {
+    if (lastClock == null) {
+      return true;
+    }
+    Duration since = Duration.of(snapshot.clock() - lastClock, ChronoUnit.MICROS);
+    return since.isNegative() || since.compareTo(settings.guardEvery()) >= 0;
+  }
+
+  private Selection guarded(ChangeState stored, @Nullable Long asked, @Nullable Long notBefore) {
+    ChangeState.Guard last = requireNonNull(stored.guard());
+    Long from = atLeast(least(lookBack(parse(stored.watermark())), asked), notBefore);
+    boolean scans = stored.watermark() == null || isDue(last.clock());
+    ChangeState next =
+        new ChangeState(
+            basis,
+            stored.watermark(),
+            null,
+            null,
+            scans ? currentGuard() : last,
+            format(notBefore),
+            stored.comparedAt());
+    return scans
+        ? new Selection(
+            filter(from, asked != null, last, newMembers(stored)),
+            "changes, with the guard",
+            detection,
+            next,
+            from,
+            false)
+        : new Selection(
+            filter(from, true, null, newMembers(stored)),
+            "changes by stamp, until the next guard scan",
+            detection,
+            next,
+            null,
+            false);
+  }
+
+  private Selection byStamps(
+      ChangeState stored, @Nullable Long asked, @Nullable Long notBefore, Probe probe) {
+    ChangeState next =
+        new ChangeState(
+            basis,
+            stored.watermark(),
+            stored.settled(),
+            stored.candidate(),
+            stored.guard(),
+            format(notBefore),
+            stored.comparedAt());
+    Long from = atLeast(least(lookBack(parse(stored.settled())), asked), notBefore);
+    return new Selection(
+        filter(from, true, null, newMembers(stored)),
+        "changes by stamp",
+        detection,
+        settle(next, probe),
+        null,
+        false);
+  }
+
+  /** Settles each candidate whose transactions had all ended before this run's snapshot. */
+  private ChangeState settle(ChangeState state, Probe probe) {
+    String settled = state.settled();
+    ChangeState.Candidate candidate = state.candidate();
+    if (candidate != null) {
+      candidate =
+          new ChangeState.Candidate(
+              candidate.stamp(), candidate.waitingFor().remainingIn(probe.open()));
+      if (candidate.waitingFor().isEmpty()) {
+        settled = candidate.stamp();
+        candidate = null;
+      }
+    }
+    String newest =
+        (probe.newest() == null || !stamp().isBound(probe.newest()))
+            ? null
+            : format(probe.newest());
+    if (newest != null && probe.waitingFor().isEmpty()) {
+      settled = newest;
+      candidate = null;
+    } else if (newest != null && candidate == null) {
+      // An older candidate keeps its place, or a busy server would never settle one.
+      candidate = new ChangeState.Candidate(newest, probe.waitingFor());
+    }
+    return new ChangeState(
+        state.basis(),
+        state.watermark(),
+        settled,
+        candidate,
+        state.guard(),
+        state.notBefore(),
+        state.comparedAt());
+  }
+
+  private @Nullable Filter filter(
+      @Nullable Long from,
+      boolean inclusive,
+      ChangeState.@Nullable Guard guard,
+      Set<String> wholeMembers) {
+    if (from != null && !stamp().isBound(from)) {
+      return null;
+    }
+    boolean splitsTwins = guard != null || !wholeMembers.isEmpty();
+    return new Filter(
+        from,
+        inclusive,
+        guard == null ? null : guard.oldestOpen(),
+        wholeMembers,
+        splitsTwins && spec.key().isEmpty() && spec.stamp() != null);
+  }
+
+  /** Rows that came with an attached partition were written before the last run. */
+  private Set<String> newMembers(ChangeState stored) {
+    Set<String> members = new TreeSet<>(basis.members());
+    stored.basis().members().forEach(members::remove);
+    return members;
+  }
+
+  private ChangeState.@Nullable Guard currentGuard() {
+    return spec.table().writes() == SourceTable.Writes.PER_ROW
+        ? new ChangeState.Guard(
+            snapshot.oldestOpen(),
+            snapshot.next(),
+            snapshot.clock(),
+            spec.table().assurances().removals())
+        : null;
+  }
+
+  private @Nullable Long lookBack(@Nullable Long value) {
+    String offset = settings.lastUpdatedOffset();
+    return (value == null || offset == null) ? value : Long.valueOf(stamp().minus(value, offset));
+  }
+
+  private static @Nullable Long atLeast(@Nullable Long value, @Nullable Long floor) {
+    return (value != null && floor != null && value < floor) ? floor : value;
+  }
+
+  private static @Nullable Long least(@Nullable Long one, @Nullable Long other) {
+    return (one == null || (other != null && other < one)) ? other : one;
+  }
+
+  private @Nullable Long parse(@Nullable String text) {
+    return (text == null || spec.stamp() == null) ? null : stamp().parse(text);
+  }
+
+  private @Nullable String format(@Nullable Long value) {
+    return value == null ? null : stamp().format(value);
+  }
+
+  private Stamp stamp() {
+    return requireNonNull(spec.stamp());
+  }
+}

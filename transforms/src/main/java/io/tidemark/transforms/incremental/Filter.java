@@ -1,0 +1,23 @@
+package io.tidemark.transforms.incremental;
+
+import java.io.Serializable;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Selects a row if any one of its tests does.
+ *
+ * @param from stamps above this, or null for no test on stamps
+ * @param inclusive whether stamps equal to {@code from}, and NULL ones, are selected too
+ * @param writtenSince rows written by this transaction or a later one: the guard
+ * @param wholeMembers partitions of which every row is selected
+ * @param withEqualStamps whether rows that share a selected row's stamp are selected too. Without a
+ *     key, a new row is told from its older twins by counting them all
+ */
+public record Filter(
+    @Nullable Long from,
+    boolean inclusive,
+    @Nullable Long writtenSince,
+    Set<String> wholeMembers,
+    boolean withEqualStamps)
+    implements Serializable {}

@@ -1,0 +1,25 @@
+package io.tidemark.transforms.incremental;
+
+import java.io.Serializable;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Which rows a run reads, and why.
+ *
+ * @param filter null for every row
+ * @param detection how the table's runs find changes, whatever this one does
+ * @param next the state to store, before the watermark is raised by what is read
+ * @param guardedBelow rows whose stamp is NULL or at most this are found by the guard alone
+ * @param resumable whether it is every row, and the guard can later tell which of them changed
+ */
+public record Selection(
+    @Nullable Filter filter,
+    String reason,
+    ChangeDetection detection,
+    ChangeState next,
+    @Nullable Long guardedBelow,
+    boolean resumable)
+    implements Serializable {
+  /** Starts the reason of a full read. */
+  public static final String EVERY_ROW = "every row";
+}

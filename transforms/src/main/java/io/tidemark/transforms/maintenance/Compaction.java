@@ -1,0 +1,156 @@
+package io.tidemark.transforms.maintenance;
+
+import static java.util.Objects.requireNonNull;
+
+import io.tidemark.transforms.engine.DroppedRows;
+import io.tidemark.transforms.engine.FileRows;
+import io.tidemark.transforms.engine.History;
+import io.tidemark.transforms.engine.Workbench;
+import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.plan.TableReport;
+import io.tidemark.transforms.run.Leftovers;
+import io.tidemark.transforms.schema.Drift;
+import io.tidemark.transforms.sink.Change;
+import io.tidemark.transforms.sink.Output;
+import io.tidemark.transforms.sink.SourceState;
+import io.tidemark.transforms.sink.Target;
+import io.tidemark.transforms.sink.TargetState;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+
+/** Folds a target's small files together, in one commit that leaves its watermarks as they are. */
+public final class Compaction {
+  private static final long FILE_BYTES = 256L << 20;
+
+  /** Folding a file this large would gain little. */
+  private static final long LARGE_BYTES = FILE_BYTES * 3 / 4;
+
+  private final List<DataFile> added = new ArrayList<>();
+  private final List<String> removed = new ArrayList<>();
+  private final Map<String, SourceState> shortened = new TreeMap<>();
+  private final String name;
+  private final Target target;
+  private final TargetState state;
+  private final Drift drift;
+  private final Workbench bench;
+
+  private Compaction(String name, Target target, TargetState state, Workbench bench) {
+    this.name = name;
+    this.target = target;
+    this.state = state;
+    this.drift = Drift.toCurrentFormat(requireNonNull(state.schema()));
+    this.bench = bench;
+  }
+
+  /** Compacts a target that has been committed to, and returns a report for each source. */
+  public static List<TableReport> run(Output output, String name, String runId) {
+    Target target = output.target(name);
+    target.prepareToWrite();
+    TargetState state = target.state().requireIntact(target.location());
+    // Taking the next entry makes sure that abandoned staging can never commit, so it is cleared.
+    List<String> stagings = target.stagings(state.entry());
+    boolean hasLeftovers =
+        !stagings.isEmpty()
+            && stagings.stream().allMatch(folder -> Leftovers.isAbandoned(output.store(), folder));
+    return Staged.on(
+        output,
+        target,
+        state.entry(),
+        runId,
+        bench -> {
+          Compaction compaction = new Compaction(name, target, state, bench);
+          List<TableReport> reports =
+              state.sources().keySet().stream().map(compaction::fold).toList();
+          if (hasLeftovers || !compaction.removed.isEmpty()) {
+            target.commit(
+                state.entry(),
+                new Change(
+                    runId,
+                    compaction.drift.schema(),
+                    compaction.added,
+                    compaction.removed,
+                    compaction.shortened,
+                    Map.of(),
+                    Set.of(),
+                    reports,
+                    !compaction.shortened.isEmpty(),
+                    null));
+          }
+          return reports;
+        });
+  }
+
+  private TableReport fold(String source) {
+    long started = System.nanoTime();
+    SourceState stored = requireNonNull(state.sources().get(source));
+    FileRows rows = state.rowsOf(source, target.location(), drift);
+    DroppedRows dropped = new DroppedRows(bench.engine());
+    if (stored.hasVersions() && stored.dropsOldVersions()) {
+      new History(dropped, rows, stored.key()).dropSuperseded(stored.extractedAt());
+    }
+    if (dropped.count(rows) > 0) {
+      shortened.put(source, stored.withoutPast());
+    }
+    int folded = 0;
+    List<DataFile> written = new ArrayList<>();
+    for (List<DataFile> group : groups(rows, dropped)) {
+      FileRows input = rows.only(Set.copyOf(group)::contains);
+      if (group.size() > 1 || dropped.count(input) > 0 || input.drifts()) {
+        group.forEach(file -> removed.add(file.path()));
+        folded += group.size();
+        dropped
+            .rewrite(input, bench, stored.key())
+            .map(rewrite -> rewrite.run(bench))
+            .ifPresent(written::add);
+      }
+    }
+    added.addAll(written);
+    String message =
+        folded == 0
+            ? "compact: nothing to fold"
+            : "compact: folded %s files into %s".formatted(folded, written.size());
+    return TableReport.of(
+            source,
+            name,
+            TableReport.Status.COMMITTED,
+            message,
+            0,
+            dropped.count(rows),
+            stored.change().watermark())
+        .written(
+            0,
+            written.stream().mapToLong(DataFile::bytes).sum(),
+            (System.nanoTime() - started) / 1e9);
+  }
+
+  /**
+   * Packs files in the order of their runs and keys, so that a folded file's bounds stay narrow.
+   */
+  private static List<List<DataFile>> groups(FileRows rows, DroppedRows dropped) {
+    Comparator<DataFile> order =
+        Comparator.comparingLong(DataFile::run)
+            .thenComparingLong(file -> file.keys() == null ? 0 : file.keys().min());
+    List<List<DataFile>> groups = new ArrayList<>();
+    List<DataFile> open = new ArrayList<>();
+    double openBytes = 0;
+    for (DataFile file : rows.files().stream().sorted(order).toList()) {
+      double bytes = file.bytes() * (1 - (double) dropped.count(file) / Math.max(1, file.rows()));
+      if (bytes >= LARGE_BYTES) {
+        groups.add(List.of(file));
+        continue;
+      }
+      if (open.isEmpty() || openBytes + bytes / 2 > FILE_BYTES) {
+        open = new ArrayList<>();
+        openBytes = 0;
+        groups.add(open);
+      }
+      open.add(file);
+      openBytes += bytes;
+    }
+    return groups;
+  }
+}

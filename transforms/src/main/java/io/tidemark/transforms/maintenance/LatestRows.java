@@ -1,0 +1,156 @@
+package io.tidemark.transforms.maintenance;
+
+import static java.util.Objects.requireNonNull;
+
+import io.tidemark.options.WriteMode;
+import io.tidemark.transforms.engine.DroppedRows;
+import io.tidemark.transforms.engine.FileRows;
+import io.tidemark.transforms.engine.History;
+import io.tidemark.transforms.engine.Workbench;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.incremental.ChangeState;
+import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.plan.Retention;
+import io.tidemark.transforms.plan.TableReport;
+import io.tidemark.transforms.schema.Drift;
+import io.tidemark.transforms.schema.EpochTime;
+import io.tidemark.transforms.sink.Change;
+import io.tidemark.transforms.sink.Output;
+import io.tidemark.transforms.sink.SourceState;
+import io.tidemark.transforms.sink.Target;
+import io.tidemark.transforms.sink.TargetState;
+import io.tidemark.transforms.store.Stores;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** Writes the latest row of each key of an appended table to another target, in one commit. */
+public final class LatestRows {
+  private LatestRows() {}
+
+  /**
+   * Replaces what an earlier snapshot wrote there, and returns a report for each source.
+   *
+   * @param asOf leaves out the versions stamped after this time, in microseconds, or null
+   */
+  public static List<TableReport> write(
+      Output from, String name, Output to, @Nullable Long asOf, String runId) {
+    Target history = from.target(name);
+    TargetState state = history.state().requireIntact(history.location());
+    state
+        .sources()
+        .forEach(
+            (source, stored) -> {
+              if (!stored.hasVersions()) {
+                throw new TidemarkException(
+                    stored.mode() == WriteMode.APPEND
+                        ? "%s has no key, so the latest version of a row cannot be told. Extract it with --primaryKeys."
+                            .formatted(source)
+                        : "%s was written with --writeMode=%s, so it holds no history. Read its folder as it is."
+                            .formatted(source, stored.mode()));
+              }
+              Long completeFrom = stored.retention().completeFrom();
+              if (asOf != null && completeFrom != null && asOf < completeFrom) {
+                throw new TidemarkException(
+                    "compact has removed versions of %s, so it is known only from %s on. Give a later --asOf, and extract with --retainHistory=true from now on."
+                        .formatted(source, EpochTime.instant(completeFrom)));
+              }
+            });
+    Target target = to.target(name);
+    target.prepareToWrite();
+    TargetState earlier = target.state();
+    if (!earlier.foreign().isEmpty()
+        || !earlier.sources().values().stream().allMatch(LatestRows::isSnapshot)) {
+      throw new TidemarkException(
+          "%s holds something other than a snapshot. Choose another --to."
+              .formatted(target.location()));
+    }
+    return Staged.on(
+        to,
+        target,
+        earlier.entry(),
+        runId,
+        bench -> {
+          Drift drift = Drift.toCurrentFormat(requireNonNull(state.schema()));
+          List<DataFile> files = new ArrayList<>();
+          List<TableReport> reports = new ArrayList<>();
+          Map<String, SourceState> sources = new TreeMap<>();
+          state
+              .sources()
+              .forEach(
+                  (source, stored) -> {
+                    long started = System.nanoTime();
+                    List<DataFile> its =
+                        stage(
+                            state.rowsOf(source, history.location(), drift),
+                            stored,
+                            asOf,
+                            from.stores(),
+                            bench);
+                    files.addAll(its);
+                    sources.put(source, asSnapshot(stored));
+                    reports.add(
+                        TableReport.of(
+                                source,
+                                name,
+                                TableReport.Status.COMMITTED,
+                                "snapshot"
+                                    + (asOf == null ? "" : " as of " + EpochTime.instant(asOf)),
+                                its.stream().mapToLong(DataFile::rows).sum(),
+                                0,
+                                null)
+                            .written(
+                                its.stream().mapToLong(DataFile::bytes).sum(),
+                                0,
+                                (System.nanoTime() - started) / 1e9));
+                  });
+          target.commit(
+              earlier.entry(),
+              new Change(
+                  runId,
+                  drift.schema(),
+                  files,
+                  earlier.files().stream().map(DataFile::path).toList(),
+                  sources,
+                  Map.of(),
+                  earlier.sources().keySet(),
+                  reports,
+                  false,
+                  null));
+          return reports;
+        });
+  }
+
+  private static List<DataFile> stage(
+      FileRows rows, SourceState stored, @Nullable Long asOf, Stores stores, Workbench bench) {
+    DroppedRows dropped = new DroppedRows(bench.engine());
+    History history = new History(dropped, rows, stored.key());
+    if (asOf != null) {
+      history.dropStampedAfter(asOf);
+    }
+    history.dropSuperseded(
+        (asOf == null || asOf >= stored.extractedAt()) ? Long.valueOf(stored.extractedAt()) : null);
+    return Staged.copies(rows, dropped, stored.key(), stores, bench);
+  }
+
+  /** It has no position in the source's changes, and names no columns, which marks it. */
+  private static SourceState asSnapshot(SourceState stored) {
+    return new SourceState(
+        WriteMode.OVERWRITE,
+        Retention.NONE,
+        stored.key(),
+        List.of(),
+        stored.extractedAt(),
+        Instant.now().toString(),
+        ChangeState.of(stored.change().basis(), null),
+        null,
+        stored.entity());
+  }
+
+  private static boolean isSnapshot(SourceState state) {
+    return state.columns().isEmpty();
+  }
+}

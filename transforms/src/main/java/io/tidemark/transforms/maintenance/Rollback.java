@@ -1,0 +1,118 @@
+package io.tidemark.transforms.maintenance;
+
+import static java.util.Objects.requireNonNull;
+
+import io.tidemark.transforms.engine.DroppedRows;
+import io.tidemark.transforms.engine.FileRows;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.plan.TableReport;
+import io.tidemark.transforms.schema.Drift;
+import io.tidemark.transforms.schema.TableSchema;
+import io.tidemark.transforms.sink.Change;
+import io.tidemark.transforms.sink.Output;
+import io.tidemark.transforms.sink.Target;
+import io.tidemark.transforms.sink.TargetState;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Restores the rows and the state of an earlier commit, by a new commit that can itself be undone.
+ */
+public final class Rollback {
+  private Rollback() {}
+
+  /**
+   * Returns a report for each source.
+   *
+   * @param toRun the number of the commit to return to, or null for the one before the last
+   */
+  public static List<TableReport> run(
+      Output output, String name, @Nullable Long toRun, String runId) {
+    Target target = output.target(name);
+    target.prepareToWrite();
+    TargetState state = target.state();
+    long entry = toRun != null ? toRun : state.entry() - 1;
+    if (entry < 0 || entry >= state.entry()) {
+      throw new TidemarkException(
+          state.entry() == 0
+              ? "It has no commit to undo."
+              : "Its last run is %s, so --toRun must be from 0 to %s."
+                  .formatted(state.entry(), state.entry() - 1));
+    }
+    Target.Earlier earlier = target.earlier(entry);
+    TableSchema schema = earlier.state().schema();
+    if (schema == null) {
+      return target.reset(runId);
+    }
+
+    Drift drift = Drift.toCurrentFormat(schema);
+    Set<DataFile> staying =
+        new HashSet<>(drift.schema().equals(schema) ? earlier.state().files() : List.of());
+    staying.retainAll(Set.copyOf(state.files()));
+    return Staged.on(
+        output,
+        target,
+        state.entry(),
+        runId,
+        bench -> {
+          List<DataFile> restored = new ArrayList<>();
+          List<TableReport> reports = new ArrayList<>();
+          earlier
+              .state()
+              .sources()
+              .forEach(
+                  (source, stored) -> {
+                    List<DataFile> files =
+                        earlier.state().files().stream()
+                            .filter(file -> file.source().equals(source))
+                            .toList();
+                    FileRows rows =
+                        new FileRows(
+                            files,
+                            files.stream()
+                                .map(file -> requireNonNull(earlier.locations().get(file.path())))
+                                .toList(),
+                            schema,
+                            drift);
+                    restored.addAll(
+                        Staged.copies(
+                            rows.only(file -> !staying.contains(file)),
+                            new DroppedRows(bench.engine()),
+                            stored.key(),
+                            output.stores(),
+                            bench));
+                    reports.add(
+                        TableReport.of(
+                            source,
+                            name,
+                            TableReport.Status.COMMITTED,
+                            "rollback: restored run " + entry,
+                            rows.rows(),
+                            0,
+                            stored.change().watermark()));
+                  });
+          target.commit(
+              state.entry(),
+              new Change(
+                  runId,
+                  drift.schema(),
+                  restored,
+                  state.files().stream()
+                      .filter(file -> !staying.contains(file))
+                      .map(DataFile::path)
+                      .toList(),
+                  earlier.state().sources(),
+                  Map.of(),
+                  state.sources().keySet(),
+                  reports,
+                  true,
+                  null));
+          return reports;
+        });
+  }
+}

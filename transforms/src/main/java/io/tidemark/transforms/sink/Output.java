@@ -1,0 +1,51 @@
+package io.tidemark.transforms.sink;
+
+import io.tidemark.transforms.schema.Destination;
+import io.tidemark.transforms.schema.TableSpec;
+import io.tidemark.transforms.store.Store;
+import io.tidemark.transforms.store.Stores;
+import java.util.List;
+
+/** A set of targets: the value of {@code --output}. */
+public interface Output {
+  /** Returns it as users name it. */
+  String location();
+
+  Destination destination();
+
+  /** Fails unless a run could write here, and makes what all targets share. */
+  void prepareToWrite();
+
+  /** Fails if the options that are this output's own do not fit the tables. */
+  default void check(List<TableSpec> specs) {}
+
+  Target target(String name);
+
+  /** Returns the names of the targets that any run has written to. */
+  List<String> targetNames();
+
+  /** Returns the names of the tables that can be read. */
+  List<String> tableNames();
+
+  /** Returns the latest jobs that runs gave to its engine, newest first. */
+  default List<JobNote> jobs(int limit) {
+    return List.of();
+  }
+
+  /** Returns how many targets may commit at the same time. */
+  default int concurrentCommits() {
+    return 1;
+  }
+
+  /** Returns the store in which runs stage their files and keep their plans. */
+  Store store();
+
+  /** Returns what opens the locations of its files. */
+  Stores stores();
+
+  /** Returns the folder of the store in which one run keeps its plan and record. */
+  String runFolder(String runId);
+
+  /** Returns the runs that have such a folder. */
+  List<String> runIds();
+}

@@ -1,0 +1,82 @@
+package io.tidemark.transforms.sink;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.tidemark.options.Entity;
+import io.tidemark.options.WriteMode;
+import io.tidemark.transforms.incremental.ChangeState;
+import io.tidemark.transforms.plan.Retention;
+import io.tidemark.transforms.schema.Column;
+import java.io.Serializable;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a target remembers of one source.
+ *
+ * @param key source column names; empty if rows have no key
+ * @param columns the source columns that were copied
+ * @param extractedAt the latest {@link Column#EXTRACTED_AT}, in microseconds
+ * @param committedAt by the clock of the machine that committed, in ISO 8601
+ * @param firstLabel what the source table was called before it was renamed, or null
+ * @param entity what the model that wrote it says of it, or null
+ */
+public record SourceState(
+    WriteMode mode,
+    Retention retention,
+    List<String> key,
+    List<KnownColumn> columns,
+    long extractedAt,
+    String committedAt,
+    ChangeState change,
+    @Nullable String firstLabel,
+    @Nullable Entity entity)
+    implements Serializable {
+
+  /** A source column. A renaming is recognised by its id. */
+  public record KnownColumn(String name, int id, boolean notNull) implements Serializable {}
+
+  /** Returns this state once the versions before its latest are gone. */
+  public SourceState withoutPast() {
+    return new SourceState(
+        mode,
+        new Retention(
+            retention.history(), retention.chosen(), retention.deletedRows(), extractedAt),
+        key,
+        columns,
+        extractedAt,
+        committedAt,
+        change,
+        firstLabel,
+        entity);
+  }
+
+  /** Returns this state for a source table that no longer has the given label. */
+  public SourceState renamedFrom(String label) {
+    return new SourceState(
+        mode,
+        retention,
+        key,
+        columns,
+        extractedAt,
+        committedAt,
+        change,
+        requireNonNullElse(firstLabel, label),
+        entity);
+  }
+
+  /**
+   * Whether it holds old versions that can be told from the latest: by a key, or as whole copies.
+   */
+  public boolean hasVersions() {
+    return mode == WriteMode.APPEND && (!key.isEmpty() || change.basis().stamp() == null);
+  }
+
+  /**
+   * Whether compaction may remove old versions. Older state marks full copies as not retained even
+   * where nobody chose that.
+   */
+  public boolean dropsOldVersions() {
+    return !retention.history() && (retention.chosen() || change.basis().stamp() != null);
+  }
+}

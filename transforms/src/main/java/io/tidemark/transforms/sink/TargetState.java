@@ -1,0 +1,114 @@
+package io.tidemark.transforms.sink;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.tidemark.transforms.engine.FileRows;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.schema.Drift;
+import io.tidemark.transforms.schema.TableSchema;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A target as its last commit left it.
+ *
+ * @param entry the number of that commit, or 0 if there is none
+ * @param schema null if nothing is stored
+ * @param published false while its files are not yet in place; none then counts as missing or
+ *     foreign
+ * @param sources by label
+ * @param missing committed files that are gone or altered
+ * @param foreign files that a reader would see but that no commit put there
+ */
+public record TargetState(
+    long entry,
+    boolean published,
+    @Nullable TableSchema schema,
+    List<DataFile> files,
+    Map<String, SourceState> sources,
+    List<DataFile> missing,
+    List<String> foreign) {
+
+  /** Returns the state of a target that stores nothing. */
+  public static TargetState empty(long entry) {
+    return new TargetState(entry, true, null, List.of(), Map.of(), List.of(), List.of());
+  }
+
+  /** Returns it with new labels for some sources, given old to new. */
+  public TargetState renaming(Map<String, String> labels) {
+    if (labels.isEmpty()) {
+      return this;
+    }
+    return new TargetState(
+        entry,
+        published,
+        schema,
+        renaming(files, labels),
+        renaming(sources, labels),
+        renaming(missing, labels),
+        foreign);
+  }
+
+  public static List<DataFile> renaming(List<DataFile> files, Map<String, String> labels) {
+    return files.stream()
+        .map(file -> file.withSource(labels.getOrDefault(file.source(), file.source())))
+        .toList();
+  }
+
+  public static Map<String, SourceState> renaming(
+      Map<String, SourceState> sources, Map<String, String> labels) {
+    Map<String, SourceState> renamed = new TreeMap<>();
+    sources.forEach(
+        (label, state) ->
+            renamed.put(
+                labels.getOrDefault(label, label),
+                labels.containsKey(label) ? state.renamedFrom(label) : state));
+    return renamed;
+  }
+
+  /** Returns the rows of one source that are in place, in the schema that they are to have. */
+  public FileRows rowsOf(String source, String location, Drift drift) {
+    Set<DataFile> gone = Set.copyOf(missing);
+    List<DataFile> its =
+        files.stream()
+            .filter(file -> file.source().equals(source) && !gone.contains(file))
+            .toList();
+    return new FileRows(
+        its,
+        its.stream().map(file -> location + "/" + file.path()).toList(),
+        requireNonNullElse(schema, drift.schema()),
+        drift);
+  }
+
+  public void requirePublished(String location) {
+    if (!published) {
+      throw new TidemarkException(
+          "The last commit to %s is under way, or was interrupted. The next extract or compact finishes it."
+              .formatted(location));
+    }
+  }
+
+  /** Returns this state, or fails if the files differ from what was committed. */
+  public TargetState requireIntact(String location) {
+    requirePublished(location);
+    if (!problems().isEmpty()) {
+      throw new TidemarkException(
+          "%s differs from its last commit (%s). Restore or move that file first."
+              .formatted(location, problems().get(0)));
+    }
+    return this;
+  }
+
+  /** Describes each way in which the files differ from what was committed. */
+  public List<String> problems() {
+    return Stream.concat(
+            missing.stream().map(file -> "missing or altered: " + file.path()),
+            foreign.stream().map(path -> "not written by Tidemark: " + path))
+        .toList();
+  }
+}

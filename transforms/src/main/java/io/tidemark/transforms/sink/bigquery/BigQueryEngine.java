@@ -1,0 +1,257 @@
+package io.tidemark.transforms.sink.bigquery;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import com.google.api.services.bigquery.model.Table;
+import com.google.api.services.bigquery.model.TableFieldSchema;
+import io.tidemark.options.model.Join;
+import io.tidemark.transforms.batch.BigQueryLimits;
+import io.tidemark.transforms.batch.JavaValues;
+import io.tidemark.transforms.engine.DuckDb;
+import io.tidemark.transforms.engine.FileRows;
+import io.tidemark.transforms.engine.TableQueries;
+import io.tidemark.transforms.engine.Workbench;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.parquet.RowFile;
+import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.pushdown.FileRowsReader;
+import io.tidemark.transforms.pushdown.MemoryTable;
+import io.tidemark.transforms.pushdown.PushdownEngine;
+import io.tidemark.transforms.schema.Column;
+import io.tidemark.transforms.schema.ColumnType;
+import io.tidemark.transforms.schema.Destination;
+import io.tidemark.transforms.schema.EpochTime;
+import io.tidemark.transforms.schema.TableSchema;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * BigQuery as a model's engine. Pushed files and results are tables that expire, and a query finds
+ * them by a WITH clause.
+ */
+final class BigQueryEngine implements PushdownEngine {
+  private final Dataset dataset;
+  private final Map<String, MemoryTable.InBigQuery> tables = new TreeMap<>();
+  private final Set<String> made = new HashSet<>();
+  private @Nullable Context context;
+
+  BigQueryEngine(Dataset dataset) {
+    this.dataset = dataset;
+  }
+
+  @Override
+  public void open(Context given) {
+    context = given;
+  }
+
+  private StagingTables temporary() {
+    return new StagingTables(
+        dataset.api(), dataset.executor(), "", requireNonNull(context).runId());
+  }
+
+  @Override
+  public void onRunStart() {
+    dataset.api().location();
+    new JobStore(dataset.api()).create();
+  }
+
+  @Override
+  public void onRunFinish(boolean succeeded) {
+    temporary().deleteAll();
+  }
+
+  @Override
+  public boolean takes(MemoryTable table) {
+    return true;
+  }
+
+  @Override
+  public synchronized void push(String name, MemoryTable table, boolean cached) {
+    if (table instanceof MemoryTable.InBigQuery there) {
+      cleanup(name);
+      tables.put(name, there);
+      return;
+    }
+    Context run = requireNonNull(context);
+    TableSchema schema =
+        new TableSchema(
+            table.columns().stream()
+                .map(
+                    column ->
+                        new Column(
+                            Destination.BIGQUERY.columnName(column.name()),
+                            column.type(),
+                            column.source()))
+                .toList());
+    Workbench bench =
+        new Workbench(run.stores().at(run.folder()), "pushed", new DuckDb(run.stores()));
+    DataFile named = DataFile.named(name, 0, 0);
+    AtomicLong rows = new AtomicLong();
+    long bytes =
+        RowFile.write(
+            bench.store(),
+            bench.path(named),
+            schema,
+            sink ->
+                FileRowsReader.scan(
+                    run.stores(), ((MemoryTable.Files) table).locations(), table.columns(), sink),
+            batch -> {
+              rows.addAndGet(batch.rows());
+              for (int i = 0; i < schema.columns().size(); i++) {
+                Column column = schema.columns().get(i);
+                BigQueryLimits.apply(
+                    batch.columns().get(i),
+                    column.type(),
+                    (row, reason) -> {
+                      throw new TidemarkException(
+                          "%s.%s holds %s, which BigQuery cannot hold. Import it as text with columnTypes."
+                              .formatted(name, column.name(), reason));
+                    });
+              }
+            });
+    List<DataFile> files =
+        rows.get() == 0 ? List.of() : List.of(named.holding(rows.get(), bytes, null));
+    hold(
+        name, temporary().load(bench, FileRows.of(files, bench::locate, schema)), schema.columns());
+  }
+
+  private void hold(String name, String table, List<Column> columns) {
+    cleanup(name);
+    made.add(table);
+    tables.put(name, new MemoryTable.InBigQuery(dataset.api().settings, table, columns));
+  }
+
+  @Override
+  public synchronized long query(String name, String sql) {
+    String with =
+        tables.keySet().stream()
+            .map(table -> BigQuerySql.quote(table) + " AS " + relation(table))
+            .collect(joining(", "));
+    String result =
+        temporary()
+            .createAs((with.isEmpty() ? "" : "WITH " + with + " ") + "SELECT * FROM (" + sql + ")");
+    Table table = requireNonNull(dataset.api().table(result));
+    hold(name, result, Fields.in(table).stream().map(BigQueryEngine::column).toList());
+    return table.getNumRows().longValue();
+  }
+
+  /** No decimal of ours holds every BIGNUMERIC, so that leaves BigQuery as exact text. */
+  private static Column column(TableFieldSchema field) {
+    ColumnType type = Fields.typeOf(field);
+    if (type == null) {
+      throw new TidemarkException(
+          "The result's column %s has type %s, which no target takes. Cast it."
+              .formatted(field.getName(), field.getType()));
+    }
+    return new Column(
+        field.getName(),
+        field.getType().equals("BIGNUMERIC")
+            ? ColumnType.of(ColumnType.Kind.TEXT).asList(type.list())
+            : type,
+        field.getName());
+  }
+
+  private String relation(String name) {
+    MemoryTable.InBigQuery table = keep(name);
+    return "(SELECT %s FROM %s t)"
+        .formatted(
+            BigQuerySql.of("t", table.columns()),
+            BigQuerySql.quote(table.dataset() + "." + table.table()));
+  }
+
+  @Override
+  public synchronized MemoryTable.InBigQuery keep(String name) {
+    MemoryTable.InBigQuery table = tables.get(name);
+    if (table == null) {
+      throw new TidemarkException("There is no memory table " + name + ".");
+    }
+    return table;
+  }
+
+  @Override
+  public synchronized MemoryTable.Files pull(String name) {
+    Context run = requireNonNull(context);
+    List<Column> held = keep(name).columns();
+    List<Column> columns =
+        held.stream()
+            .map(
+                column ->
+                    column.type().kind() == ColumnType.Kind.TIME
+                        ? new Column(
+                            column.name(),
+                            ColumnType.of(ColumnType.Kind.TEXT).asList(column.type().list()),
+                            column.source())
+                        : column)
+            .toList();
+    String location = run.newFile();
+    RowFile.write(
+        run.stores().at(location),
+        "",
+        new TableSchema(columns),
+        sink ->
+            dataset
+                .executor()
+                .scan(
+                    "pull",
+                    "SELECT * FROM " + relation(name),
+                    row -> {
+                      for (int i = 0; i < row.length; i++) {
+                        row[i] =
+                            columns.get(i).type().kind() == ColumnType.Kind.TEXT
+                                ? asText(row[i], held.get(i).type())
+                                : row[i];
+                      }
+                      sink.accept(row);
+                    }));
+    return new MemoryTable.Files(List.of(location), columns);
+  }
+
+  private static @Nullable Object asText(@Nullable Object value, ColumnType type) {
+    if (value instanceof Object[] elements) {
+      return Stream.of(elements).map(element -> asText(element, type)).toArray();
+    }
+    return value == null
+        ? null
+        : value instanceof Long micros ? EpochTime.format(type, micros) : JavaValues.text(value);
+  }
+
+  @Override
+  public synchronized boolean exists(String name) {
+    return tables.containsKey(name);
+  }
+
+  /** BigQuery refuses an outer join whose condition has no plain equality. */
+  @Override
+  public boolean canJoin(Join join) {
+    return !join.isOuter() || (join.on() == null && !join.nullSafe());
+  }
+
+  @Override
+  public synchronized TableQueries queries(String name) {
+    return new BigQueryQueries(
+        dataset,
+        relation(name),
+        keep(name).columns().stream()
+            .map(column -> new TableQueries.Field(column.name(), column.type()))
+            .toList(),
+        null);
+  }
+
+  @Override
+  public synchronized void cleanup(String name) {
+    MemoryTable.InBigQuery table = tables.remove(name);
+    if (table != null && made.remove(table.table())) {
+      temporary().delete(List.of(table.table()));
+    }
+  }
+
+  @Override
+  public void close() {}
+}

@@ -1,0 +1,181 @@
+package io.tidemark.transforms.sink.bigquery;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.tidemark.options.BadOptionException;
+import io.tidemark.options.BigQuerySettings;
+import io.tidemark.options.NamePattern;
+import io.tidemark.options.Suggestions;
+import io.tidemark.transforms.google.GoogleAccess;
+import io.tidemark.transforms.pushdown.PushdownEngine;
+import io.tidemark.transforms.schema.Destination;
+import io.tidemark.transforms.schema.Drift;
+import io.tidemark.transforms.schema.TableSpec;
+import io.tidemark.transforms.sink.JobNote;
+import io.tidemark.transforms.sink.Output;
+import io.tidemark.transforms.sink.Target;
+import io.tidemark.transforms.store.FolderStore;
+import io.tidemark.transforms.store.Store;
+import io.tidemark.transforms.store.Stores;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/**
+ * A dataset with one table per target. Files wait under the temporary location until they are
+ * loaded.
+ */
+public final class BigQueryOutput implements Output {
+  private static final String RUNS = "runs";
+
+  private final BigQuerySettings settings;
+  private final Stores stores;
+  private final Store temporary;
+  private final String home;
+  private final Store store;
+  private final JobStore jobs;
+  private final Dataset dataset;
+
+  /**
+   * Touches nothing yet.
+   *
+   * @param writes whether the run may write, and so keeps its jobs in the job store
+   * @param progress hears of jobs that take long or are tried again
+   */
+  public BigQueryOutput(
+      BigQuerySettings settings,
+      Stores stores,
+      GoogleAccess access,
+      String runId,
+      boolean writes,
+      Consumer<String> progress) {
+    this.settings = settings;
+    this.stores = stores;
+    this.temporary =
+        stores.at(
+            requireNonNullElse(settings.tempLocation(), System.getProperty("java.io.tmpdir")));
+    this.home =
+        settings.tempLocation() == null
+            ? "tidemark-" + System.getProperty("user.name")
+            : "tidemark";
+    this.store = stores.at(temporary.locate(home + "/" + settings.toString().replace(':', '.')));
+    BigQueryApi api = new BigQueryApi(settings, access);
+    this.jobs = new JobStore(api);
+    this.dataset = new Dataset(api, new QueryExecutor(api, runId, writes ? jobs : null, progress));
+  }
+
+  @Override
+  public String location() {
+    return "bigquery:" + settings;
+  }
+
+  @Override
+  public Destination destination() {
+    return Destination.BIGQUERY;
+  }
+
+  @Override
+  public void prepareToWrite() {
+    dataset.api().location();
+    store.requireWritable("");
+    // The machine's temporary directory is open to its other users.
+    if (settings.tempLocation() == null && temporary instanceof FolderStore folders) {
+      folders.createPrivateFolder(home);
+    }
+    jobs.create();
+    CommitLog.createRuns(dataset.api());
+  }
+
+  @Override
+  public void check(List<TableSpec> specs) {
+    dataset.api().location();
+    requireMatches("clusterBy", settings.clusterBy(), specs);
+    requireMatches(
+        "partitionBy",
+        settings.partitionBy().stream()
+            .map(BigQuerySettings.PartitionBy::column)
+            .filter(Objects::nonNull)
+            .toList(),
+        specs);
+  }
+
+  private static void requireMatches(
+      String option, List<NamePattern> names, List<TableSpec> specs) {
+    for (NamePattern name : names) {
+      if (specs.stream()
+          .map(List::of)
+          .allMatch(
+              one ->
+                  Layout.matches(
+                          name,
+                          one,
+                          Drift.of(null, one, Map.of(), Set.of(), false, false, true).schema())
+                      .isEmpty())) {
+        throw new BadOptionException(
+            "--%s: no copied column is called %s.%s"
+                .formatted(
+                    option,
+                    name,
+                    Suggestions.didYouMean(
+                        name.simpleName(),
+                        specs.stream()
+                            .flatMap(spec -> spec.columns().keySet().stream())
+                            .toList())));
+      }
+    }
+  }
+
+  @Override
+  public Target target(String name) {
+    return new BigQueryTarget(dataset, stores, store, name);
+  }
+
+  public PushdownEngine engine() {
+    return new BigQueryEngine(dataset);
+  }
+
+  @Override
+  public List<String> targetNames() {
+    return tables().stream()
+        .filter(name -> name.startsWith(CommitLog.STATE_PREFIX))
+        .map(name -> name.substring(CommitLog.STATE_PREFIX.length()))
+        .toList();
+  }
+
+  @Override
+  public List<String> tableNames() {
+    return tables().stream().filter(name -> !name.startsWith("_tidemark")).toList();
+  }
+
+  private List<String> tables() {
+    dataset.api().location();
+    return dataset.api().tableNames();
+  }
+
+  @Override
+  public List<JobNote> jobs(int limit) {
+    return jobs.latest(dataset.executor(), limit);
+  }
+
+  @Override
+  public Stores stores() {
+    return stores;
+  }
+
+  @Override
+  public Store store() {
+    return store;
+  }
+
+  @Override
+  public String runFolder(String runId) {
+    return RUNS + "/" + runId;
+  }
+
+  @Override
+  public List<String> runIds() {
+    return store.list(RUNS).stream().filter(Store.Item::folder).map(Store.Item::name).toList();
+  }
+}

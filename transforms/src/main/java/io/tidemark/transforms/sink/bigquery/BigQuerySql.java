@@ -1,0 +1,136 @@
+package io.tidemark.transforms.sink.bigquery;
+
+import static java.util.stream.Collectors.joining;
+
+import io.tidemark.transforms.plan.Buckets;
+import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.schema.Column;
+import io.tidemark.transforms.schema.ColumnType;
+import io.tidemark.transforms.schema.Drift;
+import io.tidemark.transforms.schema.TableSpec;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.UUID;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** BigQuery's spelling of names, text and comparisons. Columns are always qualified by an alias. */
+final class BigQuerySql {
+  private BigQuerySql() {}
+
+  static String quote(String name) {
+    return "`" + escape(name).replace("`", "\\`") + "`";
+  }
+
+  static String literal(String text) {
+    return "'" + escape(text).replace("'", "\\'") + "'";
+  }
+
+  private static String escape(String text) {
+    return text.replace("\\", "\\\\").replace("\n", "\\n").replace("\r", "\\r");
+  }
+
+  /** Returns letters and digits that no other attempt will choose. */
+  static String token() {
+    return HexFormat.of().toHexDigits(UUID.randomUUID().getLeastSignificantBits());
+  }
+
+  static String of(String alias, Column column) {
+    return alias + "." + quote(column.name());
+  }
+
+  static String of(String alias, List<Column> columns) {
+    return columns.stream().map(column -> of(alias, column)).collect(joining(", "));
+  }
+
+  static String names(List<Column> columns) {
+    return columns.stream().map(column -> quote(column.name())).collect(joining(", "));
+  }
+
+  /**
+   * Returns text that is equal for two rows only if the values are, NULLs, NaNs and arrays
+   * included.
+   */
+  static String combined(List<String> values) {
+    return IntStream.range(0, values.size())
+        .mapToObj(i -> values.get(i) + " AS c" + i)
+        .collect(joining(", ", "TO_JSON_STRING(STRUCT(", "))"));
+  }
+
+  static String combined(String alias, List<Column> columns) {
+    return combined(columns.stream().map(column -> of(alias, column)).toList());
+  }
+
+  /**
+   * Returns a join condition between the key of relation t and that of relation s.
+   *
+   * @param inT a key column's value in t
+   */
+  static String sameKey(TableSpec spec, List<Column> key, Function<Column, String> inT) {
+    // Plain equality lets BigQuery use the clustering, but it never holds for NULL or NaN.
+    return (spec.keyEnforced()
+            && key.stream().noneMatch(column -> column.type().list() || column.type().isFloat()))
+        ? key.stream()
+            .map(column -> inT.apply(column) + " = " + of("s", column))
+            .collect(joining(" AND "))
+        : combined(key.stream().map(inT).toList()) + " = " + combined("s", key);
+  }
+
+  /** Returns a constant condition, by which BigQuery skips the blocks of a clustered table. */
+  static String within(String value, DataFile.@Nullable KeyBounds bounds) {
+    return bounds == null
+        ? ""
+        : " AND %s BETWEEN %s AND %s".formatted(value, bounds.min(), bounds.max());
+  }
+
+  /** Widens a value as {@link Drift} allows. */
+  static String cast(String value, ColumnType from, ColumnType to) {
+    if (Fields.typeName(from).equals(Fields.typeName(to))) {
+      return value;
+    } else if (to.list()) {
+      return "ARRAY(SELECT %s FROM UNNEST(%s) AS element WITH OFFSET AS place ORDER BY place)"
+          .formatted(cast("element", from.element(), to.element()), value);
+    }
+    // A cast would drop the zeros with which the source fills a number's scale.
+    return (to.kind() == ColumnType.Kind.TEXT && from.scale() > 0)
+        ? "FORMAT('%%.%sf', %s)".formatted(from.scale(), value)
+        : "CAST(%s AS %s)".formatted(value, Fields.typeName(to));
+  }
+
+  /** Returns what a new column holds in the rows that are already there. */
+  static String nothing(ColumnType type) {
+    return type.list()
+        ? "ARRAY<%s>[]".formatted(Fields.typeName(type))
+        : "CAST(NULL AS %s)".formatted(Fields.typeName(type));
+  }
+
+  /** See {@link Buckets}. BigQuery's own shift would not keep the sign. */
+  static String bucket(String alias, List<Column> key, Buckets buckets) {
+    return buckets.shift() != null
+        ? "(DIV(%1$s, %2$s) - IF(MOD(%1$s, %2$s) < 0, 1, 0))"
+            .formatted(of(alias, key.get(0)), 1L << buckets.shift())
+        : "MOD(%s, %s)".formatted(hash(alias, key), buckets.count());
+  }
+
+  /** Where a text differs from the source's, the buckets differ too, and the keys decide. */
+  static String hash(String alias, List<Column> key) {
+    return "CAST('0x' || SUBSTR(TO_HEX(SHA256(ARRAY_TO_STRING([%s], '|'))), 1, 15) AS INT64)"
+        .formatted(texts(alias, key));
+  }
+
+  static String texts(String alias, List<Column> key) {
+    return key.stream()
+        .map(
+            column ->
+                (column.type().list()
+                        ? "TO_JSON_STRING(%s)"
+                        : switch (column.type().kind()) {
+                          case BOOLEAN -> "SUBSTR(CAST(%s AS STRING), 1, 1)";
+                          case BYTES -> "'\\\\x' || TO_HEX(%s)";
+                          default -> "CAST(%s AS STRING)";
+                        })
+                    .formatted(of(alias, column)))
+        .collect(joining(", "));
+  }
+}

@@ -1,0 +1,23 @@
+package io.tidemark.transforms.sink.bigquery;
+
+import io.tidemark.transforms.schema.TableSchema;
+import io.tidemark.transforms.sink.SourceState;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All that a table is after one commit.
+ *
+ * @param tableCreated tells the table from another that has taken its name
+ * @param migration what must follow the commit, or null
+ */
+record Commit(
+    long entry,
+    String runId,
+    long tableCreated,
+    TableSchema schema,
+    Map<String, SourceState> sources,
+    List<String> clustering,
+    List<String> primaryKey,
+    Migration.@Nullable Pending migration) {}

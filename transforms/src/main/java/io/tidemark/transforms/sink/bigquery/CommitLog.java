@@ -1,0 +1,189 @@
+package io.tidemark.transforms.sink.bigquery;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import com.google.api.services.bigquery.model.Clustering;
+import com.google.api.services.bigquery.model.TableRow;
+import io.tidemark.transforms.format.StoredFormat;
+import io.tidemark.transforms.format.StoredReport;
+import io.tidemark.transforms.plan.TableReport;
+import io.tidemark.transforms.schema.EpochTime;
+import io.tidemark.transforms.sink.RunNote;
+import io.tidemark.transforms.store.Json;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A target's last commit, in a one-row table of its own, and its runs, in a table that all targets
+ * share. Two transactions that update one table cannot both commit, and inserts never conflict, so
+ * runs collide exactly when they write the same target.
+ */
+final class CommitLog {
+  static final String STATE_PREFIX = "_tidemark_state_";
+
+  private static final String RUNS = "_tidemark_runs";
+  private static final String RUNS_COLUMNS = "(target, entry, run_id, ended_at, report)";
+
+  /** A run that committed. */
+  record Entry(String runId, List<TableReport> tables) {}
+
+  private record Report(List<StoredReport> tables) {
+    List<TableReport> toReports() {
+      return StoredReport.toReports(tables);
+    }
+  }
+
+  private final BigQueryApi api;
+  private final QueryExecutor executor;
+  private final String target;
+  private final String state;
+
+  CommitLog(Dataset dataset, String target) {
+    this.api = dataset.api();
+    this.executor = dataset.executor();
+    this.target = target;
+    this.state = STATE_PREFIX + target;
+  }
+
+  static void createRuns(BigQueryApi api) {
+    if (api.table(RUNS) == null) {
+      api.create(
+          RUNS,
+          Fields.ownTable(
+                  "Tidemark's runs on this dataset. A failed one has no entry.",
+                  List.of(
+                      "target STRING",
+                      "entry INT64",
+                      "run_id STRING",
+                      "ended_at TIMESTAMP",
+                      "report STRING"))
+              .setClustering(new Clustering().setFields(List.of("target"))));
+    }
+  }
+
+  /**
+   * Makes sure that the state has a row to update. Racing runs may each add one; all are then
+   * updated alike.
+   */
+  void create() {
+    if (api.rows(state).isEmpty()) {
+      api.create(
+          state,
+          Fields.ownTable(
+              "Where Tidemark's copy of " + target + " stands. To start over, run tidemark reset.",
+              List.of("entry INT64", "state STRING")));
+      executor.execute(
+          "state", "INSERT INTO %s (entry, state) VALUES (0, '')".formatted(api.sql(state)));
+    }
+  }
+
+  void delete() {
+    api.delete(state);
+  }
+
+  @Nullable Commit last() {
+    return api.rows(state).stream()
+        .filter(row -> entry(row) > 0)
+        .max(Comparator.comparingLong(CommitLog::entry))
+        .map(
+            row ->
+                StoredFormat.parse(
+                    String.valueOf(row.getF().get(1).getV()).getBytes(UTF_8),
+                    api.settings + "." + state,
+                    StoredCommit.class,
+                    StoredCommit::toCommit))
+        .orElse(null);
+  }
+
+  private static long entry(TableRow row) {
+    return Long.parseLong(String.valueOf(row.getF().get(0).getV()));
+  }
+
+  /**
+   * Changes the data and the state in one transaction, if the last commit is the one before this.
+   */
+  void commit(Commit next, List<String> statements, List<TableReport> reports) {
+    List<String> script = new ArrayList<>();
+    script.add("BEGIN TRANSACTION");
+    script.add(
+        "SELECT IF(MAX(entry) = %s, TRUE, ERROR('Another run committed first')) FROM %s"
+            .formatted(next.entry() - 1, api.sql(state)));
+    script.add(
+        "UPDATE %s SET entry = %s, state = @state WHERE TRUE"
+            .formatted(api.sql(state), next.entry()));
+    script.addAll(statements);
+    script.add(noting(Long.toString(next.entry()), next.runId()));
+    script.add("COMMIT TRANSACTION;");
+    executor.execute(
+        "commit",
+        String.join(";\n", script),
+        Map.of(
+            "state",
+            text(StoredCommit.of(next)),
+            "report",
+            text(new Report(StoredReport.of(reports)))));
+  }
+
+  void recordFailure(String runId, List<TableReport> failed) {
+    executor.execute(
+        "failure",
+        noting("NULL", runId),
+        Map.of("report", text(new Report(StoredReport.of(failed)))));
+  }
+
+  private String noting(String entry, String runId) {
+    return "INSERT INTO %s %s VALUES (%s, %s, %s, CURRENT_TIMESTAMP(), @report)"
+        .formatted(
+            api.sql(RUNS),
+            RUNS_COLUMNS,
+            BigQuerySql.literal(target),
+            entry,
+            BigQuerySql.literal(runId));
+  }
+
+  /** Returns the run that took an entry, or null if none has. */
+  @Nullable Entry entry(long number) {
+    Commit last = last();
+    if (last == null || last.entry() < number) {
+      return null;
+    }
+    // A table that was started over has had the number before.
+    return runs(" AND entry = " + number, 1).stream()
+        .map(note -> new Entry(note.runId(), note.tables()))
+        .findFirst()
+        .orElse(new Entry(last.runId(), List.of()));
+  }
+
+  List<RunNote> history(int limit) {
+    return api.table(RUNS) == null ? List.of() : runs("", limit);
+  }
+
+  private List<RunNote> runs(String condition, int limit) {
+    return executor
+        .query(
+            "history",
+            "SELECT run_id, ended_at, report, entry FROM %s WHERE target = %s%s ORDER BY ended_at DESC LIMIT %s"
+                .formatted(api.sql(RUNS), BigQuerySql.literal(target), condition, limit))
+        .stream()
+        .map(
+            row ->
+                new RunNote(
+                    (Long) row[3],
+                    String.valueOf(row[0]),
+                    EpochTime.instant((Long) requireNonNull(row[1])).toString(),
+                    Json.parse(
+                            String.valueOf(row[2]).getBytes(UTF_8),
+                            api.settings + "." + RUNS,
+                            Report.class)
+                        .toReports()))
+        .toList();
+  }
+
+  private static String text(Object value) {
+    return new String(Json.write(value), UTF_8);
+  }
+}

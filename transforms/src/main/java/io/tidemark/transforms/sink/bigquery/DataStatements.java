@@ -1,0 +1,124 @@
+package io.tidemark.transforms.sink.bigquery;
+
+import static java.util.stream.Collectors.joining;
+
+import io.tidemark.transforms.schema.Column;
+import io.tidemark.transforms.schema.TableSchema;
+import io.tidemark.transforms.schema.TableSpec;
+import io.tidemark.transforms.sink.StagedTables;
+import java.util.ArrayList;
+import java.util.List;
+
+/** The statements that change a table's rows, within the commit's transaction. */
+final class DataStatements {
+  private final BigQueryApi api;
+  private final String table;
+  private final Migration migration;
+  private final StagedTables staged;
+  private final TableSchema schema;
+  private final boolean replacesAll;
+
+  DataStatements(
+      BigQueryApi api,
+      String target,
+      Migration migration,
+      StagedTables staged,
+      boolean replacesAll) {
+    this.replacesAll = replacesAll;
+    this.api = api;
+    this.table = api.sql(target);
+    this.migration = migration;
+    this.staged = staged;
+    this.schema = staged.drift().schema();
+  }
+
+  List<String> all() {
+    List<String> statements = new ArrayList<>();
+    if (!migration.filled.isEmpty()) {
+      statements.add(
+          migration.filled.entrySet().stream()
+              .map(column -> "t." + BigQuerySql.quote(column.getKey()) + " = " + column.getValue())
+              .collect(joining(", ", "UPDATE " + table + " t SET ", " WHERE TRUE")));
+    }
+    if (schema.namesSources()) {
+      staged
+          .drift()
+          .renamedSources()
+          .forEach(
+              (from, to) ->
+                  statements.add(
+                      "UPDATE %s t SET %s = %s WHERE %s"
+                          .formatted(
+                              table,
+                              inTable(Column.SOURCE_TABLE),
+                              BigQuerySql.literal(to),
+                              isOf(from))));
+    }
+    List<String> replaced =
+        staged.steps().stream()
+            .filter(step -> step.action() == StagedTables.Action.REPLACE)
+            .map(StagedTables.Step::source)
+            .toList();
+    if (!replaced.isEmpty()) {
+      // Unlike a load that truncates, this leaves the table's access policies alone.
+      statements.add(
+          "DELETE FROM %s t WHERE %s"
+              .formatted(
+                  table,
+                  replacesAll
+                      ? "TRUE"
+                      : replaced.stream().map(this::isOf).collect(joining(" OR "))));
+    }
+    for (StagedTables.Step step : staged.steps()) {
+      if (step.table() != null) {
+        String rows = api.sql(step.table());
+        statements.add(
+            step.action() == StagedTables.Action.MERGE
+                ? merge(step, rows)
+                : "INSERT INTO %s (%s) SELECT %s FROM %s s"
+                    .formatted(table, names(), BigQuerySql.of("s", schema.columns()), rows));
+      }
+    }
+    return statements;
+  }
+
+  private String merge(StagedTables.Step step, String rows) {
+    TableSpec spec =
+        staged.specs().stream()
+            .filter(each -> each.table().label().equals(step.source()))
+            .findFirst()
+            .orElseThrow();
+    List<Column> key = schema.forSources(spec.storedKey());
+    return """
+    MERGE INTO %s t USING %s s ON %s%s%s
+    WHEN MATCHED AND s.%s THEN DELETE
+    WHEN MATCHED THEN UPDATE SET %s
+    WHEN NOT MATCHED AND NOT s.%s THEN INSERT (%s) VALUES (%s)\
+    """
+        .formatted(
+            table,
+            rows,
+            BigQuerySql.sameKey(spec, key, this::inTable),
+            schema.namesSources() ? " AND " + isOf(step.source()) : "",
+            BigQuerySql.within(inTable(key.get(0)), step.bounds()),
+            StagingTables.DELETED,
+            schema.columns().stream()
+                .map(column -> inTable(column) + " = " + BigQuerySql.of("s", column))
+                .collect(joining(", ")),
+            StagingTables.DELETED,
+            names(),
+            BigQuerySql.of("s", schema.columns()));
+  }
+
+  private String isOf(String source) {
+    return inTable(Column.SOURCE_TABLE) + " = " + BigQuerySql.literal(source);
+  }
+
+  private String inTable(Column column) {
+    return "t." + migration.name(column);
+  }
+
+  private String names() {
+    return schema.columns().stream().map(migration::name).collect(joining(", "));
+  }
+}

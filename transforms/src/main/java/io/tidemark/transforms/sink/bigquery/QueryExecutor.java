@@ -1,0 +1,261 @@
+package io.tidemark.transforms.sink.bigquery;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import com.google.api.services.bigquery.model.ErrorProto;
+import com.google.api.services.bigquery.model.GetQueryResultsResponse;
+import com.google.api.services.bigquery.model.Job;
+import com.google.api.services.bigquery.model.JobConfiguration;
+import com.google.api.services.bigquery.model.JobConfigurationLoad;
+import com.google.api.services.bigquery.model.JobConfigurationQuery;
+import com.google.api.services.bigquery.model.JobReference;
+import com.google.api.services.bigquery.model.QueryParameter;
+import com.google.api.services.bigquery.model.QueryParameterType;
+import com.google.api.services.bigquery.model.QueryParameterValue;
+import io.tidemark.transforms.batch.BatchBuilder;
+import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.Retry;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.parquet.Concatenation;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Runs every job. Ids are our own, so a request that is repeated starts nothing twice; a job gets
+ * the next id only once it is known to have failed.
+ */
+final class QueryExecutor {
+  private static final Logger LOG = LoggerFactory.getLogger(QueryExecutor.class);
+  private static final Retry JOB_RETRY = Retry.doubling(8, Duration.ofMillis(250));
+  private static final Duration FIRST_POLL = Duration.ofMillis(5);
+  private static final Duration SLOWEST_POLL = Duration.ofSeconds(2);
+  private static final Duration PROGRESS_EVERY = Duration.ofSeconds(15);
+
+  /** How to cancel each job that this process is waiting for, should the process be told to end. */
+  private static final Map<String, Runnable> AWAITED = new ConcurrentHashMap<>();
+
+  static {
+    Runtime.getRuntime().addShutdownHook(new Thread(() -> AWAITED.values().forEach(Runnable::run)));
+  }
+
+  private final BigQueryApi api;
+  private final String runId;
+  private final @Nullable JobStore store;
+  private final Consumer<String> progress;
+
+  /** The store is null for a command that only reads. */
+  QueryExecutor(
+      BigQueryApi api, String runId, @Nullable JobStore store, Consumer<String> progress) {
+    this.api = api;
+    this.runId = runId;
+    this.store = store;
+    this.progress = progress;
+  }
+
+  /**
+   * Runs a statement or a script, and returns the number of rows that a single DML statement
+   * changed.
+   */
+  long execute(String kind, String sql) {
+    return execute(kind, sql, Map.of());
+  }
+
+  /** The same with named text parameters. */
+  long execute(String kind, String sql, Map<String, String> parameters) {
+    var statistics = run(kind, configure(sql, parameters), null).getStatistics().getQuery();
+    return statistics == null ? 0 : requireNonNullElse(statistics.getNumDmlAffectedRows(), 0L);
+  }
+
+  /** Passes on a query's rows, in the form that {@link BatchBuilder} takes. */
+  void scan(String kind, String sql, Consumer<@Nullable Object[]> sink) {
+    String id = run(kind, configure(sql, Map.of()), null).getJobReference().getJobId();
+    BigQueryApi.paged(token -> api.results(id, token), GetQueryResultsResponse::getPageToken)
+        .filter(page -> page.getRows() != null)
+        .forEachOrdered(
+            page ->
+                page.getRows()
+                    .forEach(row -> sink.accept(Cells.of(row, page.getSchema().getFields()))));
+  }
+
+  List<@Nullable Object[]> query(String kind, String sql) {
+    List<@Nullable Object[]> rows = new ArrayList<>();
+    scan(kind, sql, rows::add);
+    return rows;
+  }
+
+  long queryLong(String kind, String sql) {
+    return (Long) requireNonNull(query(kind, sql).get(0)[0]);
+  }
+
+  /** Returns the bytes that a query would process, without running it. */
+  long dryRun(String sql) {
+    Job job =
+        api.start(
+            job(newId("estimate"), "estimate", configure(sql, Map.of()).setDryRun(true)), null);
+    return requireNonNullElse(job.getStatistics().getTotalBytesProcessed(), 0L);
+  }
+
+  /** Loads from the configuration's URIs or from an upload, and returns the number of rows. */
+  long load(JobConfigurationLoad load, @Nullable Concatenation upload) {
+    return requireNonNullElse(
+        run("load", new JobConfiguration().setLoad(load), upload)
+            .getStatistics()
+            .getLoad()
+            .getOutputRows(),
+        0L);
+  }
+
+  private JobConfiguration configure(String sql, Map<String, String> parameters) {
+    JobConfigurationQuery query =
+        new JobConfigurationQuery()
+            .setQuery(sql)
+            .setUseLegacySql(false)
+            .setPriority(api.settings.priority().name())
+            .setMaximumBytesBilled(api.settings.maximumBytesBilled());
+    if (!parameters.isEmpty()) {
+      query
+          .setParameterMode("NAMED")
+          .setQueryParameters(
+              parameters.entrySet().stream()
+                  .map(
+                      each ->
+                          new QueryParameter()
+                              .setName(each.getKey())
+                              .setParameterType(new QueryParameterType().setType("STRING"))
+                              .setParameterValue(
+                                  new QueryParameterValue().setValue(each.getValue())))
+                  .toList());
+    }
+    return new JobConfiguration().setQuery(query);
+  }
+
+  private String newId(String kind) {
+    return "tidemark_" + runId + "_" + kind + "_" + BigQuerySql.token();
+  }
+
+  private Job job(String id, String kind, JobConfiguration configuration) {
+    Map<String, String> labels = new TreeMap<>(api.settings.labels());
+    labels.put("tidemark_run", runId.toLowerCase(Locale.ROOT));
+    labels.put("tidemark_kind", kind);
+    return new Job()
+        .setJobReference(
+            new JobReference()
+                .setProjectId(api.settings.billingProject())
+                .setLocation(api.location())
+                .setJobId(id))
+        .setConfiguration(configuration.setLabels(labels));
+  }
+
+  private Job run(String kind, JobConfiguration configuration, @Nullable Concatenation upload) {
+    String series = newId(kind);
+    AtomicInteger tries = new AtomicInteger();
+    return JOB_RETRY.on(
+        Set.of(Failure.Kind.PASSING),
+        () -> {
+          Job done =
+              await(kind, job(series + "_" + tries.incrementAndGet(), kind, configuration), upload);
+          ErrorProto error = done.getStatus().getErrorResult();
+          if (error != null) {
+            throw new TidemarkException(
+                Reasons.explain(
+                    String.valueOf(error.getReason()), String.valueOf(error.getMessage())));
+          }
+          return done;
+        },
+        failure -> say(failure.message() + " Trying again."));
+  }
+
+  /**
+   * Returns the job once it is done. If that cannot be seen, it may still run, and must not be
+   * repeated.
+   */
+  private Job await(String kind, Job request, @Nullable Concatenation upload) {
+    String id = request.getJobReference().getJobId();
+    note(kind, request, "SUBMITTED");
+    AWAITED.put(id, () -> cancel(kind, request));
+    try {
+      return poll(kind, api.start(request, upload));
+    } catch (TidemarkException e) {
+      // The request to cancel needs a thread that is not interrupted.
+      boolean interrupted = Thread.interrupted();
+      if (interrupted) {
+        cancel(kind, request);
+        Thread.currentThread().interrupt();
+      }
+      throw new TidemarkException(Failure.Kind.PERMANENT, e.failure().message(), e);
+    } finally {
+      AWAITED.remove(id);
+    }
+  }
+
+  private Job poll(String kind, Job started) {
+    String id = started.getJobReference().getJobId();
+    Instant since = Instant.now();
+    Instant told = since;
+    String seen = "";
+    Job job = started;
+    while (!"DONE".equals(job.getStatus().getState())) {
+      if (!seen.equals(job.getStatus().getState())) {
+        seen = job.getStatus().getState();
+        noteIfPossible(kind, job, seen);
+      }
+      if (Instant.now().isAfter(told.plus(PROGRESS_EVERY))) {
+        told = Instant.now();
+        say(
+            "BigQuery job %s is %s after %s s."
+                .formatted(
+                    id, seen.toLowerCase(Locale.ROOT), Duration.between(since, told).toSeconds()));
+      }
+      // So the wait adds at most a quarter to a job's time.
+      Duration pause = FIRST_POLL.plus(Duration.between(since, Instant.now()).dividedBy(4));
+      Retry.pause(Collections.min(List.of(pause, SLOWEST_POLL)));
+      job = api.job(id);
+    }
+    noteIfPossible(kind, job, job.getStatus().getErrorResult() == null ? "DONE" : "FAILED");
+    return job;
+  }
+
+  private void cancel(String kind, Job request) {
+    try {
+      api.cancel(request.getJobReference().getJobId());
+      note(kind, request, "CANCELLED");
+    } catch (TidemarkException e) {
+      LOG.warn("Could not cancel {}: {}", request.getJobReference().getJobId(), e.getMessage());
+    }
+  }
+
+  private void note(String kind, Job job, String state) {
+    LOG.info("BigQuery job {}: {}", job.getJobReference().getJobId(), state);
+    if (store != null) {
+      store.record(runId, kind, job, state);
+    }
+  }
+
+  /** A job that has started goes on, noted or not. */
+  private void noteIfPossible(String kind, Job job, String state) {
+    try {
+      note(kind, job, state);
+    } catch (TidemarkException e) {
+      say("A job's state is missing from the job store. " + e.failure().message());
+    }
+  }
+
+  private void say(String line) {
+    LOG.info("{}", line);
+    progress.accept(line);
+  }
+}

@@ -1,0 +1,168 @@
+package io.tidemark.transforms.sink.bigquery;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.api.services.bigquery.model.JobConfigurationLoad;
+import com.google.api.services.bigquery.model.ParquetOptions;
+import com.google.api.services.bigquery.model.Table;
+import com.google.api.services.bigquery.model.TableFieldSchema;
+import io.tidemark.transforms.engine.FileRows;
+import io.tidemark.transforms.engine.Workbench;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.parquet.Concatenation;
+import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.schema.ColumnType;
+import io.tidemark.transforms.schema.TableSchema;
+import io.tidemark.transforms.store.ObjectStore;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.UUID;
+import java.util.stream.Stream;
+
+/**
+ * The tables in which one run's rows wait for one target. Each attempt makes its own, and they
+ * expire.
+ */
+final class StagingTables {
+  /** Marks a row that stands for a deleted key. */
+  static final String DELETED = "_tidemark_deleted";
+
+  private static final Duration KEPT = Duration.ofDays(3);
+  private static final int MAX_URIS = 10_000;
+  private static final long MAX_JOB_BYTES = 10L << 40;
+
+  /** A failed upload is sent again from its start. */
+  private static final long MAX_UPLOAD_BYTES = 8L << 30;
+
+  /** Its footer, which lists each file's columns, is held in memory. */
+  private static final int MAX_UPLOAD_CHUNKS = 200_000;
+
+  private final BigQueryApi api;
+  private final QueryExecutor executor;
+  private final String prefix;
+  private final List<String> created = new ArrayList<>();
+
+  StagingTables(BigQueryApi api, QueryExecutor executor, String target, String runId) {
+    this.api = api;
+    this.executor = executor;
+    this.prefix =
+        "_tidemark_staging_%s_%s_"
+            .formatted(
+                runId.replace('-', '_'),
+                UUID.nameUUIDFromBytes(target.getBytes(UTF_8)).toString().substring(0, 8));
+  }
+
+  /** Creates an empty table, and returns its name. */
+  String create(TableSchema schema) {
+    return create(
+        Stream.concat(
+                fields(schema).stream(),
+                Stream.of(Fields.of(DELETED, ColumnType.of(ColumnType.Kind.BOOLEAN))))
+            .toList());
+  }
+
+  /** Creates a table with the rows of a query, and returns its name. */
+  String createAs(String query) {
+    String name = newName();
+    // A job that is tried again may find the table of its first try.
+    executor.execute(
+        "step",
+        "CREATE OR REPLACE TABLE %s OPTIONS (expiration_timestamp = TIMESTAMP '%s') AS %s"
+            .formatted(
+                api.sql(name), Instant.now().plus(KEPT).truncatedTo(ChronoUnit.SECONDS), query));
+    return name;
+  }
+
+  private String newName() {
+    String name = prefix + BigQuerySql.token();
+    created.add(name);
+    return name;
+  }
+
+  private String create(List<TableFieldSchema> fields) {
+    String name = newName();
+    api.create(
+        name,
+        new Table()
+            .setSchema(Fields.schema(fields))
+            .setExpirationTime(Instant.now().plus(KEPT).toEpochMilli()));
+    return name;
+  }
+
+  private static List<TableFieldSchema> fields(TableSchema schema) {
+    return schema.columns().stream()
+        .map(column -> Fields.of(column.name(), column.type()))
+        .toList();
+  }
+
+  /** Loads staged files into a new table, checks the number of rows, and returns its name. */
+  String load(Workbench bench, FileRows rows) {
+    String name = create(fields(rows.written()));
+    boolean inBucket = bench.store() instanceof ObjectStore;
+    int maxFiles = inBucket ? MAX_URIS : MAX_UPLOAD_CHUNKS / rows.written().columns().size();
+    long loaded = 0;
+    for (List<DataFile> files :
+        groups(rows.files(), maxFiles, inBucket ? MAX_JOB_BYTES : MAX_UPLOAD_BYTES)) {
+      JobConfigurationLoad load =
+          new JobConfigurationLoad()
+              .setDestinationTable(api.reference(name))
+              .setSourceFormat("PARQUET")
+              .setCreateDisposition("CREATE_NEVER")
+              .setWriteDisposition("WRITE_APPEND")
+              // Without these a DATETIME loads as a TIMESTAMP, and arrays load empty.
+              .setSchema(Fields.schema(fields(rows.written())))
+              .setParquetOptions(new ParquetOptions().setEnableListInference(true))
+              .setDecimalTargetTypes(List.of("NUMERIC", "BIGNUMERIC"));
+      // Files are named one by one, since a wildcard would take in those of lost attempts too.
+      loaded +=
+          inBucket
+              ? executor.load(load.setSourceUris(files.stream().map(bench::locate).toList()), null)
+              : executor.load(
+                  load, new Concatenation(bench.store(), files.stream().map(bench::path).toList()));
+    }
+    if (loaded != rows.rows()) {
+      throw new TidemarkException(
+          "BigQuery loaded %s rows of the %s that were extracted, so none is committed."
+              .formatted(loaded, rows.rows()));
+    }
+    return name;
+  }
+
+  private static List<List<DataFile>> groups(List<DataFile> files, int maxFiles, long maxBytes) {
+    List<List<DataFile>> groups = new ArrayList<>();
+    long bytes = 0;
+    for (DataFile file : files) {
+      if (groups.isEmpty()
+          || groups.get(groups.size() - 1).size() >= maxFiles
+          || bytes + file.bytes() > maxBytes) {
+        groups.add(new ArrayList<>());
+        bytes = 0;
+      }
+      groups.get(groups.size() - 1).add(file);
+      bytes += file.bytes();
+    }
+    return groups;
+  }
+
+  /** Deletes the tables that this attempt created, but for those that its commit needs. */
+  void deleteAllBut(Collection<String> needed) {
+    delete(created.stream().filter(name -> !needed.contains(name)).toList());
+  }
+
+  /** Deletes the tables of every attempt of the run. */
+  void deleteAll() {
+    delete(api.tableNames().stream().filter(name -> name.startsWith(prefix)).toList());
+  }
+
+  void delete(List<String> names) {
+    try {
+      names.forEach(api::delete);
+    } catch (TidemarkException leftToExpire) {
+      // It must not hide how the run went.
+    }
+  }
+}

@@ -1,0 +1,63 @@
+package io.tidemark.transforms.sink.bigquery;
+
+import io.tidemark.transforms.format.StoredFormat;
+import io.tidemark.transforms.format.StoredSchema;
+import io.tidemark.transforms.format.StoredSource;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** A {@link Commit} as it is stored. */
+record StoredCommit(
+    int formatVersion,
+    long entry,
+    String runId,
+    long tableCreated,
+    StoredSchema schema,
+    Map<String, StoredSource> sources,
+    List<String> clustering,
+    List<String> primaryKey,
+    @Nullable StoredMigration migration)
+    implements StoredFormat.Versioned {
+  record StoredMigration(String marker, List<StoredMove> moves) {}
+
+  record StoredMove(String from, String to) {}
+
+  static StoredCommit of(Commit commit) {
+    Migration.Pending pending = commit.migration();
+    return new StoredCommit(
+        StoredFormat.VERSION,
+        commit.entry(),
+        commit.runId(),
+        commit.tableCreated(),
+        StoredSchema.of(commit.schema()),
+        StoredSource.of(commit.sources()),
+        commit.clustering(),
+        commit.primaryKey(),
+        pending == null
+            ? null
+            : new StoredMigration(
+                pending.marker(),
+                pending.moves().stream()
+                    .map(move -> new StoredMove(move.from(), move.to()))
+                    .toList()));
+  }
+
+  Commit toCommit() {
+    return new Commit(
+        entry,
+        runId,
+        tableCreated,
+        schema.toSchema(),
+        StoredSource.toStates(sources),
+        clustering,
+        primaryKey,
+        migration == null
+            ? null
+            : new Migration.Pending(
+                migration.marker,
+                migration.moves.stream()
+                    .map(move -> new Migration.Move(move.from, move.to))
+                    .toList()));
+  }
+}

@@ -1,0 +1,255 @@
+package io.tidemark.transforms.sink.bigquery;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
+
+import com.google.api.client.util.Data;
+import com.google.api.services.bigquery.model.Clustering;
+import com.google.api.services.bigquery.model.Table;
+import com.google.api.services.bigquery.model.TableConstraints;
+import com.google.api.services.bigquery.model.TableFieldSchema;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.schema.Column;
+import io.tidemark.transforms.schema.TableSpec;
+import io.tidemark.transforms.sink.SourceState;
+import io.tidemark.transforms.sink.StagedTables;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The changes to a table that cannot be part of a transaction: those before a commit, and those
+ * after.
+ */
+final class TableDefinition {
+  static final String LABEL = "tidemark";
+
+  private static final String FROM_MODEL = "\n\nFrom the import model:\n";
+
+  private static final int MAX_COLUMN_DESCRIPTION = 1024;
+  private static final int MAX_TABLE_DESCRIPTION = 16_384;
+
+  private final BigQueryApi api;
+  private final QueryExecutor executor;
+  private final String name;
+
+  TableDefinition(Dataset dataset, String name) {
+    this.api = dataset.api();
+    this.executor = dataset.executor();
+    this.name = name;
+  }
+
+  /** Creates the table, empty, unless it exists, and returns it. */
+  Table create(StagedTables staged, Layout layout) {
+    List<TableFieldSchema> fields =
+        staged.drift().schema().columns().stream()
+            .map(
+                column ->
+                    Fields.of(column.name(), column.type())
+                        .setDescription(describe(column, staged.specs())))
+            .toList();
+    String description =
+        staged.specs().stream()
+            .map(TableSpec::table)
+            .map(
+                source ->
+                    (source.comment() == null ? "" : source.comment() + "\n")
+                        + "Copied by Tidemark from "
+                        + source.label()
+                        + ".")
+            .collect(joining("\n"));
+    api.create(
+        name,
+        new Table()
+            .setSchema(Fields.schema(fields))
+            .setDescription(shortened(description, MAX_TABLE_DESCRIPTION))
+            .setLabels(Map.of(LABEL, "target"))
+            .setTimePartitioning(layout.timePartitioning())
+            .setClustering(clustering(layout.clustering()))
+            .setTableConstraints(constraints(layout.primaryKey())));
+    return read();
+  }
+
+  private Table read() {
+    Table table = api.table(name);
+    if (table == null) {
+      throw new TidemarkException(
+          "%s.%s was deleted while the run was at work.".formatted(api.settings, name));
+    }
+    return table;
+  }
+
+  static String describe(Column column, List<TableSpec> specs) {
+    if (column.source() == null) {
+      return column.equals(Column.EXTRACTED_AT)
+          ? "The source's clock when the row was read."
+          : column.equals(Column.LAST_UPDATED)
+              ? "The row's last-updated time, or else the time it was read."
+              : "The table that the row came from.";
+    }
+    return specs.stream()
+        .filter(spec -> spec.columns().containsKey(column.source()))
+        .map(spec -> spec.table().column(column.source()))
+        .map(
+            source ->
+                shortened(
+                    requireNonNullElse(
+                        source.comment(),
+                        "%s (%s) in the source."
+                            .formatted(source.name(), source.typeNames().get(0))),
+                    MAX_COLUMN_DESCRIPTION))
+        .findFirst()
+        .orElse("");
+  }
+
+  private static String shortened(String text, int length) {
+    return text.length() <= length
+        ? text
+        : text.substring(0, text.offsetByCodePoints(0, text.codePointCount(0, length) - 1));
+  }
+
+  /**
+   * Adds the migration's columns, and takes off a clustering or a key that is in its way or out of
+   * date.
+   *
+   * @return false if the table has changed since it was read
+   */
+  boolean prepare(Table table, Migration migration, Layout layout, List<String> earlierKey) {
+    Table changes = clearingWayFor(table, migration.pending());
+    if (!migration.added.isEmpty()) {
+      changes.setSchema(
+          Fields.schema(
+              Stream.concat(Fields.in(table).stream(), migration.added.stream()).toList()));
+    }
+    if (table.getClustering() != null
+        && !layout.clustering().isEmpty()
+        && !table.getClustering().getFields().equals(layout.clustering())) {
+      changes.setClustering(Data.nullOf(Clustering.class));
+    }
+    // A key that users declared is theirs to keep.
+    if (!earlierKey.isEmpty()
+        && primaryKey(table).equals(earlierKey)
+        && !earlierKey.equals(layout.primaryKey())) {
+      changes.setTableConstraints(Data.nullOf(TableConstraints.class));
+    }
+    // After a lost reply, what has changed the table is this very patch.
+    if (!changes.isEmpty()
+        && !api.patch(table, changes)
+        && !Fields.byName(read()).containsKey(migration.trialColumn())) {
+      return false;
+    }
+    if (migration.pending() != null) {
+      // A table that allows no renaming, such as one with row access policies, must say so before
+      // the commit.
+      executor.execute("schema", migration.trial(api.sql(name)));
+    }
+    return true;
+  }
+
+  /** Returns the patch that takes off a clustering and a key whose columns are to be renamed. */
+  private static Table clearingWayFor(Table table, Migration.@Nullable Pending pending) {
+    Table changes = new Table();
+    if (pending != null
+        && table.getClustering() != null
+        && pending.touches(table.getClustering().getFields())) {
+      changes.setClustering(Data.nullOf(Clustering.class));
+    }
+    if (pending != null && pending.touches(primaryKey(table))) {
+      changes.setTableConstraints(Data.nullOf(TableConstraints.class));
+    }
+    return changes;
+  }
+
+  static boolean isPending(@Nullable Table table, Commit commit) {
+    return commit.migration() != null
+        && Fields.byName(table).containsKey(commit.migration().marker());
+  }
+
+  /**
+   * Gives the table a commit's columns, and returns it. Any process may repeat this, at the same
+   * time as another.
+   */
+  Table finish(Table found, Commit commit) {
+    Table table = found;
+    if (isPending(table, commit)) {
+      try {
+        Table changes = clearingWayFor(table, commit.migration());
+        if (!changes.isEmpty()) {
+          api.patch(table, changes);
+        }
+        executor.execute(
+            "schema", Migration.renaming(api.sql(name), requireNonNull(commit.migration())));
+      } catch (TidemarkException e) {
+        if (isPending(read(), commit)) {
+          throw e;
+        }
+      }
+      table = read();
+    }
+    String clearing =
+        Migration.clearing(api.sql(name), Fields.byName(table).keySet(), commit.entry());
+    if (clearing != null) {
+      executor.execute("schema", clearing);
+      table = read();
+    }
+    return table;
+  }
+
+  /**
+   * Sets a commit's clustering, key and entities. Only its own run does that, since a later one may
+   * have taken them off.
+   */
+  void restoreLayout(Table table, Commit commit) {
+    Map<String, TableFieldSchema> fields = Fields.byName(table);
+    Table changes = new Table();
+    if (table.getClustering() == null
+        && commit.clustering().stream().allMatch(fields::containsKey)) {
+      changes.setClustering(clustering(commit.clustering()));
+    }
+    if (table.getTableConstraints() == null
+        && commit.primaryKey().stream().allMatch(fields::containsKey)) {
+      changes.setTableConstraints(constraints(commit.primaryKey()));
+    }
+    List<String> entities =
+        commit.sources().values().stream()
+            .map(SourceState::entity)
+            .filter(Objects::nonNull)
+            .flatMap(entity -> entity.lines().stream())
+            .distinct()
+            .toList();
+    String description =
+        shortened(
+            StringUtils.substringBefore(requireNonNullElse(table.getDescription(), ""), FROM_MODEL)
+                + FROM_MODEL
+                + String.join("\n", entities),
+            MAX_TABLE_DESCRIPTION);
+    if (!entities.isEmpty() && !description.equals(table.getDescription())) {
+      changes.setDescription(description);
+    }
+    // If the table has changed meanwhile, the next run does this.
+    if (!changes.isEmpty()) {
+      api.patch(table, changes);
+    }
+  }
+
+  private static List<String> primaryKey(Table table) {
+    TableConstraints constraints = table.getTableConstraints();
+    return (constraints == null || constraints.getPrimaryKey() == null)
+        ? List.of()
+        : constraints.getPrimaryKey().getColumns();
+  }
+
+  private static @Nullable Clustering clustering(List<String> columns) {
+    return columns.isEmpty() ? null : new Clustering().setFields(columns);
+  }
+
+  private static @Nullable TableConstraints constraints(List<String> key) {
+    return key.isEmpty()
+        ? null
+        : new TableConstraints().setPrimaryKey(new TableConstraints.PrimaryKey().setColumns(key));
+  }
+}

@@ -1,0 +1,96 @@
+package io.tidemark.transforms.sink.directory;
+
+import io.tidemark.transforms.schema.Destination;
+import io.tidemark.transforms.sink.Output;
+import io.tidemark.transforms.sink.Target;
+import io.tidemark.transforms.store.Store;
+import io.tidemark.transforms.store.Stores;
+import java.util.List;
+
+/**
+ * A directory with one folder per table. All else lives in {@code _tidemark}, where no reader
+ * looks.
+ */
+public final class DirectoryOutput implements Output {
+  static final String TABLES = "_tidemark/tables";
+
+  /**
+   * Names the tables that were reset. No later commit of their own may come to empty their trash.
+   */
+  static final String RESET = "_tidemark/reset";
+
+  private static final String RUNS = "_tidemark/runs";
+
+  private final Stores stores;
+  private final Store store;
+
+  public DirectoryOutput(Stores stores, Store store) {
+    this.stores = stores;
+    this.store = store;
+  }
+
+  @Override
+  public String location() {
+    return store.locate("");
+  }
+
+  @Override
+  public Destination destination() {
+    return Destination.FILES;
+  }
+
+  @Override
+  public void prepareToWrite() {
+    store.requireWritable("");
+    for (Store.Item marker : store.list(RESET)) {
+      DirectoryTarget target = new DirectoryTarget(stores, store, marker.name());
+      target.clearExpiredTrash();
+      if (!target.hasTrash()) {
+        store.delete(RESET + "/" + marker.name());
+      }
+    }
+  }
+
+  @Override
+  public List<String> tableNames() {
+    return targetNames().stream()
+        .filter(name -> new DirectoryTarget(stores, store, name).isStored())
+        .toList();
+  }
+
+  @Override
+  public Target target(String name) {
+    return new DirectoryTarget(stores, store, name);
+  }
+
+  @Override
+  public List<String> targetNames() {
+    return store.list(TABLES).stream().filter(Store.Item::folder).map(Store.Item::name).toList();
+  }
+
+  /** A commit spends most of its time waiting, for the disk or for readers. */
+  @Override
+  public int concurrentCommits() {
+    return 128;
+  }
+
+  @Override
+  public Stores stores() {
+    return stores;
+  }
+
+  @Override
+  public Store store() {
+    return store;
+  }
+
+  @Override
+  public List<String> runIds() {
+    return store.list(RUNS).stream().filter(Store.Item::folder).map(Store.Item::name).toList();
+  }
+
+  @Override
+  public String runFolder(String runId) {
+    return RUNS + "/" + runId;
+  }
+}

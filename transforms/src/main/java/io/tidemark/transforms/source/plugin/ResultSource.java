@@ -1,0 +1,123 @@
+package io.tidemark.transforms.source.plugin;
+
+import static java.util.Objects.requireNonNull;
+
+import io.tidemark.options.TableSettings;
+import io.tidemark.transforms.batch.JavaValues;
+import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.incremental.Snapshot;
+import io.tidemark.transforms.plan.Range;
+import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.pushdown.FileRowsReader;
+import io.tidemark.transforms.pushdown.MemoryTable;
+import io.tidemark.transforms.schema.Column;
+import io.tidemark.transforms.schema.ColumnType;
+import io.tidemark.transforms.schema.SourceTable;
+import io.tidemark.transforms.source.RangeReader;
+import io.tidemark.transforms.source.RowCollector;
+import io.tidemark.transforms.source.Source;
+import io.tidemark.transforms.source.SourceSession;
+import io.tidemark.transforms.source.Throttle;
+import io.tidemark.transforms.store.Stores;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The result of a model's step, so that it is stored as any table is. Each of its files is a range.
+ */
+public record ResultSource(
+    String name,
+    MemoryTable.Files result,
+    Stores stores,
+    TableSettings.OnInvalidValue onInvalidValue)
+    implements Source {
+  @Override
+  public SourceSession connect(String runId, Consumer<Failure> onLost) {
+    return new SourceSession() {
+      @Override
+      public Discovery discover() {
+        return new Discovery(
+            List.of(
+                new SourceTable(
+                    "",
+                    name,
+                    "query " + name,
+                    name,
+                    true,
+                    "result " + name,
+                    SourceTable.Writes.UNKNOWN,
+                    false,
+                    result.columns().stream()
+                        .map(column -> UserCode.column(column.name(), column.type()))
+                        .toList(),
+                    List.of(),
+                    List.of(),
+                    List.of(),
+                    List.of(SourceTable.Part.of("", 0, 0)),
+                    "a step computed it",
+                    null,
+                    null)),
+            Map.of());
+      }
+    };
+  }
+
+  @Override
+  public RangeReader reader(String runId, Snapshot snapshot, Throttle throttle) {
+    return new RangeReader() {
+      @Override
+      public List<Range> cut(int tableIndex, TablePlan table) {
+        return IntStream.range(0, result.locations().size())
+            .mapToObj(file -> Range.whole(tableIndex, file, result.locations().get(file)))
+            .toList();
+      }
+
+      @Override
+      public String describe(TablePlan table, Range range) {
+        return String.valueOf(range.bounds());
+      }
+
+      @Override
+      public List<Summary> read(List<Request> requests) {
+        return requests.stream().map(ResultSource.this::read).toList();
+      }
+    };
+  }
+
+  private RangeReader.Summary read(RangeReader.Request request) {
+    TablePlan table = request.table();
+    List<Column> columns =
+        table.fields().stream()
+            .map(
+                field ->
+                    new Column(
+                        field.column(), table.spec().table().column(field.column()).type(), null))
+            .toList();
+    RowCollector rows = new RowCollector(table, onInvalidValue, request.sink());
+    FileRowsReader.scan(
+        stores,
+        List.of(requireNonNull(request.range().bounds())),
+        columns,
+        row -> {
+          for (int i = 0; i < row.length; i++) {
+            row[i] =
+                columns.get(i).type().isTemporal()
+                    ? withCalendar(row[i], columns.get(i).type())
+                    : row[i];
+          }
+          rows.add(row);
+        });
+    return rows.finish();
+  }
+
+  private static @Nullable Object withCalendar(@Nullable Object value, ColumnType type) {
+    if (value instanceof Object[] elements) {
+      return Stream.of(elements).map(element -> withCalendar(element, type)).toArray();
+    }
+    return value == null ? null : JavaValues.of(((Number) value).longValue(), type);
+  }
+}

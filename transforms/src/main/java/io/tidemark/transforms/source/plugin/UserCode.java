@@ -1,0 +1,61 @@
+package io.tidemark.transforms.source.plugin;
+
+import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.schema.ColumnType;
+import io.tidemark.transforms.schema.SourceColumn;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.stream.Stream;
+
+/** Calls into an extractor or a transform. */
+final class UserCode {
+  private UserCode() {}
+
+  /** Returns the result, or fails with what went wrong and where in the user's code. */
+  static <T> T call(Object plugin, Callable<T> work) {
+    try {
+      return work.call();
+    } catch (TidemarkException e) {
+      throw e;
+    } catch (Exception | LinkageError | AssertionError e) {
+      String name = plugin.getClass().getName();
+      String place =
+          Stream.of(e.getStackTrace())
+              .filter(frame -> frame.getClassName().startsWith(name))
+              .findFirst()
+              .map(frame -> " at line " + frame.getLineNumber())
+              .orElse("");
+      throw new TidemarkException(
+          (e instanceof IOException || e instanceof UncheckedIOException)
+              ? Failure.Kind.PASSING
+              : Failure.Kind.PERMANENT,
+          "%s failed%s: %s (%s)."
+              .formatted(
+                  name,
+                  place,
+                  Failure.innermostLine(e),
+                  e.getClass().getSimpleName().replaceFirst("Exception$", "")),
+          e);
+    }
+  }
+
+  /** Describes a column that no source stands behind. */
+  static SourceColumn column(String name, ColumnType type) {
+    return new SourceColumn(
+        name,
+        SourceColumn.NO_ID,
+        "",
+        List.of(type.toString()),
+        type.toString(),
+        type,
+        null,
+        false,
+        true,
+        false,
+        false,
+        null);
+  }
+}

@@ -1,5 +1,0 @@
-/** Tables in a BigQuery dataset. */
-@NullMarked
-package io.tidemark.transforms.target.bigquery;
-
-import org.jspecify.annotations.NullMarked;

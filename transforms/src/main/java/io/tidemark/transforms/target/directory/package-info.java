@@ -1,5 +1,0 @@
-/** Targets that are folders of Parquet files, with a log beside them. */
-@NullMarked
-package io.tidemark.transforms.target.directory;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,9 +1,0 @@
-package io.tidemark.transforms.target.directory;
-
-import io.tidemark.testkit.Lake;
-
-class GcsCommitTest extends CommitTest {
-  GcsCommitTest() {
-    super(Lake.Kind.GCS);
-  }
-}

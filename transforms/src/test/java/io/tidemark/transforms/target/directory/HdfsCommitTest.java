@@ -1,9 +1,0 @@
-package io.tidemark.transforms.target.directory;
-
-import io.tidemark.testkit.Lake;
-
-class HdfsCommitTest extends CommitTest {
-  HdfsCommitTest() {
-    super(Lake.Kind.HDFS);
-  }
-}
