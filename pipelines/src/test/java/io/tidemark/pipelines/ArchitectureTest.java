@@ -92,7 +92,9 @@ class ArchitectureTest {
     for (String implementation :
         List.of(
             LIBRARY + ".source.postgres",
-            LIBRARY + ".source.dialects",
+            LIBRARY + ".source.jdbc.mysql",
+            LIBRARY + ".source.jdbc.oracle",
+            LIBRARY + ".source.jdbc.sqlserver",
             LIBRARY + ".source.plugin",
             LIBRARY + ".sink.directory",
             LIBRARY + ".sink.bigquery")) {

@@ -1,4 +1,4 @@
-package io.tidemark.transforms.source.dialects;
+package io.tidemark.transforms.source.jdbc.mysql;
 
 import static java.util.stream.Collectors.joining;
 

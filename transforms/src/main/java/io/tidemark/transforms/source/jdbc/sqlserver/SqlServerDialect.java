@@ -1,4 +1,4 @@
-package io.tidemark.transforms.source.dialects;
+package io.tidemark.transforms.source.jdbc.sqlserver;
 
 import io.tidemark.transforms.batch.JavaValues;
 import io.tidemark.transforms.fault.Failure;
@@ -10,6 +10,7 @@ import io.tidemark.transforms.source.jdbc.Connector;
 import io.tidemark.transforms.source.jdbc.JdbcDialect;
 import io.tidemark.transforms.source.jdbc.ServerFacts;
 import io.tidemark.transforms.source.jdbc.TableFacts;
+import io.tidemark.transforms.source.jdbc.ZonelessGetters;
 import io.tidemark.transforms.sql.SqlText;
 import java.sql.DatabaseMetaData;
 import java.time.Instant;

@@ -1,4 +1,4 @@
-package io.tidemark.transforms.source.dialects;
+package io.tidemark.transforms.source.jdbc.sqlserver;
 
 import io.tidemark.transforms.incremental.OpenTransactions;
 import io.tidemark.transforms.source.jdbc.Database;

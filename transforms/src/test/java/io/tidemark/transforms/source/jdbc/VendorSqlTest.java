@@ -1,9 +1,10 @@
-package io.tidemark.transforms.source.dialects;
+package io.tidemark.transforms.source.jdbc;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.tidemark.transforms.schema.SourceColumn;
-import io.tidemark.transforms.source.jdbc.JdbcDialect;
+import io.tidemark.transforms.source.jdbc.oracle.OracleDialect;
+import io.tidemark.transforms.source.jdbc.sqlserver.SqlServerDialect;
 import java.sql.Types;
 import java.time.Instant;
 import java.util.List;

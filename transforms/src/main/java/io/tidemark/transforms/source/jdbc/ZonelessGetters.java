@@ -1,8 +1,7 @@
-package io.tidemark.transforms.source.dialects;
+package io.tidemark.transforms.source.jdbc;
 
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.SourceColumn;
-import io.tidemark.transforms.source.jdbc.JdbcDialect;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.OffsetDateTime;
@@ -10,11 +9,11 @@ import java.util.Map;
 import java.util.Optional;
 
 /** For drivers that give java.time's classes, as JDBC 4.2 has it. */
-final class ZonelessGetters {
+public final class ZonelessGetters {
   private ZonelessGetters() {}
 
   /** Returns the getter of a date or time. */
-  static Optional<JdbcDialect.Getter> of(SourceColumn column) {
+  public static Optional<JdbcDialect.Getter> of(SourceColumn column) {
     return Optional.ofNullable(
             Map.<ColumnType.Kind, Class<?>>of(
                     ColumnType.Kind.DATE,

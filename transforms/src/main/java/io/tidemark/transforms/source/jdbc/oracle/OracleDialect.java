@@ -1,4 +1,4 @@
-package io.tidemark.transforms.source.dialects;
+package io.tidemark.transforms.source.jdbc.oracle;
 
 import io.tidemark.transforms.batch.JavaValues;
 import io.tidemark.transforms.fault.Failure;
@@ -9,6 +9,7 @@ import io.tidemark.transforms.source.jdbc.Connector;
 import io.tidemark.transforms.source.jdbc.JdbcDialect;
 import io.tidemark.transforms.source.jdbc.ServerFacts;
 import io.tidemark.transforms.source.jdbc.TableFacts;
+import io.tidemark.transforms.source.jdbc.ZonelessGetters;
 import java.sql.Types;
 import java.time.temporal.ChronoUnit;
 import java.util.HexFormat;

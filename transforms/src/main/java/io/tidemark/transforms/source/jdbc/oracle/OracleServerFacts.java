@@ -1,4 +1,4 @@
-package io.tidemark.transforms.source.dialects;
+package io.tidemark.transforms.source.jdbc.oracle;
 
 import io.tidemark.transforms.source.jdbc.Database;
 import io.tidemark.transforms.source.jdbc.ServerFacts;

@@ -1,4 +1,4 @@
-package io.tidemark.transforms.source.dialects;
+package io.tidemark.transforms.source.jdbc.mysql;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -8,6 +8,7 @@ import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.source.jdbc.Conditions;
 import io.tidemark.transforms.source.jdbc.Database;
+import io.tidemark.transforms.source.jdbc.TableWatch;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.HexFormat;

@@ -1,4 +1,4 @@
-package io.tidemark.transforms.source.dialects;
+package io.tidemark.transforms.source.jdbc.generic;
 
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.source.jdbc.Connector;

@@ -1,4 +1,4 @@
-package io.tidemark.transforms.source.dialects;
+package io.tidemark.transforms.source.jdbc.generic;
 
 import io.tidemark.options.ExtractSettings;
 import io.tidemark.transforms.schema.SourceTable;

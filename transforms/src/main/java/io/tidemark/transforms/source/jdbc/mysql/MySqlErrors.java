@@ -1,4 +1,4 @@
-package io.tidemark.transforms.source.dialects;
+package io.tidemark.transforms.source.jdbc.mysql;
 
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;

@@ -1,0 +1,5 @@
+/** SQL Server. */
+@NullMarked
+package io.tidemark.transforms.source.jdbc.sqlserver;
+
+import org.jspecify.annotations.NullMarked;
