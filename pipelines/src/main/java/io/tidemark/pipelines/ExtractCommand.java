@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.tidemark.options.ExtractOptions;
 import io.tidemark.transforms.incremental.Selection;
-import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.plan.RunResult;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.run.Purpose;
 import io.tidemark.transforms.run.RunReport;
@@ -18,7 +18,7 @@ final class ExtractCommand {
 
   static ExitCode run(ExtractOptions options, Terminal terminal, ReportFile reportFile) {
     Instant started = Instant.now();
-    RunRecord record;
+    RunResult record;
     List<TableReport> dropped;
     try (Progress progress = new Progress(terminal)) {
       record = new ExtractJob(Purpose.EXTRACT, options, progress).extract();

@@ -5,12 +5,12 @@ import static java.util.Objects.requireNonNullElse;
 import io.tidemark.options.BadOptionException;
 import io.tidemark.options.ExtractOptions;
 import io.tidemark.options.OptionText;
-import io.tidemark.transforms.Access;
 import io.tidemark.transforms.Extract;
+import io.tidemark.transforms.RunFactory;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.Termination;
 import io.tidemark.transforms.fault.TidemarkException;
-import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.plan.RunResult;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.run.Attempts;
 import io.tidemark.transforms.run.Committer;
@@ -18,8 +18,8 @@ import io.tidemark.transforms.run.Passes;
 import io.tidemark.transforms.run.Purpose;
 import io.tidemark.transforms.run.ResolvedRun;
 import io.tidemark.transforms.run.Run;
+import io.tidemark.transforms.run.RunFiles;
 import io.tidemark.transforms.run.RunListener;
-import io.tidemark.transforms.run.RunNotes;
 import io.tidemark.transforms.run.Verdict;
 import io.tidemark.transforms.run.Verification;
 import io.tidemark.transforms.store.FolderStore;
@@ -42,9 +42,9 @@ public final class ExtractJob {
   private static final class SnapshotLostException extends TidemarkException {
     private static final long serialVersionUID = 1L;
 
-    final RunRecord record;
+    final RunResult record;
 
-    SnapshotLostException(RunRecord record, Failure cause) {
+    SnapshotLostException(RunResult record, Failure cause) {
       super(cause);
       this.record = record;
     }
@@ -53,7 +53,7 @@ public final class ExtractJob {
   /** Validates the options, or throws {@link BadOptionException}. */
   public ExtractJob(Purpose purpose, ExtractOptions options, RunListener listener) {
     this.options = options;
-    this.model = Access.run(purpose, options, Runners.launchOf(options));
+    this.model = RunFactory.run(purpose, options, Runners.launchOf(options));
     this.listener = listener;
     Runners.tune(options, model.settings().load().readers(), model.settings().extensions().jars());
   }
@@ -62,7 +62,7 @@ public final class ExtractJob {
    * Returns what the last attempt did, or null if the job was only described, as in a template
    * launch. Throws if it never got as far as its tables.
    */
-  public @Nullable RunRecord extract() {
+  public @Nullable RunResult extract() {
     if (!model.settings().launch().waits()) {
       Runners.start(options, Extract.plannedOnWorker(model));
       return null;
@@ -70,7 +70,7 @@ public final class ExtractJob {
     return Passes.of(model, listener, this::extractPass);
   }
 
-  private RunRecord extractPass(Run pass) {
+  private RunResult extractPass(Run pass) {
     try (Attempts attempts = new Attempts(pass, listener)) {
       if (model.settings().load().plansOnWorker()) {
         Run run = attempts.get();
@@ -103,7 +103,7 @@ public final class ExtractJob {
     return verdicts;
   }
 
-  private RunRecord verifyPass(Run pass, Store temporary, Consumer<Verdict> onVerdict) {
+  private RunResult verifyPass(Run pass, Store temporary, Consumer<Verdict> onVerdict) {
     try (Attempts attempts = new Attempts(pass, listener)) {
       return ResolvedRun.retrying(
           attempts,
@@ -124,18 +124,18 @@ public final class ExtractJob {
     }
   }
 
-  private RunRecord launch(ResolvedRun resolved) {
-    RunRecord unread = Committer.recordIfNothingIsToBeRead(resolved.run(), resolved.plan());
-    RunRecord record = unread != null ? unread : await(resolved.run(), Extract.of(resolved));
+  private RunResult launch(ResolvedRun resolved) {
+    RunResult unread = Committer.recordIfNothingIsToBeRead(resolved.run(), resolved.plan());
+    RunResult record = unread != null ? unread : await(resolved.run(), Extract.of(resolved));
     if (record.snapshotLost() != null) {
       throw new SnapshotLostException(record, resolved.rootCause(record.snapshotLost()));
     }
     return record;
   }
 
-  private RunRecord await(Run run, Extract extract) {
-    RunNotes notes = run.notes();
-    RunRecord record = null;
+  private RunResult await(Run run, Extract extract) {
+    RunFiles notes = run.notes();
+    RunResult record = null;
     try {
       RuntimeException failure = Runners.await(options, extract);
       // The last step throws when a table has failed, and the record says which.

@@ -8,7 +8,7 @@ import io.tidemark.options.RollbackOptions;
 import io.tidemark.options.SnapshotOptions;
 import io.tidemark.options.StoredTablesOptions;
 import io.tidemark.options.WriteMode;
-import io.tidemark.transforms.Access;
+import io.tidemark.transforms.RunFactory;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.maintenance.Compaction;
 import io.tidemark.transforms.maintenance.LatestRows;
@@ -31,7 +31,7 @@ final class MaintenanceCommands {
   private MaintenanceCommands() {}
 
   static ExitCode compact(StoredTablesOptions options, Terminal terminal, ReportFile reportFile) {
-    Output output = output(options, Access.stores(options));
+    Output output = output(options, RunFactory.stores(options));
     try {
       return forEach(
           StoredTables.select(output, options, output.tableNames(), state -> true),
@@ -44,7 +44,7 @@ final class MaintenanceCommands {
   }
 
   static ExitCode snapshot(SnapshotOptions options, Terminal terminal, ReportFile reportFile) {
-    Stores stores = Access.stores(options, options.getTo());
+    Stores stores = RunFactory.stores(options, options.getTo());
     Output from = output(options, stores);
     Output to = Run.outputAt(OptionText.required("to", options.getTo(), "/data/latest"), stores);
     String asOf = OptionText.optional(options.getAsOf());
@@ -69,7 +69,7 @@ final class MaintenanceCommands {
   }
 
   static ExitCode rollback(RollbackOptions options, Terminal terminal, ReportFile reportFile) {
-    Output output = Access.output(options, terminal::note);
+    Output output = RunFactory.output(options, terminal::note);
     return forEach(
         named(output, options),
         reportFile,
@@ -78,7 +78,7 @@ final class MaintenanceCommands {
   }
 
   static ExitCode reset(ResetOptions options, Terminal terminal, ReportFile reportFile) {
-    Output output = Access.output(options, terminal::note);
+    Output output = RunFactory.output(options, terminal::note);
     return forEach(
         named(output, options),
         reportFile,

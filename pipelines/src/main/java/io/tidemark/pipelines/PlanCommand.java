@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.tidemark.options.ExtractOptions;
 import io.tidemark.options.WriteMode;
-import io.tidemark.transforms.Access;
+import io.tidemark.transforms.RunFactory;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.incremental.ChangeDetection;
 import io.tidemark.transforms.plan.Range;
@@ -54,7 +54,7 @@ final class PlanCommand {
       String source, String sourceType, String name, ColumnType type, boolean mayWiden) {}
 
   record PlannedRange(
-      Range.Cut cut,
+      Range.Kind cut,
       @Nullable String bounds,
       boolean alreadyRead,
       long estimatedRows,
@@ -63,7 +63,8 @@ final class PlanCommand {
   private PlanCommand() {}
 
   static ExitCode run(ExtractOptions options, Terminal terminal, ReportFile reportFile) {
-    Report report = plan(Access.run(Purpose.PLAN, options, Runners.launchOf(options)), plan -> {});
+    Report report =
+        plan(RunFactory.run(Purpose.PLAN, options, Runners.launchOf(options)), plan -> {});
     report.tables().forEach(table -> terminal.print(text(table)));
     report.refused().forEach(table -> terminal.error(table.source() + ": " + table.message()));
     reportFile.write(report);
@@ -85,7 +86,7 @@ final class PlanCommand {
   private static Report plan(ResolvedRun resolved) {
     Run run = resolved.run();
     RangePlanner planner = new RangePlanner(run);
-    RunPlan plan = planner.cut(resolved.plan(), false);
+    RunPlan plan = planner.split(resolved.plan(), false);
     List<PlannedTable> tables = new ArrayList<>();
     List<TableReport> refused = new ArrayList<>(plan.refused());
     plan.rangesByTable()
@@ -105,7 +106,7 @@ final class PlanCommand {
                             .map(
                                 range ->
                                     new PlannedRange(
-                                        range.cut(),
+                                        range.kind(),
                                         range.bounds(),
                                         range.kept() != null,
                                         range.rows(),
@@ -137,7 +138,7 @@ final class PlanCommand {
         output.target(target.name()).location(),
         spec.mode(),
         spec.key(),
-        spec.stamp() == null ? null : spec.stamp().column(),
+        spec.cursor() == null ? null : spec.cursor().column(),
         table.selection().reason(),
         table.selection().detection().description(),
         cost(table),
@@ -173,7 +174,7 @@ final class PlanCommand {
             + Formats.count(table.estimatedRows(), "row")
             + " in "
             + Formats.count(table.ranges().size(), "range")
-            + cutBy(table.ranges()));
+            + splitBy(table.ranges()));
     if (table.maxDeletes() != null) {
       lines.add(
           "limit         fails if it would remove more than "
@@ -223,10 +224,10 @@ final class PlanCommand {
         + String.join("\n", lines).indent(2).replaceAll("(?m) +$", "");
   }
 
-  private static String cutBy(List<PlannedRange> ranges) {
-    if (ranges.stream().anyMatch(range -> range.cut() == Range.Cut.PAGES)) {
+  private static String splitBy(List<PlannedRange> ranges) {
+    if (ranges.stream().anyMatch(range -> range.cut() == Range.Kind.PAGES)) {
       return " of pages (ctid)";
     }
-    return ranges.stream().anyMatch(range -> range.cut() == Range.Cut.KEYS) ? " of keys" : "";
+    return ranges.stream().anyMatch(range -> range.cut() == Range.Kind.KEYS) ? " of keys" : "";
   }
 }

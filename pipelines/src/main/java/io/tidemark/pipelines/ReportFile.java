@@ -3,7 +3,7 @@ package io.tidemark.pipelines;
 import io.tidemark.options.BadOptionException;
 import io.tidemark.options.OptionText;
 import io.tidemark.options.OutputOptions;
-import io.tidemark.transforms.Access;
+import io.tidemark.transforms.RunFactory;
 import io.tidemark.transforms.fault.Termination;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.store.Json;
@@ -24,7 +24,7 @@ final class ReportFile {
     file =
         (given == null || !Runners.launchOf(options).waits())
             ? null
-            : Access.stores(options).at(given);
+            : RunFactory.stores(options).at(given);
     if (!(file instanceof LocalStore)) {
       if (file != null && !file.list("").isEmpty()) {
         throw namesDirectory(file);

@@ -8,13 +8,13 @@ import io.tidemark.options.BadOptionException;
 import io.tidemark.options.OptionText;
 import io.tidemark.options.StatusOptions;
 import io.tidemark.options.WriteMode;
-import io.tidemark.transforms.Access;
+import io.tidemark.transforms.RunFactory;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.schema.Destination;
-import io.tidemark.transforms.sink.JobNote;
 import io.tidemark.transforms.sink.Output;
-import io.tidemark.transforms.sink.RunNote;
+import io.tidemark.transforms.sink.PastJob;
+import io.tidemark.transforms.sink.PastRun;
 import io.tidemark.transforms.sink.SourceState;
 import io.tidemark.transforms.sink.Target;
 import io.tidemark.transforms.sink.TargetState;
@@ -36,14 +36,14 @@ final class StatusCommand {
   private static final int SHOWN_JOBS = 100;
 
   /** The JSON report. */
-  record Report(List<TargetStatus> targets, List<JobNote> jobs) {}
+  record Report(List<TargetStatus> targets, List<PastJob> jobs) {}
 
   record TargetStatus(
       String target,
       String location,
       List<SourceStatus> sources,
       List<String> problems,
-      List<RunNote> history) {}
+      List<PastRun> history) {}
 
   record SourceStatus(
       String source,
@@ -71,12 +71,12 @@ final class StatusCommand {
     Instant freshSince =
         maxAge == null ? null : Instant.now().minus(OptionText.duration("maxAge", maxAge));
     String html = OptionText.optional(options.getHtml());
-    Output output = Access.output(options, terminal::note, html);
+    Output output = RunFactory.output(options, terminal::note, html);
     boolean showsJobs = Boolean.TRUE.equals(options.getJobs());
     if (showsJobs && output.destination() != Destination.BIGQUERY) {
       throw new BadOptionException("--jobs applies only to --output=bigquery:PROJECT.DATASET.");
     }
-    List<JobNote> jobs = showsJobs ? output.jobs(SHOWN_JOBS) : List.of();
+    List<PastJob> jobs = showsJobs ? output.jobs(SHOWN_JOBS) : List.of();
     List<TargetStatus> targets =
         output.targetNames().stream()
             .map(
@@ -118,7 +118,7 @@ final class StatusCommand {
   private static TargetStatus status(
       String name, Target target, @Nullable Instant freshSince, int runs) {
     TargetState state = target.state();
-    List<RunNote> history = target.history(runs);
+    List<PastRun> history = target.history(runs);
     List<TableReport> reports = history.stream().flatMap(note -> note.tables().stream()).toList();
     Map<String, Target.Size> sizes = target.sizes(state);
     List<SourceStatus> sources = new ArrayList<>();
@@ -191,15 +191,15 @@ final class StatusCommand {
     }
   }
 
-  private static TextTable table(List<JobNote> jobs) {
+  private static TextTable table(List<PastJob> jobs) {
     TextTable table =
         new TextTable("JOB", "KIND", "STATES", ">TIME", ">BILLED", ">SLOT TIME", "SQL OR ERROR");
-    for (JobNote job : jobs) {
+    for (PastJob job : jobs) {
       table.add(
           job.jobId(),
           job.kind(),
           job.states().stream()
-              .map(JobNote.State::name)
+              .map(PastJob.State::name)
               .collect(joining(" > "))
               .toLowerCase(Locale.ROOT),
           seconds(job.milliseconds()),

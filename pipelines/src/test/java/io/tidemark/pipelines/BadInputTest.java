@@ -7,7 +7,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import io.tidemark.options.ExtractOptions;
 import io.tidemark.options.Launch;
 import io.tidemark.testkit.Folders;
-import io.tidemark.transforms.Access;
+import io.tidemark.transforms.RunFactory;
 import io.tidemark.transforms.run.Purpose;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -239,7 +239,7 @@ class BadInputTest extends DatabaseTest {
                 + new ObjectMapper().writeValueAsString(options)
                 + new String(
                     SerializableUtils.serializeToByteArray(
-                        Access.run(Purpose.EXTRACT, options, Launch.LOCAL)),
+                        RunFactory.run(Purpose.EXTRACT, options, Launch.LOCAL)),
                     UTF_8))
         .contains("guarded")
         .doesNotContain("s3cr3t");

@@ -6,7 +6,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.tidemark.testkit.Await;
 import io.tidemark.testkit.Folders;
 import io.tidemark.transforms.plan.Outcome;
-import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.plan.RunResult;
 import io.tidemark.transforms.run.RunListener;
 import java.sql.SQLException;
 import java.util.Set;
@@ -33,7 +33,7 @@ class ConcurrencyTest extends DatabaseTest {
   @Test
   void allRangesAndTablesAreReadFromOneInstant() throws Exception {
     sql("CREATE TABLE u AS TABLE t");
-    RunRecord record =
+    RunResult record =
         extractAndAfterRanges(
             1,
             () ->
@@ -70,7 +70,7 @@ class ConcurrencyTest extends DatabaseTest {
   @Test
   void connectionsAreCappedNamedAndReadOnly() throws Exception {
     Set<String> seen = ConcurrentHashMap.newKeySet();
-    RunRecord record =
+    RunResult record =
         extractWith(
             new RunListener() {
               @Override
@@ -101,7 +101,7 @@ class ConcurrencyTest extends DatabaseTest {
   @Test
   void oneConnectionIsEnoughWithoutASharedSnapshot() throws Exception {
     run("extract", "--maxConnections=1").failed(2, "--consistency=range");
-    RunRecord record =
+    RunResult record =
         extractAndAfterRanges(
             2,
             () -> {
@@ -120,7 +120,7 @@ class ConcurrencyTest extends DatabaseTest {
 
   @Test
   void aLostReaderIsReplacedWithoutReadingFinishedRangesAgain() throws Exception {
-    RunRecord record =
+    RunResult record =
         extractAndAfterRanges(
             4,
             () -> {
@@ -139,7 +139,7 @@ class ConcurrencyTest extends DatabaseTest {
   void ofTwoRacingRunsOneCommitsAndTheOtherSaysSo() throws Exception {
     extract(BY_CHANGED);
     sql("UPDATE t SET amount = 11");
-    RunRecord loser =
+    RunResult loser =
         extractAndAfterRanges(3, () -> extract(BY_CHANGED), with(ONE_LANE, BY_CHANGED));
     assertThat(loser.tables().get(0).message()).contains("Another run", "committed to t first");
     assertThat(files("SELECT amount, count(*) FROM {t} GROUP BY ALL ORDER BY ALL"))

@@ -2,7 +2,7 @@ package io.tidemark.pipelines;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.plan.RunResult;
 import io.tidemark.transforms.plan.TableReport;
 import java.sql.SQLException;
 import org.junit.jupiter.api.BeforeEach;
@@ -44,7 +44,7 @@ class ContestedTest extends DatabaseTest {
         "ALTER TABLE t RENAME TO old; CREATE TABLE t AS TABLE spare; GRANT SELECT ON t TO limited"
       })
   void aChangedTableIsReadLaterAndTheOthersKeepTheirInstant(String statement) throws Exception {
-    RunRecord record =
+    RunResult record =
         extractAndAfterRanges(
             1,
             () -> sql(statement, "UPDATE u SET amount = 0"),
@@ -107,7 +107,7 @@ class ContestedTest extends DatabaseTest {
         "GRANT SELECT ON t, low, high TO PUBLIC; ANALYZE t; CREATE INDEX ON t (amount)"
       })
   void aHarmlessChangeNeedsNoOtherPass(String statement) throws Exception {
-    RunRecord record =
+    RunResult record =
         extractAndAfterRanges(
             1,
             () -> sql(statement),
@@ -118,7 +118,7 @@ class ContestedTest extends DatabaseTest {
 
   @Test
   void aLaterPassKeepsTheFinishedRanges() throws Exception {
-    RunRecord record =
+    RunResult record =
         extractAndAfterRanges(
             6,
             () -> sql("VACUUM FULL u", "DELETE FROM u WHERE id % 100 = 0"),
@@ -137,7 +137,7 @@ class ContestedTest extends DatabaseTest {
       })
   void aTableThatNoPassCanReadFailsAlone(String statement, int retries, String cause)
       throws Exception {
-    RunRecord record =
+    RunResult record =
         extractAndAfterRanges(
             1,
             () -> sql(statement),
@@ -152,7 +152,7 @@ class ContestedTest extends DatabaseTest {
 
   @Test
   void withOnFailureStopAllTablesGoToTheLaterPass() throws Exception {
-    RunRecord record =
+    RunResult record =
         extractAndAfterRanges(
             1,
             () -> sql("VACUUM FULL u", "UPDATE t SET amount = 0"),

@@ -6,7 +6,7 @@ import io.tidemark.options.ExtractOptions;
 import io.tidemark.testkit.Lake;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.plan.Outcome;
-import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.plan.RunResult;
 import io.tidemark.transforms.run.Purpose;
 import io.tidemark.transforms.run.RunListener;
 import java.io.IOException;
@@ -141,7 +141,7 @@ abstract class DatabaseTest {
     return run("extract", given).succeeded();
   }
 
-  RunRecord extractWith(RunListener listener, String... given) {
+  RunResult extractWith(RunListener listener, String... given) {
     return new ExtractJob(
             Purpose.EXTRACT,
             (ExtractOptions) Arguments.parse(Command.EXTRACT, options(given)),
@@ -150,10 +150,10 @@ abstract class DatabaseTest {
   }
 
   /** Extracts, and does something once, after the given number of ranges has been read. */
-  RunRecord extractAndAfterRanges(int ranges, Action action, String... given) {
+  RunResult extractAndAfterRanges(int ranges, Action action, String... given) {
     AtomicInteger finished = new AtomicInteger();
     AtomicReference<Throwable> fault = new AtomicReference<>();
-    RunRecord record =
+    RunResult record =
         extractWith(
             new RunListener() {
               @Override
@@ -180,10 +180,10 @@ abstract class DatabaseTest {
    * Extracts, and does something once, while a reader is in the middle of a range. The reader waits
    * for it.
    */
-  RunRecord extractAndWhileReading(Action action, String... given) {
+  RunResult extractAndWhileReading(Action action, String... given) {
     AtomicBoolean begun = new AtomicBoolean();
     AtomicReference<Throwable> fault = new AtomicReference<>();
-    RunRecord record =
+    RunResult record =
         extractWith(
             new RunListener() {
               @Override

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.plan.Outcome;
-import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.plan.RunResult;
 import io.tidemark.transforms.run.RunListener;
 import java.net.URI;
 import java.util.List;
@@ -68,7 +68,7 @@ class GenericOnPostgresTest extends DialectContract {
         new TcpProxy(URI.create(server.url(database).substring("jdbc:".length())).getPort())) {
       AtomicBoolean stalled = new AtomicBoolean();
       List<String> retries = new CopyOnWriteArrayList<>();
-      RunRecord record =
+      RunResult record =
           extractWith(
               new RunListener() {
                 @Override

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.tidemark.testkit.Await;
 import io.tidemark.transforms.fault.Failure;
-import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.plan.RunResult;
 import io.tidemark.transforms.run.RunListener;
 import java.nio.file.Files;
 import java.sql.Connection;
@@ -47,7 +47,7 @@ class GivingWayTest extends DatabaseTest {
         "GRANT SELECT ON t TO limited",
         "GRANT limited TO reader",
         setUp.replace("%s", database));
-    RunRecord record =
+    RunResult record =
         extractAndWhileReading(() -> sql(IMPATIENT + "ALTER TABLE t ALTER v TYPE bigint USING 2"));
     assertThat(record.succeeded()).as(record.toString()).isTrue();
     assertThat(files("SELECT count(*), sum(v) FROM {t}")).containsExactly("20000|40000");
@@ -63,7 +63,7 @@ class GivingWayTest extends DatabaseTest {
   @Test
   void aSessionThatWaitsOnlyForTheSnapshotIsLeftToWait() throws Exception {
     sql(WIDE_TABLE, "CREATE TABLE other (id int PRIMARY KEY)");
-    RunRecord record =
+    RunResult record =
         extractAndWhileReading(
             () ->
                 assertThatThrownBy(
@@ -83,7 +83,7 @@ class GivingWayTest extends DatabaseTest {
   void maintenanceThatLocksInAnotherOrderMeetsNoDeadlock(String table) throws Exception {
     sql(PARTITIONED);
     try (Connection maintenance = begin("TRUNCATE p2")) {
-      RunRecord record =
+      RunResult record =
           extractWith(
               new RunListener() {
                 @Override

@@ -3,7 +3,7 @@ package io.tidemark.pipelines;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.tidemark.testkit.Folders;
-import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.plan.RunResult;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.SQLException;
@@ -135,7 +135,7 @@ class MaintenanceTest extends DatabaseTest {
   void aRunThatACompactionOvertakesFailsClearly() throws Exception {
     buildHistory();
     sql("UPDATE t SET v = 'late'");
-    RunRecord record =
+    RunResult record =
         extractAndAfterRanges(
             2,
             () -> onOutput("compact").succeeded(),

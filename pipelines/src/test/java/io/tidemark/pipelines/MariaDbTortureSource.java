@@ -69,7 +69,7 @@ final class MariaDbTortureSource extends TortureSource {
   }
 
   @Override
-  String stampInMicroseconds() {
+  String cursorInMicroseconds() {
     return "CAST(unix_timestamp(changed) * 1000000 AS SIGNED)";
   }
 

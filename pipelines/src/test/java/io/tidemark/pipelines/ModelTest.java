@@ -7,7 +7,7 @@ import io.tidemark.options.ModelOptions;
 import io.tidemark.testkit.Await;
 import io.tidemark.testkit.Lake;
 import io.tidemark.testkit.google.GoogleStandIn;
-import io.tidemark.transforms.Access;
+import io.tidemark.transforms.RunFactory;
 import java.nio.file.Files;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -341,7 +341,7 @@ class ModelTest extends DatabaseTest {
                         SELF_JOIN,
                         "--maxConnections=3",
                         "--report=" + lake.location() + "/report.json")));
-    Access.stores(options).at("gs://" + place[2]).overwrite(leftover, new byte[1]);
+    RunFactory.stores(options).at("gs://" + place[2]).overwrite(leftover, new byte[1]);
     RepeatedSteps.runModel(options);
     assertThat(files("SELECT pairs FROM {counted}")).containsExactly("30");
     assertThat(lake.files().resolve("report.json"))

@@ -3,7 +3,7 @@ package io.tidemark.pipelines;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.tidemark.transforms.plan.Outcome;
-import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.plan.RunResult;
 import io.tidemark.transforms.run.RunListener;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -34,7 +34,7 @@ class MySqlGuestTest extends OnMySqlFlavors {
   }
 
   /** Extracts, and does something once while the first reader that has rows stands still. */
-  private RunRecord extractAndInRange(Action action, String... given) {
+  private RunResult extractAndInRange(Action action, String... given) {
     return extractAndWhileReading(action, with(given, "--retryInterval=0s"));
   }
 
@@ -52,7 +52,7 @@ class MySqlGuestTest extends OnMySqlFlavors {
       throws Exception {
     createLargeTable(engine);
 
-    RunRecord record =
+    RunResult record =
         extractAndInRange(
             () -> sql("SET lock_wait_timeout = 4; " + statement), "--maxConnections=2", option);
 
@@ -66,7 +66,7 @@ class MySqlGuestTest extends OnMySqlFlavors {
     createLargeTable("InnoDB");
     createSmallTable("s");
 
-    RunRecord record =
+    RunResult record =
         extractAndInRange(
             () -> sql("SET lock_wait_timeout = 4; ALTER TABLE s ADD w int"),
             "--query=SELECT * FROM t WHERE NOT EXISTS (SELECT 1 FROM s WHERE s.id = -t.id)",
@@ -81,7 +81,7 @@ class MySqlGuestTest extends OnMySqlFlavors {
   void aFrozenReaderWithNoWatchFreesItsTable() throws Exception {
     createLargeTable("InnoDB");
 
-    RunRecord record =
+    RunResult record =
         extractAndInRange(
             () -> sql("SET lock_wait_timeout = 15; ALTER TABLE t ADD w int"),
             "--maxConnections=1",
@@ -95,7 +95,7 @@ class MySqlGuestTest extends OnMySqlFlavors {
   void aStalledConnectionIsNoticedAndRetried() throws Exception {
     createLargeTable("InnoDB");
     try (TcpProxy proxy = new TcpProxy(mysql.port())) {
-      RunRecord record =
+      RunResult record =
           extractAndInRange(
               proxy::stallOpen,
               "--jdbcUrl=jdbc:mysql://127.0.0.1:%s/%s".formatted(proxy.port(), database),
@@ -165,7 +165,7 @@ class MySqlGuestTest extends OnMySqlFlavors {
   void aTableThatChangesBetweenRangesIsReadAgain(String statements) throws Exception {
     createSmallTable("t");
 
-    RunRecord record =
+    RunResult record =
         extractAndAfterRanges(
             2, () -> sql(statements), "--maxRowsPerPartition=10", "--maxConnections=2");
 
@@ -187,7 +187,7 @@ class MySqlGuestTest extends OnMySqlFlavors {
     AtomicBoolean first = new AtomicBoolean(true);
     List<SQLException> refusals = new CopyOnWriteArrayList<>();
 
-    RunRecord record =
+    RunResult record =
         extractWith(
             new RunListener() {
               @Override
@@ -225,7 +225,7 @@ class MySqlGuestTest extends OnMySqlFlavors {
   void aPartitionedTableThatIsTruncatedBetweenRangesIsReadAgain(String statement) throws Exception {
     createPartitionedTable();
 
-    RunRecord record =
+    RunResult record =
         extractAndAfterRanges(
             2,
             () -> sql(IMPATIENT + statement),
@@ -243,7 +243,7 @@ class MySqlGuestTest extends OnMySqlFlavors {
       throws Exception {
     createSmallTable("t");
 
-    RunRecord record =
+    RunResult record =
         extractAndAfterRanges(
             2,
             () -> {

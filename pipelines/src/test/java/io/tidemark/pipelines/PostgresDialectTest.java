@@ -2,7 +2,7 @@ package io.tidemark.pipelines;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.plan.RunResult;
 import org.junit.jupiter.api.Test;
 
 /** The contract on PostgreSQL, and what is particular to its queries. */
@@ -41,7 +41,7 @@ class PostgresDialectTest extends DialectContract {
   void underOneSnapshotNumberedRowsAreCutByTheirKey() throws Exception {
     createTable();
 
-    RunRecord record =
+    RunResult record =
         extractAndAfterRanges(
             1,
             () -> sql("UPDATE t SET v = 'moved'", "DELETE FROM t WHERE id % 2 = 0"),

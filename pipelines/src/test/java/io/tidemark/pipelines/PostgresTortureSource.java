@@ -48,7 +48,7 @@ final class PostgresTortureSource extends TortureSource {
   }
 
   @Override
-  String stampInMicroseconds() {
+  String cursorInMicroseconds() {
     return "(extract(epoch FROM changed) * 1e6)::int8";
   }
 

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.tidemark.testkit.Await;
 import io.tidemark.testkit.Folders;
-import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.plan.RunResult;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
@@ -157,7 +157,7 @@ abstract class PostgresVersionContract extends DatabaseTest {
   @Test
   void aTableThatIsTruncatedDuringTheRunIsReadAgain() throws Exception {
     createTable("t");
-    RunRecord record =
+    RunResult record =
         extractAndAfterRanges(
             1,
             () -> sql("TRUNCATE t; INSERT INTO t SELECT g, 'new' FROM generate_series(50, 450) g"),

@@ -10,8 +10,8 @@ import io.tidemark.testkit.Hdfs;
 import io.tidemark.testkit.Lake;
 import io.tidemark.testkit.Processes;
 import io.tidemark.testkit.google.GoogleStandIn;
-import io.tidemark.transforms.Access;
-import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.RunFactory;
+import io.tidemark.transforms.plan.RunResult;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.PrivilegedExceptionAction;
@@ -119,7 +119,7 @@ class RemoteOutputTest extends DatabaseTest {
   @EnumSource(names = {"HDFS", "GCS"})
   void aLoadThatLosesItsSnapshotIsResumed(Lake.Kind kind) throws Exception {
     lake = Lake.on(kind, temp);
-    RunRecord record =
+    RunResult record =
         extractAndAfterRanges(
             4,
             () ->
@@ -139,7 +139,7 @@ class RemoteOutputTest extends DatabaseTest {
   void thePasswordAndTheReportMayLieThere(Lake.Kind kind) throws Exception {
     Lake other = Lake.on(kind, temp);
     ExtractOptions options = (ExtractOptions) Arguments.parse(Command.EXTRACT, other.options());
-    Access.stores(options, other.location())
+    RunFactory.stores(options, other.location())
         .at(other.location())
         .overwrite("password", (TestServer.PASSWORD + "\n").getBytes(UTF_8));
     String[] reaching = with(other.options().toArray(String[]::new), "--username=guarded");

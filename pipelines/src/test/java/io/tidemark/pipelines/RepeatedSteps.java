@@ -4,9 +4,9 @@ import com.google.common.collect.Sets;
 import io.tidemark.options.ExtractOptions;
 import io.tidemark.options.Launch;
 import io.tidemark.options.ModelOptions;
-import io.tidemark.transforms.Access;
 import io.tidemark.transforms.Extract;
 import io.tidemark.transforms.Models;
+import io.tidemark.transforms.RunFactory;
 import io.tidemark.transforms.RunModel;
 import io.tidemark.transforms.model.ModelRun;
 import io.tidemark.transforms.run.Purpose;
@@ -44,7 +44,7 @@ public final class RepeatedSteps {
   }
 
   static Run describe(ExtractOptions options) {
-    return Access.run(Purpose.EXTRACT, options, TEMPLATE);
+    return RunFactory.run(Purpose.EXTRACT, options, TEMPLATE);
   }
 
   static void run(Run described, ExtractOptions options) {

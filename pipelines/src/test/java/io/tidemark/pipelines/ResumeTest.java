@@ -2,7 +2,7 @@ package io.tidemark.pipelines;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.plan.RunResult;
 import io.tidemark.transforms.plan.TableReport;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -22,7 +22,7 @@ class ResumeTest extends DatabaseTest {
   }
 
   private void loseSnapshotAfter(int ranges, String... options) {
-    RunRecord record =
+    RunResult record =
         extractAndAfterRanges(
             ranges,
             () ->

@@ -3,7 +3,7 @@ package io.tidemark.pipelines;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.tidemark.testkit.Await;
-import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.plan.RunResult;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
@@ -90,7 +90,7 @@ class ServerHistoryTest extends DatabaseTest {
   @Test
   void aConnectionThatTheServerEndsForIdlingIsReplaced() throws Exception {
     sql("ALTER ROLE reader SET idle_session_timeout = '1s'");
-    RunRecord record =
+    RunResult record =
         extractAndAfterRanges(
             1,
             () ->

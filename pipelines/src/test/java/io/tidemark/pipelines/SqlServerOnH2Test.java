@@ -7,7 +7,7 @@ import io.tidemark.options.ConnectionSettings;
 import io.tidemark.options.ExtractOptions;
 import io.tidemark.options.ExtractSettings;
 import io.tidemark.options.Launch;
-import io.tidemark.transforms.Access;
+import io.tidemark.transforms.RunFactory;
 import io.tidemark.transforms.run.Purpose;
 import io.tidemark.transforms.run.Run;
 import java.sql.SQLException;
@@ -48,7 +48,7 @@ class SqlServerOnH2Test extends H2Test {
         .isEqualTo("SELECT [A], [B] FROM [PUBLIC].[T] WHERE ([A] > 2 OR [A] = 2 AND [B] >= 5)");
 
     Run described =
-        Access.run(
+        RunFactory.run(
             Purpose.EXTRACT,
             (ExtractOptions) Arguments.parse(Command.EXTRACT, options()),
             Launch.LOCAL);

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.tidemark.testkit.Await;
-import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.plan.RunResult;
 import org.junit.jupiter.api.Test;
 
 /** A network that stops without closing its connections. */
@@ -23,7 +23,7 @@ class StallTest extends DatabaseTest {
         "CREATE TABLE t AS SELECT g AS id, repeat('x', 1000) AS v FROM generate_series(1, 60000)"
             + " g");
     try (TcpProxy proxy = new TcpProxy(server.port())) {
-      RunRecord record =
+      RunResult record =
           extractAndWhileReading(
               () -> {
                 proxy.stallOpen();

@@ -2,7 +2,7 @@ package io.tidemark.pipelines;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.plan.RunResult;
 import io.tidemark.transforms.plan.TableReport;
 import java.sql.Connection;
 import java.util.List;
@@ -71,7 +71,7 @@ class StandbyTest extends DatabaseTest {
             standby.awaitReplayOf(server);
           };
       String url = "--jdbcUrl=" + standby.url(database);
-      RunRecord refused =
+      RunResult refused =
           extractAndAfterRanges(
               2,
               conflict,
@@ -125,7 +125,7 @@ class StandbyTest extends DatabaseTest {
     try (TestServer standby =
         server.standby("hot_standby_feedback", "on", "max_standby_streaming_delay", "-1")) {
       String url = "--jdbcUrl=" + standby.url(database);
-      RunRecord record =
+      RunResult record =
           extractAndWhileReading(
               () -> {
                 sql("TRUNCATE t; INSERT INTO t VALUES (1)");

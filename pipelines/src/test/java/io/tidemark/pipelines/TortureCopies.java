@@ -107,7 +107,7 @@ final class TortureCopies {
       List<String> columns = new ArrayList<>(source.columns(table));
       columns.remove("changed");
       String select = "SELECT " + String.join(", ", columns);
-      String original = "%s, %s FROM %s".formatted(select, source.stampInMicroseconds(), table);
+      String original = "%s, %s FROM %s".formatted(select, source.cursorInMicroseconds(), table);
       String copy = "%s, epoch_us(changed) FROM {%s}".formatted(select, table);
       if (mode.equals("append")) {
         List<String> latest =

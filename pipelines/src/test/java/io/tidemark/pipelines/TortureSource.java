@@ -52,7 +52,7 @@ abstract class TortureSource implements HarmMonitor.Sessions, AutoCloseable {
   abstract String url(int port);
 
   /** Returns the SQL for {@code changed} in microseconds since 1970. */
-  abstract String stampInMicroseconds();
+  abstract String cursorInMicroseconds();
 
   /** Returns the ids of the sessions that runs have open. */
   abstract List<String> sessionsOfRuns() throws SQLException;

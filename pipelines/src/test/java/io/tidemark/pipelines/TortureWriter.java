@@ -21,7 +21,7 @@ final class TortureWriter implements HarmMonitor.Step {
   private static final String NOW = "current_timestamp(6)";
 
   /** A filter on stamps alone finds the first five. The others are forgotten and backdated. */
-  private static final List<String> STAMPS =
+  private static final List<String> CURSOR =
       List.of(NOW, NOW, NOW, "NULL", NOW + " + interval '1' year", "changed", "'2001-01-01'");
 
   private record Row(String table, String id, long amount, long credit) {}
@@ -36,7 +36,7 @@ final class TortureWriter implements HarmMonitor.Step {
   TortureWriter(ReentrantReadWriteLock gate, int owner, boolean backdates, long seed) {
     this.gate = gate;
     this.owner = owner;
-    this.stamps = backdates ? STAMPS : STAMPS.subList(0, 5);
+    this.stamps = backdates ? CURSOR : CURSOR.subList(0, 5);
     this.random = new Random(seed);
   }
 

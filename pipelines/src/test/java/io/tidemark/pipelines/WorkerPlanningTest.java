@@ -9,7 +9,7 @@ import io.tidemark.options.ExtractOptions;
 import io.tidemark.testkit.Await;
 import io.tidemark.testkit.Lake;
 import io.tidemark.transforms.Extract;
-import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.plan.RunResult;
 import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.run.RunListener;
 import java.sql.Connection;
@@ -116,7 +116,7 @@ class WorkerPlanningTest extends DatabaseTest {
 
   @Test
   void aColumnThatChangesItsTypeBetweenRangesIsNotRounded() throws Exception {
-    RunRecord record =
+    RunResult record =
         extractAndAfterRanges(
             1,
             () -> sql("ALTER TABLE t ALTER v TYPE float8 USING v + 0.25"),
@@ -132,7 +132,7 @@ class WorkerPlanningTest extends DatabaseTest {
     sql(
         "CREATE TABLE wide AS SELECT g AS id, repeat(md5(g::text), 30) AS pad FROM"
             + " generate_series(1, 24000) g");
-    CompletableFuture<RunRecord> run =
+    CompletableFuture<RunResult> run =
         CompletableFuture.supplyAsync(
             () ->
                 extractWith(

@@ -46,7 +46,7 @@ public final class Extract extends PTransform<PBegin, PCollection<TableReport>> 
       @Override
       public PCollection<TableReport> expand(PBegin begin) {
         return plannedOnWorker(
-                Access.run(
+                RunFactory.run(
                     Purpose.EXTRACT, options, Launch.insideOf(begin.getPipeline().getOptions())))
             .expand(begin);
       }

@@ -53,16 +53,16 @@ record ImportGraph(List<Run> runs, @Nullable ImportFailures failures) implements
   <T> PCollection<TableReport> apply(
       PCollection<T> trigger, SerializableFunction<T, List<Integer>> picking) {
     Coder<KV<Integer, Of>> keyed = Steps.keyed(Of.class);
-    PCollection<KV<Integer, Of>> cut =
+    PCollection<KV<Integer, Of>> split =
         Steps.flatMap(
             trigger,
             "Cut ranges",
             keyed,
-            (element, options) -> cut(picking.apply(element), options));
+            (element, options) -> split(picking.apply(element), options));
     // A lane's ranges stay together from here on, which is what caps the connections.
     PCollection<Of> lanes =
         Steps.perKey(
-            cut,
+            split,
             "Group by lane",
             "Start lanes",
             SerializableCoder.of(Of.class),
@@ -96,7 +96,7 @@ record ImportGraph(List<Run> runs, @Nullable ImportFailures failures) implements
         (only, work) -> commit(work));
   }
 
-  private List<KV<Integer, Of>> cut(List<Integer> picked, PipelineOptions options) {
+  private List<KV<Integer, Of>> split(List<Integer> picked, PipelineOptions options) {
     List<KV<Integer, Of>> all = new ArrayList<>();
     long[] loads =
         new long[runs.stream().mapToInt(run -> run.settings().load().readers()).max().orElse(1)];

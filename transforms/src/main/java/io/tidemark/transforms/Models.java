@@ -58,7 +58,7 @@ public final class Models {
                             ? file.substring(0, file.lastIndexOf('/') + 1) + location
                             : location;
                 return TextFile.read(
-                    Access.stores(options, whole).at(whole), ModelReader.MAX_BYTES);
+                    RunFactory.stores(options, whole).at(whole), ModelReader.MAX_BYTES);
               }
 
               @Override
@@ -85,7 +85,7 @@ public final class Models {
             .map(step -> requireNonNull(step.settings()).output())
             .toList();
     Stores stores =
-        Access.stores(
+        RunFactory.stores(
             options,
             Stream.of(
                     outputs.stream(),

@@ -50,7 +50,8 @@ public final class ReadRows extends PTransform<PBegin, PCollection<Row>> {
   @Override
   public PCollection<Row> expand(PBegin begin) {
     TableRead table =
-        TableRead.of(Access.reading(options, Launch.insideOf(begin.getPipeline().getOptions())));
+        TableRead.of(
+            RunFactory.reading(options, Launch.insideOf(begin.getPipeline().getOptions())));
     Schema schema =
         new Schema(
             table.schema().columns().stream()

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.schema.Column;
-import io.tidemark.transforms.schema.Stamp;
+import io.tidemark.transforms.schema.Cursor;
 import io.tidemark.transforms.schema.TableSpec;
 import java.util.List;
 import java.util.Set;
@@ -37,18 +37,18 @@ public final class Comparison {
     FileRows stored = allStored.mayShareKeysWith(read);
     FileRows alike = stored.files().isEmpty() ? stored : mayHaveEqualRows(stored);
     if (!alike.files().isEmpty()) {
-      dropped.add(read, sql.key.isEmpty() ? storedTwins(alike) : equalToLatest(stored, alike));
+      dropped.add(read, sql.key.isEmpty() ? storedDuplicates(alike) : equalToLatest(stored, alike));
     }
   }
 
   /** Looks at a few columns first. A changed row usually has a new stamp, and then that is all. */
   private FileRows mayHaveEqualRows(FileRows stored) {
-    Stamp stamp = spec.stamp();
+    Cursor cursor = spec.cursor();
     List<Column> telling =
         Stream.concat(
                 sql.key.stream(),
                 copied.stream()
-                    .filter(column -> stamp != null && stamp.column().equals(column.source())))
+                    .filter(column -> cursor != null && cursor.column().equals(column.source())))
             .distinct()
             .toList();
     Set<DataFile> files =
@@ -85,7 +85,7 @@ public final class Comparison {
   }
 
   /** Of n equal rows read and m stored, the first m are the stored ones. */
-  private String storedTwins(FileRows stored) {
+  private String storedDuplicates(FileRows stored) {
     return """
     SELECT file, position
     FROM (SELECT *, row_number() OVER (PARTITION BY %s) AS nth FROM (SELECT %s, file, position FROM %s)) a
@@ -103,16 +103,16 @@ public final class Comparison {
   }
 
   /** Counts the rows that stay and whose stamp is NULL or at most the given one. */
-  public long countStampedUpTo(Stamp stamp, long value) {
+  public long countUpdatedUpTo(Cursor cursor, long value) {
     String column =
         sql.name(
-            stamp.type().isTemporal()
+            cursor.type().isTemporal()
                 ? Column.LAST_UPDATED
-                : requireNonNull(read.schema().forSource(stamp.column())));
+                : requireNonNull(read.schema().forSource(cursor.column())));
     String test =
-        stamp.type().isTemporal()
+        cursor.type().isTemporal()
             ? "epoch_us(%s) <= %s OR %s = %s"
-                .formatted(column, stamp.toMicros(value), column, sql.name(Column.EXTRACTED_AT))
+                .formatted(column, cursor.toMicros(value), column, sql.name(Column.EXTRACTED_AT))
             : "%s::BIGINT <= %s OR %s IS NULL".formatted(column, value, column);
     return engine.queryLong("SELECT count(*) FROM " + dropped.remaining(read) + " WHERE " + test);
   }

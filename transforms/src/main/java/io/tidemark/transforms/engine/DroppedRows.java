@@ -71,13 +71,13 @@ public final class DroppedRows {
    * Returns the rewrite that gives one file of the rows that stay, or nothing if none does. Any
    * worker can run it.
    */
-  public Optional<Rewrite> rewrite(FileRows rows, Workbench bench, List<String> key) {
+  public Optional<Rewrite> rewrite(FileRows rows, StagingArea staging, List<String> key) {
     if (remainingCount(rows) == 0) {
       return Optional.empty();
     }
     if (saved == null && count(rows) > 0) {
 
-      saved = bench.store().locate(bench.staging() + "/" + UUID.randomUUID() + ".dropped");
+      saved = staging.store().locate(staging.staging() + "/" + UUID.randomUUID() + ".dropped");
       engine.write(
           saved,
           path -> {

@@ -19,7 +19,7 @@ public final class History {
   }
 
   /** Drops the versions stamped after a time, in microseconds. */
-  public void dropStampedAfter(long micros) {
+  public void dropUpdatedAfter(long micros) {
     dropped.add(
         rows,
         "SELECT file, position FROM %s WHERE epoch_us(%s) > %s"

@@ -98,7 +98,7 @@ public final class KeyComparison {
                 .formatted(texts(), keys.sql(engine, sql.key), union(held), sql.sameKey(), limit));
   }
 
-  public Map<Long, Buckets.Tally> tally(List<FileRows> held, Buckets buckets) {
+  public Map<Long, Buckets.Checksum> checksums(List<FileRows> held, Buckets buckets) {
     return engine
         .query(
             "SELECT %s, count(*), %s FROM %s GROUP BY 1"
@@ -110,7 +110,8 @@ public final class KeyComparison {
         .collect(
             Collectors.toMap(
                 row -> Long.valueOf(row.get(0)),
-                row -> new Buckets.Tally(Long.parseLong(row.get(1)), new BigInteger(row.get(2)))));
+                row ->
+                    new Buckets.Checksum(Long.parseLong(row.get(1)), new BigInteger(row.get(2)))));
   }
 
   private String union(List<FileRows> held) {

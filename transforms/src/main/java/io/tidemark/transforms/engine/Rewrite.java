@@ -37,16 +37,16 @@ public record Rewrite(
   private static final int MAX_ROW_GROUP_VECTORS = 60;
 
   /** Writes the file under a new name in a staging folder, durably, and describes it. */
-  public DataFile run(Workbench bench) {
+  public DataFile run(StagingArea staging) {
     try {
-      return write(bench);
+      return write(staging);
     } finally {
-      bench.engine().releaseFiles();
+      staging.engine().releaseFiles();
     }
   }
 
-  private DataFile write(Workbench bench) {
-    SqlEngine engine = bench.engine();
+  private DataFile write(StagingArea staging) {
+    SqlEngine engine = staging.engine();
     DataFile named =
         DataFile.named(
             input.files().get(0).source(),
@@ -60,12 +60,12 @@ public record Rewrite(
                 input.sql(engine),
                 DuckSql.readParquet(List.of(engine.readable(dropped, null))));
     Long copied =
-        (rows < PADDED_VALUES || hasNegativeZero(bench.engine()))
+        (rows < PADDED_VALUES || hasNegativeZero(staging.engine()))
             ? null
-            : copy(bench, relation, named);
+            : copy(staging, relation, named);
     DataFile file =
-        named.holding(rows, copied != null ? copied : writeBatches(bench, relation, named), null);
-    FileRows output = FileRows.of(List.of(file), bench::locate, input.schema());
+        named.holding(rows, copied != null ? copied : writeBatches(staging, relation, named), null);
+    FileRows output = FileRows.of(List.of(file), staging::locate, input.schema());
     long written =
         engine.queryLong(
             "SELECT count(*) FROM " + output.sql(engine, output.schema().columns().subList(0, 1)));
@@ -74,15 +74,15 @@ public record Rewrite(
           "%s should give %s rows but gave %s, so it was altered. Run verify."
               .formatted(input.locations().get(0), rows, written));
     }
-    return file.holding(rows, file.bytes(), bounds(bench.engine(), output));
+    return file.holding(rows, file.bytes(), bounds(staging.engine(), output));
   }
 
   /** Returns the size of the file, or null, with no file, if it had a short page. */
-  private @Nullable Long copy(Workbench bench, String relation, DataFile file) {
-    SqlEngine engine = bench.engine();
+  private @Nullable Long copy(StagingArea staging, String relation, DataFile file) {
+    SqlEngine engine = staging.engine();
     boolean kept =
         engine.write(
-            bench.locate(file),
+            staging.locate(file),
             path -> {
               engine.execute(
                   "COPY (SELECT %s FROM %s) TO %s (FORMAT parquet, ROW_GROUP_SIZE %s, KV_METADATA {%s: %s})"
@@ -99,7 +99,7 @@ public record Rewrite(
                           .formatted(DuckSql.paths(List.of(path)), PADDED_VALUES, ONE_PAGE_BYTES))
                   == 0;
             });
-    return kept ? requireNonNull(bench.store().size(bench.path(file))) : null;
+    return kept ? requireNonNull(staging.store().size(staging.path(file))) : null;
   }
 
   /** DuckDB counts a row group in rows, so wide rows need a smaller count. */
@@ -112,19 +112,19 @@ public record Rewrite(
         * VECTOR_ROWS;
   }
 
-  private long writeBatches(Workbench bench, String relation, DataFile file) {
+  private long writeBatches(StagingArea staging, String relation, DataFile file) {
     String query =
         "SELECT "
             + select(column -> DuckSql.withoutCalendar(input.name(column), column.type()))
             + " FROM "
             + relation;
     return RowFile.write(
-        bench.store(),
-        bench.path(file),
+        staging.store(),
+        staging.path(file),
         input.schema(),
         sink ->
             WideRows.scan(
-                bench.engine(),
+                staging.engine(),
                 query,
                 input.schema().columns().stream().map(Column::type).toList(),
                 sink));

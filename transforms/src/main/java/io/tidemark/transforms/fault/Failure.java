@@ -18,7 +18,7 @@ public record Failure(Kind kind, String message) implements Serializable {
     /** An option does not fit one of the tables that a pattern matched. */
     MISFIT,
     /** The same step may succeed on a fresh connection. */
-    PASSING,
+    TRANSIENT,
     /** One table is locked, or is no longer as it was planned; only a new plan can read it. */
     CONTESTED,
     /** The run's view of the source is gone; only a new plan can succeed. */

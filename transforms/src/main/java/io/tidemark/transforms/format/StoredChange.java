@@ -1,11 +1,11 @@
 package io.tidemark.transforms.format;
 
-import io.tidemark.transforms.incremental.Basis;
 import io.tidemark.transforms.incremental.ChangeState;
 import io.tidemark.transforms.incremental.OpenTransactions;
+import io.tidemark.transforms.incremental.SourceFingerprint;
 import io.tidemark.transforms.schema.ColumnType;
+import io.tidemark.transforms.schema.Cursor;
 import io.tidemark.transforms.schema.Removals;
-import io.tidemark.transforms.schema.Stamp;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -22,7 +22,7 @@ record StoredChange(
 
   static StoredChange of(ChangeState state) {
     return new StoredChange(
-        StoredBasis.of(state.basis()),
+        StoredBasis.of(state.fingerprint()),
         state.watermark(),
         state.settled(),
         state.candidate() == null ? null : StoredCandidate.of(state.candidate()),
@@ -33,7 +33,7 @@ record StoredChange(
 
   ChangeState toState() {
     return new ChangeState(
-        basis.toBasis(),
+        basis.toFingerprint(),
         watermark,
         settled,
         candidate == null ? null : candidate.toCandidate(),
@@ -52,8 +52,8 @@ record StoredChange(
       List<String> columns,
       List<String> facts,
       List<String> members) {
-    static StoredBasis of(Basis basis) {
-      Stamp stamp = basis.stamp();
+    static StoredBasis of(SourceFingerprint basis) {
+      Cursor stamp = basis.cursor();
       return new StoredBasis(
           basis.history(),
           basis.serverStart(),
@@ -68,13 +68,13 @@ record StoredChange(
           basis.members());
     }
 
-    Basis toBasis() {
-      return new Basis(
+    SourceFingerprint toFingerprint() {
+      return new SourceFingerprint(
           history,
           serverStart,
           table,
           key,
-          stamp == null ? null : new Stamp(stamp.column, ColumnType.parse(stamp.type), stamp.fine),
+          stamp == null ? null : new Cursor(stamp.column, ColumnType.parse(stamp.type), stamp.fine),
           where,
           columns,
           facts,
@@ -87,7 +87,7 @@ record StoredChange(
   record StoredCandidate(String stamp, Transactions waitingFor) {
     static StoredCandidate of(ChangeState.Candidate candidate) {
       return new StoredCandidate(
-          candidate.stamp(),
+          candidate.cursor(),
           new Transactions(candidate.waitingFor().running(), candidate.waitingFor().prepared()));
     }
 

@@ -119,7 +119,7 @@ public record GoogleAccess(
   }
 
   /** Whether the same request may succeed later. */
-  public static boolean mayPass(Throwable error) {
+  public static boolean isTransient(Throwable error) {
     int status = statusOf(error);
     return status == 0 || status == 408 || status == 429 || status >= 500;
   }

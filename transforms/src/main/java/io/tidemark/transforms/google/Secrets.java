@@ -35,14 +35,14 @@ public final class Secrets {
               .decodeData(),
           new byte[0]);
     } catch (IOException e) {
-      boolean mayPass = GoogleAccess.mayPass(e);
+      boolean isTransient = GoogleAccess.isTransient(e);
       throw new TidemarkException(
-          mayPass ? Failure.Kind.PASSING : Failure.Kind.PERMANENT,
+          isTransient ? Failure.Kind.TRANSIENT : Failure.Kind.PERMANENT,
           "Cannot read the secret %s: %s.%s"
               .formatted(
                   version,
                   GoogleAccess.messageOf(e),
-                  mayPass
+                  isTransient
                       ? ""
                       : " Check its name, and that this account has the role Secret Manager Secret"
                           + " Accessor on it."),

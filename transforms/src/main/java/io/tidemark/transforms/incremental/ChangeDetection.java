@@ -11,15 +11,15 @@ public enum ChangeDetection {
   NONE("not looked for", "each run fetches every row"),
   COUNTER("found by the extractor's counter", "each run fetches what the extractor gives"),
   GUARD("found by the guard", "each run scans the table and fetches the changed rows"),
-  GUARD_AND_STAMPS(
+  GUARD_AND_CURSOR(
       "found by the last-updated column, and by the guard as often as --guardEvery says",
       "each run fetches the changed rows, and one with the guard also scans the table"),
   COMPARISON(
       "found by comparing values", "each run fetches every row, and stores those that differ"),
-  COMPARISON_AND_STAMPS(
+  COMPARISON_AND_CURSOR(
       "found by the last-updated column, and by comparing values as often as --guardEvery says",
       "each run fetches the changed rows, and one that compares fetches every row"),
-  STAMPS(
+  CURSOR(
       "found by the last-updated column alone",
       "each run fetches the rows whose last-updated value is new");
 
@@ -55,16 +55,16 @@ public enum ChangeDetection {
     } else if (changesUnseen != null) {
       return COMPARISON;
     }
-    boolean everyRun = spec.stamp() == null || Duration.ZERO.equals(settings.guardEvery());
+    boolean everyRun = spec.cursor() == null || Duration.ZERO.equals(settings.guardEvery());
     if (isGuarded(spec, settings)) {
-      return everyRun ? GUARD : GUARD_AND_STAMPS;
-    } else if (spec.stamp() == null) {
+      return everyRun ? GUARD : GUARD_AND_CURSOR;
+    } else if (spec.cursor() == null) {
       return COMPARISON;
     } else if (settings.usesGuard()
         && (spec.merges() || spec.table().writes() == SourceTable.Writes.PER_ROW_DENIED)) {
-      return everyRun ? COMPARISON : COMPARISON_AND_STAMPS;
+      return everyRun ? COMPARISON : COMPARISON_AND_CURSOR;
     }
-    return STAMPS;
+    return CURSOR;
   }
 
   static boolean isGuarded(TableSpec spec, ChangeSettings settings) {
@@ -75,7 +75,7 @@ public enum ChangeDetection {
    * Whether it filters by stamps that no guard backs, and so needs a {@link ChangeTracker.Probe}.
    */
   public boolean needsProbe() {
-    return this == STAMPS || this == COMPARISON_AND_STAMPS;
+    return this == CURSOR || this == COMPARISON_AND_CURSOR;
   }
 
   public String description() {

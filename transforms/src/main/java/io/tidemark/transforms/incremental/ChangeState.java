@@ -1,14 +1,14 @@
 package io.tidemark.transforms.incremental;
 
+import io.tidemark.transforms.schema.Cursor;
 import io.tidemark.transforms.schema.Removals;
-import io.tidemark.transforms.schema.Stamp;
 import java.io.Serializable;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What a table's next run must know. Stamps are kept as text.
  *
- * @param basis what the rest is valid for; see {@link Basis}
+ * @param fingerprint what the rest is valid for; see {@link SourceFingerprint}
  * @param watermark the largest stamp that was read and was not in the future
  * @param settled without the guard: no row below this stamp can still appear
  * @param candidate the stamp that will be settled next
@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * @param comparedAt the source's clock when every row was last read, in microseconds
  */
 public record ChangeState(
-    Basis basis,
+    SourceFingerprint fingerprint,
     @Nullable String watermark,
     @Nullable String settled,
     @Nullable Candidate candidate,
@@ -27,31 +27,31 @@ public record ChangeState(
     implements Serializable {
 
   /** A stamp, and the transactions that might yet commit a smaller one. */
-  public record Candidate(String stamp, OpenTransactions waitingFor) implements Serializable {}
+  public record Candidate(String cursor, OpenTransactions waitingFor) implements Serializable {}
 
   /** The transaction ids and the clock of a snapshot, and the table's removals just before it. */
   public record Guard(long oldestOpen, long next, long clock, @Nullable Removals removals)
       implements Serializable {}
 
   /** Returns a state that holds at most a watermark. */
-  public static ChangeState of(Basis basis, @Nullable String watermark) {
-    return new ChangeState(basis, watermark, null, null, null, null, null);
+  public static ChangeState of(SourceFingerprint fingerprint, @Nullable String watermark) {
+    return new ChangeState(fingerprint, watermark, null, null, null, null, null);
   }
 
   /** Returns the state after an extractor has given a counter. */
   public ChangeState withCounter(@Nullable String counter) {
-    return counter == null ? this : of(basis, counter);
+    return counter == null ? this : of(fingerprint, counter);
   }
 
   /** Returns the state after a run has read the given stamp. */
-  public ChangeState afterReading(@Nullable Stamp stamp, @Nullable Long newest) {
-    if (stamp == null
+  public ChangeState afterReading(@Nullable Cursor cursor, @Nullable Long newest) {
+    if (cursor == null
         || newest == null
-        || !stamp.isBound(newest)
-        || (watermark != null && stamp.parse(watermark) >= newest)) {
+        || !cursor.isBound(newest)
+        || (watermark != null && cursor.parse(watermark) >= newest)) {
       return this;
     }
     return new ChangeState(
-        basis, stamp.format(newest), settled, candidate, guard, notBefore, comparedAt);
+        fingerprint, cursor.format(newest), settled, candidate, guard, notBefore, comparedAt);
   }
 }

@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.tidemark.options.ChangeSettings;
 import io.tidemark.options.WriteMode;
+import io.tidemark.transforms.schema.Cursor;
 import io.tidemark.transforms.schema.SourceTable;
-import io.tidemark.transforms.schema.Stamp;
 import io.tidemark.transforms.schema.TableSpec;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
@@ -37,7 +37,7 @@ public final class ChangeTracker {
 
   private final TableSpec spec;
   private final ChangeSettings settings;
-  private final Basis basis;
+  private final SourceFingerprint fingerprint;
   private final Snapshot snapshot;
   private final @Nullable String changesUnseen;
   private final ChangeDetection detection;
@@ -48,14 +48,14 @@ public final class ChangeTracker {
   public ChangeTracker(
       TableSpec spec,
       ChangeSettings settings,
-      Basis basis,
+      SourceFingerprint fingerprint,
       Snapshot snapshot,
       @Nullable String changesUnseen) {
     this.changesUnseen = changesUnseen;
     this.detection = ChangeDetection.of(spec, settings, changesUnseen);
     this.spec = spec;
     this.settings = settings;
-    this.basis = basis;
+    this.fingerprint = fingerprint;
     this.snapshot = snapshot;
   }
 
@@ -71,7 +71,7 @@ public final class ChangeTracker {
           null,
           counter == null ? Selection.EVERY_ROW : "what is new since " + counter,
           detection,
-          ChangeState.of(basis, counter),
+          ChangeState.of(fingerprint, counter),
           null,
           false);
     }
@@ -81,30 +81,30 @@ public final class ChangeTracker {
       String lacks =
           spec.mode() == WriteMode.MERGE
               ? " with no key"
-              : spec.stamp() == null ? " with no last-updated column" : "";
+              : spec.cursor() == null ? " with no last-updated column" : "";
       return everything("--writeMode=" + spec.mode() + lacks, asked, null, probe);
     }
     if (stored == null || settings.forceFullLoad()) {
       return everything(stored == null ? "first run" : "--forceFullLoad", asked, null, probe);
     }
-    boolean sameStamp = Objects.equals(basis.stamp(), stored.basis().stamp());
-    Long leftOut = sameStamp ? parse(stored.notBefore()) : null;
+    boolean sameCursor = Objects.equals(fingerprint.cursor(), stored.fingerprint().cursor());
+    Long leftOut = sameCursor ? parse(stored.notBefore()) : null;
     Long notBefore = leftOut == null ? null : least(leftOut, asked);
-    String cause = basis.breakFrom(stored);
+    String cause = fingerprint.breakFrom(stored);
     if (cause == null) {
       cause =
           changesUnseen != null
               ? changesUnseen
-              : isGuarded() ? guardBreak(stored) : stampBreak(stored, probe);
+              : isGuarded() ? guardBreak(stored) : cursorBreak(stored, probe);
     }
     if (cause != null) {
       boolean guardHolds =
-          isGuarded() && basis.historyBreakFrom(stored) == null && guardBreak(stored) == null;
+          isGuarded() && fingerprint.historyBreakFrom(stored) == null && guardBreak(stored) == null;
       return everything(cause, notBefore, guardHolds ? stored.guard() : null, probe);
     }
     return isGuarded()
         ? guarded(stored, asked, notBefore)
-        : byStamps(stored, asked, notBefore, requireNonNull(probe));
+        : byCursor(stored, asked, notBefore, requireNonNull(probe));
   }
 
   private Selection everything(
@@ -114,7 +114,7 @@ public final class ChangeTracker {
       @Nullable Probe probe) {
     ChangeState next =
         new ChangeState(
-            basis, null, null, null, currentGuard(), format(notBefore), snapshot.clock());
+            fingerprint, null, null, null, currentGuard(), format(notBefore), snapshot.clock());
     return new Selection(
         notBefore == null ? null : filter(notBefore, true, guard, Set.of()),
         Selection.EVERY_ROW
@@ -133,7 +133,7 @@ public final class ChangeTracker {
    * @return a selection with no filter if that cannot be told, and the reason why not
    */
   public Selection changedSince(ChangeState stored) {
-    String cause = changesUnseen != null ? changesUnseen : basis.breakFrom(stored);
+    String cause = changesUnseen != null ? changesUnseen : fingerprint.breakFrom(stored);
     Filter filter = null;
     if (cause == null && isGuarded()) {
       cause = guardBreak(stored);
@@ -162,8 +162,8 @@ public final class ChangeTracker {
     boolean possible =
         from != null
             && to != null
-            && later.basis().breakFrom(earlier) == null
-            && later.basis().members().equals(earlier.basis().members())
+            && later.fingerprint().breakFrom(earlier) == null
+            && later.fingerprint().members().equals(earlier.fingerprint().members())
             && guardBreak(from, to.next()) == null;
     return possible
         ? new Filter(null, false, requireNonNull(from).oldestOpen(), Set.of(), false)
@@ -186,9 +186,9 @@ public final class ChangeTracker {
         : null;
   }
 
-  private @Nullable String stampBreak(ChangeState stored, @Nullable Probe probe) {
+  private @Nullable String cursorBreak(ChangeState stored, @Nullable Probe probe) {
     if (detection == ChangeDetection.COMPARISON
-        || (detection == ChangeDetection.COMPARISON_AND_STAMPS && isDue(stored.comparedAt()))) {
+        || (detection == ChangeDetection.COMPARISON_AND_CURSOR && isDue(stored.comparedAt()))) {
       return "it has no guard, so its values are compared";
     }
     Long settled = parse(stored.settled());
@@ -215,7 +215,7 @@ public final class ChangeTracker {
     boolean scans = stored.watermark() == null || isDue(last.clock());
     ChangeState next =
         new ChangeState(
-            basis,
+            fingerprint,
             stored.watermark(),
             null,
             null,
@@ -239,11 +239,11 @@ public final class ChangeTracker {
             false);
   }
 
-  private Selection byStamps(
+  private Selection byCursor(
       ChangeState stored, @Nullable Long asked, @Nullable Long notBefore, Probe probe) {
     ChangeState next =
         new ChangeState(
-            basis,
+            fingerprint,
             stored.watermark(),
             stored.settled(),
             stored.candidate(),
@@ -267,14 +267,14 @@ public final class ChangeTracker {
     if (candidate != null) {
       candidate =
           new ChangeState.Candidate(
-              candidate.stamp(), candidate.waitingFor().remainingIn(probe.open()));
+              candidate.cursor(), candidate.waitingFor().remainingIn(probe.open()));
       if (candidate.waitingFor().isEmpty()) {
-        settled = candidate.stamp();
+        settled = candidate.cursor();
         candidate = null;
       }
     }
     String newest =
-        (probe.newest() == null || !stamp().isBound(probe.newest()))
+        (probe.newest() == null || !cursor().isBound(probe.newest()))
             ? null
             : format(probe.newest());
     if (newest != null && probe.waitingFor().isEmpty()) {
@@ -285,7 +285,7 @@ public final class ChangeTracker {
       candidate = new ChangeState.Candidate(newest, probe.waitingFor());
     }
     return new ChangeState(
-        state.basis(),
+        state.fingerprint(),
         state.watermark(),
         settled,
         candidate,
@@ -299,22 +299,22 @@ public final class ChangeTracker {
       boolean inclusive,
       ChangeState.@Nullable Guard guard,
       Set<String> wholeMembers) {
-    if (from != null && !stamp().isBound(from)) {
+    if (from != null && !cursor().isBound(from)) {
       return null;
     }
-    boolean splitsTwins = guard != null || !wholeMembers.isEmpty();
+    boolean splitsDuplicates = guard != null || !wholeMembers.isEmpty();
     return new Filter(
         from,
         inclusive,
         guard == null ? null : guard.oldestOpen(),
         wholeMembers,
-        splitsTwins && spec.key().isEmpty() && spec.stamp() != null);
+        splitsDuplicates && spec.key().isEmpty() && spec.cursor() != null);
   }
 
   /** Rows that came with an attached partition were written before the last run. */
   private Set<String> newMembers(ChangeState stored) {
-    Set<String> members = new TreeSet<>(basis.members());
-    stored.basis().members().forEach(members::remove);
+    Set<String> members = new TreeSet<>(fingerprint.members());
+    stored.fingerprint().members().forEach(members::remove);
     return members;
   }
 
@@ -330,7 +330,7 @@ public final class ChangeTracker {
 
   private @Nullable Long lookBack(@Nullable Long value) {
     String offset = settings.lastUpdatedOffset();
-    return (value == null || offset == null) ? value : Long.valueOf(stamp().minus(value, offset));
+    return (value == null || offset == null) ? value : Long.valueOf(cursor().minus(value, offset));
   }
 
   private static @Nullable Long atLeast(@Nullable Long value, @Nullable Long floor) {
@@ -342,14 +342,14 @@ public final class ChangeTracker {
   }
 
   private @Nullable Long parse(@Nullable String text) {
-    return (text == null || spec.stamp() == null) ? null : stamp().parse(text);
+    return (text == null || spec.cursor() == null) ? null : cursor().parse(text);
   }
 
   private @Nullable String format(@Nullable Long value) {
-    return value == null ? null : stamp().format(value);
+    return value == null ? null : cursor().format(value);
   }
 
-  private Stamp stamp() {
-    return requireNonNull(spec.stamp());
+  private Cursor cursor() {
+    return requireNonNull(spec.cursor());
   }
 }

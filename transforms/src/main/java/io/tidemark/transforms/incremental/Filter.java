@@ -11,13 +11,13 @@ import org.jspecify.annotations.Nullable;
  * @param inclusive whether stamps equal to {@code from}, and NULL ones, are selected too
  * @param writtenSince rows written by this transaction or a later one: the guard
  * @param wholeMembers partitions of which every row is selected
- * @param withEqualStamps whether rows that share a selected row's stamp are selected too. Without a
- *     key, a new row is told from its older twins by counting them all
+ * @param withEqualCursorValues whether rows that share a selected row's stamp are selected too.
+ *     Without a key, a new row is told from its older twins by counting them all
  */
 public record Filter(
     @Nullable Long from,
     boolean inclusive,
     @Nullable Long writtenSince,
     Set<String> wholeMembers,
-    boolean withEqualStamps)
+    boolean withEqualCursorValues)
     implements Serializable {}

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.tidemark.transforms.engine.DroppedRows;
 import io.tidemark.transforms.engine.FileRows;
 import io.tidemark.transforms.engine.History;
-import io.tidemark.transforms.engine.Workbench;
+import io.tidemark.transforms.engine.StagingArea;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.run.Leftovers;
@@ -36,14 +36,14 @@ public final class Compaction {
   private final Target target;
   private final TargetState state;
   private final Drift drift;
-  private final Workbench bench;
+  private final StagingArea staging;
 
-  private Compaction(String name, Target target, TargetState state, Workbench bench) {
+  private Compaction(String name, Target target, TargetState state, StagingArea staging) {
     this.name = name;
     this.target = target;
     this.state = state;
     this.drift = Drift.toCurrentFormat(requireNonNull(state.schema()));
-    this.bench = bench;
+    this.staging = staging;
   }
 
   /** Compacts a target that has been committed to, and returns a report for each source. */
@@ -61,8 +61,8 @@ public final class Compaction {
         target,
         state.entry(),
         runId,
-        bench -> {
-          Compaction compaction = new Compaction(name, target, state, bench);
+        staging -> {
+          Compaction compaction = new Compaction(name, target, state, staging);
           List<TableReport> reports =
               state.sources().keySet().stream().map(compaction::fold).toList();
           if (hasLeftovers || !compaction.removed.isEmpty()) {
@@ -88,7 +88,7 @@ public final class Compaction {
     long started = System.nanoTime();
     SourceState stored = requireNonNull(state.sources().get(source));
     FileRows rows = state.rowsOf(source, target.location(), drift);
-    DroppedRows dropped = new DroppedRows(bench.engine());
+    DroppedRows dropped = new DroppedRows(staging.engine());
     if (stored.hasVersions() && stored.dropsOldVersions()) {
       new History(dropped, rows, stored.key()).dropSuperseded(stored.extractedAt());
     }
@@ -103,8 +103,8 @@ public final class Compaction {
         group.forEach(file -> removed.add(file.path()));
         folded += group.size();
         dropped
-            .rewrite(input, bench, stored.key())
-            .map(rewrite -> rewrite.run(bench))
+            .rewrite(input, staging, stored.key())
+            .map(rewrite -> rewrite.run(staging))
             .ifPresent(written::add);
       }
     }

@@ -6,7 +6,7 @@ import io.tidemark.options.WriteMode;
 import io.tidemark.transforms.engine.DroppedRows;
 import io.tidemark.transforms.engine.FileRows;
 import io.tidemark.transforms.engine.History;
-import io.tidemark.transforms.engine.Workbench;
+import io.tidemark.transforms.engine.StagingArea;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.incremental.ChangeState;
 import io.tidemark.transforms.plan.DataFile;
@@ -73,7 +73,7 @@ public final class LatestRows {
         target,
         earlier.entry(),
         runId,
-        bench -> {
+        staging -> {
           Drift drift = Drift.toCurrentFormat(requireNonNull(state.schema()));
           List<DataFile> files = new ArrayList<>();
           List<TableReport> reports = new ArrayList<>();
@@ -89,7 +89,7 @@ public final class LatestRows {
                             stored,
                             asOf,
                             from.stores(),
-                            bench);
+                            staging);
                     files.addAll(its);
                     sources.put(source, asSnapshot(stored));
                     reports.add(
@@ -125,15 +125,15 @@ public final class LatestRows {
   }
 
   private static List<DataFile> stage(
-      FileRows rows, SourceState stored, @Nullable Long asOf, Stores stores, Workbench bench) {
-    DroppedRows dropped = new DroppedRows(bench.engine());
+      FileRows rows, SourceState stored, @Nullable Long asOf, Stores stores, StagingArea staging) {
+    DroppedRows dropped = new DroppedRows(staging.engine());
     History history = new History(dropped, rows, stored.key());
     if (asOf != null) {
-      history.dropStampedAfter(asOf);
+      history.dropUpdatedAfter(asOf);
     }
     history.dropSuperseded(
         (asOf == null || asOf >= stored.extractedAt()) ? Long.valueOf(stored.extractedAt()) : null);
-    return Staged.copies(rows, dropped, stored.key(), stores, bench);
+    return Staged.copies(rows, dropped, stored.key(), stores, staging);
   }
 
   /** It has no position in the source's changes, and names no columns, which marks it. */
@@ -145,7 +145,7 @@ public final class LatestRows {
         List.of(),
         stored.extractedAt(),
         Instant.now().toString(),
-        ChangeState.of(stored.change().basis(), null),
+        ChangeState.of(stored.change().fingerprint(), null),
         null,
         stored.entity());
   }

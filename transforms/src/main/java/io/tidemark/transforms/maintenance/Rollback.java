@@ -59,7 +59,7 @@ public final class Rollback {
         target,
         state.entry(),
         runId,
-        bench -> {
+        staging -> {
           List<DataFile> restored = new ArrayList<>();
           List<TableReport> reports = new ArrayList<>();
           earlier
@@ -82,10 +82,10 @@ public final class Rollback {
                     restored.addAll(
                         Staged.copies(
                             rows.only(file -> !staying.contains(file)),
-                            new DroppedRows(bench.engine()),
+                            new DroppedRows(staging.engine()),
                             stored.key(),
                             output.stores(),
-                            bench));
+                            staging));
                     reports.add(
                         TableReport.of(
                             source,

@@ -4,7 +4,7 @@ import io.tidemark.transforms.engine.DroppedRows;
 import io.tidemark.transforms.engine.DuckDb;
 import io.tidemark.transforms.engine.FileRows;
 import io.tidemark.transforms.engine.SqlEngine;
-import io.tidemark.transforms.engine.Workbench;
+import io.tidemark.transforms.engine.StagingArea;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.sink.Output;
@@ -19,9 +19,9 @@ final class Staged {
   private Staged() {}
 
   static <T> T on(
-      Output output, Target target, long expected, String runId, Function<Workbench, T> work) {
+      Output output, Target target, long expected, String runId, Function<StagingArea, T> work) {
     try (SqlEngine engine = new DuckDb(output.stores())) {
-      return work.apply(new Workbench(output.store(), target.staging(expected, runId), engine));
+      return work.apply(new StagingArea(output.store(), target.staging(expected, runId), engine));
     } catch (TidemarkException e) {
       target.discard(expected, runId);
       throw target.conflict(expected, runId).map(TidemarkException::new).orElse(e);
@@ -33,17 +33,20 @@ final class Staged {
    * rewritten.
    */
   static List<DataFile> copies(
-      FileRows rows, DroppedRows dropped, List<String> key, Stores stores, Workbench bench) {
+      FileRows rows, DroppedRows dropped, List<String> key, Stores stores, StagingArea staging) {
     List<DataFile> staged = new ArrayList<>();
     for (FileRows one : rows.each().toList()) {
       DataFile file = one.files().get(0);
       if (dropped.count(file) > 0 || one.drifts()) {
-        dropped.rewrite(one, bench, key).map(rewrite -> rewrite.run(bench)).ifPresent(staged::add);
+        dropped
+            .rewrite(one, staging, key)
+            .map(rewrite -> rewrite.run(staging))
+            .ifPresent(staged::add);
       } else if (file.rows() > 0) {
         DataFile copy =
             DataFile.named(file.source(), file.run(), staged.size())
                 .holding(file.rows(), file.bytes(), file.keys());
-        bench.store().copyIn(stores.at(one.locations().get(0)), "", bench.path(copy));
+        staging.store().copyIn(stores.at(one.locations().get(0)), "", staging.path(copy));
         staged.add(copy);
       }
     }

@@ -9,7 +9,7 @@ import io.tidemark.transforms.engine.TableQueries;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.RunPlan;
-import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.plan.RunResult;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.pushdown.MemoryTable;
@@ -105,9 +105,9 @@ final class ImportedTables {
    * Takes in the targets that a pass has completed, while its snapshot is still held. In the record
    * that it returns, a table is also contested if it could not be read again from that snapshot.
    */
-  RunRecord add(InlineRun.Finished pass) {
+  RunResult add(InlineRun.Finished pass) {
     RunPlan plan = pass.plan();
-    RunRecord record = pass.record();
+    RunResult record = pass.record();
     plan.tables().forEach(table -> planned.put(table.label(), table));
     record.tables().forEach(report -> reports.put(report.source(), report));
     for (String target : plan.targets().keySet()) {
@@ -175,7 +175,7 @@ final class ImportedTables {
     } else if (!spec.isCounted()
         && (lacksOrKeepsRows
             || schema.namesSources()
-            || (spec.stamp() != null
+            || (spec.cursor() != null
                 && (key.isEmpty() || run.settings().extensions().transform() != null)))) {
       // The history cannot say which of its rows are current, so the source must.
       workspace.put(name, fromSource(plan, tables, new TableSchema(shown)), step.cached());
@@ -206,7 +206,7 @@ final class ImportedTables {
     String version = "t." + sql.quote(Column.EXTRACTED_AT.name());
     String select =
         "SELECT %s FROM %s t WHERE ".formatted(String.join(", ", of.apply("t", shown)), STORED);
-    if (spec.stamp() == null && !spec.isCounted()) {
+    if (spec.cursor() == null && !spec.isCounted()) {
       return select
           + "%s = CAST('%s' AS %s)"
               .formatted(

@@ -10,7 +10,7 @@ import io.tidemark.options.model.Step;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.Retry;
 import io.tidemark.transforms.fault.TidemarkException;
-import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.plan.RunResult;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.profile.Profile;
 import io.tidemark.transforms.profile.Profiler;
@@ -118,12 +118,12 @@ public final class StepRunner {
 
   static <T> T retrying(Step step, Supplier<T> work) {
     return Retry.steady(step.retryCount(), step.retryInterval())
-        .on(Set.of(Failure.Kind.PASSING), work, failure -> {});
+        .on(Set.of(Failure.Kind.TRANSIENT), work, failure -> {});
   }
 
   private Done finishImport(Step step, Run own) {
     ImportedTables imported = new ImportedTables(run, workspace, step, own);
-    Function<Run, RunRecord> inline =
+    Function<Run, RunResult> inline =
         pass ->
             InlineRun.attempts(
                 pass,
@@ -135,7 +135,7 @@ public final class StepRunner {
             own,
             own.listener(),
             pass -> {
-              RunRecord first =
+              RunResult first =
                   pass.id().equals(own.id()) ? finishFirstPass(step, own, imported) : null;
               return first != null ? first : inline.apply(pass);
             }),
@@ -144,10 +144,10 @@ public final class StepRunner {
   }
 
   /** Takes in what the pipeline has imported, or returns null if that must be planned again. */
-  private @Nullable RunRecord finishFirstPass(Step step, Run own, ImportedTables imported) {
+  private @Nullable RunResult finishFirstPass(Step step, Run own, ImportedTables imported) {
     try {
       Failure noted = run.failures().of(own);
-      RunRecord record =
+      RunResult record =
           (noted == null || SnapshotKeeper.mayHavePlanned(run, own)) ? own.notes().record() : null;
       if (record == null) {
         throw new TidemarkException(
@@ -162,7 +162,7 @@ public final class StepRunner {
     }
   }
 
-  private static Done stored(RunRecord record, String message, @Nullable Long rows) {
+  private static Done stored(RunResult record, String message, @Nullable Long rows) {
     return record.succeeded()
         ? new Done(StepOutcome.Status.DONE, message, rows, record.tables())
         : new Done(

@@ -24,9 +24,9 @@ public record Buckets(@Nullable Integer shift, int count, boolean sumsHashes) {
   }
 
   /** The number of keys in a bucket, and the sum of their hashes. */
-  public record Tally(long rows, BigInteger hashes) {
-    public Tally plus(Tally other) {
-      return new Tally(rows + other.rows, hashes.add(other.hashes));
+  public record Checksum(long rows, BigInteger hashes) {
+    public Checksum plus(Checksum other) {
+      return new Checksum(rows + other.rows, hashes.add(other.hashes));
     }
   }
 }

@@ -21,7 +21,7 @@ public record Range(
     int table,
     int index,
     int part,
-    Cut cut,
+    Kind kind,
     @Nullable String bounds,
     @Nullable String filter,
     long rows,
@@ -32,31 +32,31 @@ public record Range(
     implements Serializable {
 
   /** What the bounds are made of. */
-  public enum Cut {
+  public enum Kind {
     WHOLE,
     KEYS,
     PAGES
   }
 
   public static Range failed(int table, Failure failure) {
-    return new Range(table, 0, 0, Cut.WHOLE, null, null, 0, 0, 0, null, failure);
+    return new Range(table, 0, 0, Kind.WHOLE, null, null, 0, 0, 0, null, failure);
   }
 
   /** Returns a part's only range, of unknown size. */
   public static Range whole(int table, int part, @Nullable String bounds) {
-    return new Range(table, part, part, Cut.WHOLE, bounds, null, 0, 0, 0, null, null);
+    return new Range(table, part, part, Kind.WHOLE, bounds, null, 0, 0, 0, null, null);
   }
 
   public Range after(long earlierRows) {
     return new Range(
-        table, index, part, cut, bounds, filter, rows, bytes, earlierRows, kept, failure);
+        table, index, part, kind, bounds, filter, rows, bytes, earlierRows, kept, failure);
   }
 
   /** Returns this range for another run, as it is or with what is already read of it. */
   public Range resumed(int newTable, @Nullable Receipt receipt, @Nullable String catchUp) {
     return receipt == null
-        ? new Range(newTable, index, part, cut, bounds, null, rows, bytes, 0, null, null)
+        ? new Range(newTable, index, part, kind, bounds, null, rows, bytes, 0, null, null)
         // Finding the changes takes about a quarter of the time of reading.
-        : new Range(newTable, index, part, cut, bounds, catchUp, 0, bytes / 4, 0, receipt, null);
+        : new Range(newTable, index, part, kind, bounds, catchUp, 0, bytes / 4, 0, receipt, null);
   }
 }

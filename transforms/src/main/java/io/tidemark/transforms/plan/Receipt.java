@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
  * Proof that a range was read to its end.
  *
  * @param file null if the range had no rows
- * @param newestStamp the largest stamp that is not in the future
+ * @param newestCursorValue the largest stamp that is not in the future
  * @param guardOnly rows that the filter on stamps would not have selected
  * @param edgeKeys whether a key holds a first or last time, which is also what an infinity is
  *     stored as
@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record Receipt(
     @Nullable DataFile file,
-    @Nullable Long newestStamp,
+    @Nullable Long newestCursorValue,
     long guardOnly,
     long infinities,
     long invalidValues,

@@ -76,8 +76,8 @@ public record TablePlan(
         fields.add(new Field(name, ColumnType.of(ColumnType.Kind.TEXT)));
       }
     }
-    if (spec.stamp() != null) {
-      fields.add(new Field(spec.stamp().column(), spec.stamp().readAs()));
+    if (spec.cursor() != null) {
+      fields.add(new Field(spec.cursor().column(), spec.cursor().readAs()));
     }
     return new TablePlan(spec, selection, List.copyOf(fields), extractedAt, storing);
   }

@@ -190,7 +190,7 @@ final class Checkpoint {
         || !saved.schema().equals(targetPlan.drift().schema())
         || !saved.options().equals(options())
         || (!saved.storage().equals(storage())
-            && saved.ranges().stream().anyMatch(range -> range.cut() == Range.Cut.PAGES))) {
+            && saved.ranges().stream().anyMatch(range -> range.kind() == Range.Kind.PAGES))) {
       return Optional.empty();
     }
     Map<String, Long> sizes = store.sizes(folder);

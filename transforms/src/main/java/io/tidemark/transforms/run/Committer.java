@@ -8,7 +8,7 @@ import io.tidemark.transforms.fault.Termination;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.RunPlan;
-import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.plan.RunResult;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.plan.TargetPlan;
 import io.tidemark.transforms.schema.NumberExtent;
@@ -51,7 +51,7 @@ public final class Committer {
   }
 
   /** Returns the record of a run that ends before it reads a row, or else null. */
-  public static @Nullable RunRecord recordIfNothingIsToBeRead(Run run, RunPlan plan) {
+  public static @Nullable RunResult recordIfNothingIsToBeRead(Run run, RunPlan plan) {
     if (!plan.tables().isEmpty()
         && (plan.refused().isEmpty()
             || run.settings().load().onFailure() != LoadSettings.OnFailure.STOP)) {
@@ -60,7 +60,7 @@ public final class Committer {
     Stream<TableReport> stopped =
         plan.tables().stream()
             .map(table -> TableReport.failed(table.label(), table.spec().target(), STOPPED));
-    return new RunRecord(
+    return new RunResult(
         plan.runId(),
         plan.isOneInstant(),
         Stream.concat(plan.refused().stream(), stopped).toList(),
@@ -95,7 +95,7 @@ public final class Committer {
   }
 
   /** Writes the report, if no launcher will, and throws if a table was not committed. */
-  static void conclude(Run run, RunRecord record) {
+  static void conclude(Run run, RunResult record) {
     report(run, RunReport.of(record, run.launched(), List.of()));
     if (!record.succeeded()) {
       throw new TidemarkException(
@@ -114,14 +114,14 @@ public final class Committer {
   }
 
   /** Commits, and then throws if a table was not committed. */
-  public RunRecord commit(Iterable<TargetWork> allWork) {
-    RunRecord earlier = run.notes().record();
-    RunRecord record = earlier != null ? earlier : commitEach(allWork);
+  public RunResult commit(Iterable<TargetWork> allWork) {
+    RunResult earlier = run.notes().record();
+    RunResult record = earlier != null ? earlier : commitEach(allWork);
     conclude(run, record);
     return record;
   }
 
-  private RunRecord commitEach(Iterable<TargetWork> allWork) {
+  private RunResult commitEach(Iterable<TargetWork> allWork) {
     Map<String, List<TargetWork>> byTarget =
         StreamSupport.stream(allWork.spliterator(), false)
             .collect(Collectors.groupingBy(TargetWork::target));
@@ -157,9 +157,9 @@ public final class Committer {
         .forEach(reports::addAll);
     return run.notes()
         .storeOnce(
-            RunNotes.RECORD,
-            new RunRecord(run.id(), plan.isOneInstant(), reports, lost, contested, spent),
-            RunRecord.class);
+            RunFiles.RECORD,
+            new RunResult(run.id(), plan.isOneInstant(), reports, lost, contested, spent),
+            RunResult.class);
   }
 
   private static Stream<Failure> failures(TargetWork work) {

@@ -7,7 +7,7 @@ import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.Outcome;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.RunPlan;
-import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.plan.RunResult;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.plan.TargetPlan;
@@ -24,7 +24,7 @@ import java.util.function.Predicate;
 /** The steps of a run within one worker, for work that a graph cannot know of when it is built. */
 public final class InlineRun {
   /** What a run planned and did. */
-  public record Finished(RunPlan plan, RunRecord record) {}
+  public record Finished(RunPlan plan, RunResult record) {}
 
   private InlineRun() {}
 
@@ -34,7 +34,7 @@ public final class InlineRun {
     if (!described.settings().launch().waits()) {
       Leftovers.clearOldNotes(run.output());
     }
-    RunRecord earlier = run.notes().record();
+    RunResult earlier = run.notes().record();
     return earlier != null
         ? new Finished(run.plan(), earlier)
         : ResolvedRun.retrying(
@@ -46,11 +46,11 @@ public final class InlineRun {
    *
    * @param keepsSnapshot whether a plan's snapshot must last until the last function has returned
    */
-  public static RunRecord attempts(
+  public static RunResult attempts(
       Run pass,
       RunListener listener,
       Predicate<RunPlan> keepsSnapshot,
-      Function<Finished, RunRecord> afterCommit) {
+      Function<Finished, RunResult> afterCommit) {
     try (Attempts attempts = new Attempts(pass.inThisProcess(), listener)) {
       return ResolvedRun.retrying(
           attempts,
@@ -102,7 +102,7 @@ public final class InlineRun {
                         targets))
             .toList();
     try {
-      RunRecord record = of(run, plan.copying(id, targets, copies)).record();
+      RunResult record = of(run, plan.copying(id, targets, copies)).record();
       if (record.snapshotLost() != null || !record.contested().isEmpty()) {
         throw new TidemarkException(
             new Failure(

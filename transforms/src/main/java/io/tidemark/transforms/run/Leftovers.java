@@ -55,14 +55,14 @@ public final class Leftovers {
   }
 
   private static boolean isOvertaken(Output output, String folder) {
-    JsonNode plan = Json.read(output.store(), folder + "/" + RunNotes.PLAN, JsonNode.class);
+    JsonNode plan = Json.read(output.store(), folder + "/" + RunFiles.PLAN, JsonNode.class);
     return plan != null
         && StreamSupport.stream(plan.path("targets").spliterator(), false)
             .allMatch(
                 target ->
                     output.target(target.path("name").asText()).state().entry()
                         > target.path("expected").asLong())
-        && !output.store().exists(folder + "/" + RunNotes.RECORD);
+        && !output.store().exists(folder + "/" + RunFiles.RECORD);
   }
 
   /** Whether nothing in the folder has been touched for so long that no run will resume it. */

@@ -25,7 +25,7 @@ final class LiveRun {
   volatile RunListener listener = RunListener.NONE;
 
   /** Set where the launcher is, which saves reading its note. */
-  volatile RunNotes.@Nullable Launched launched;
+  volatile RunFiles.@Nullable Launched launched;
 
   /** Lets go of the source early, when the last step that needs it has ended. */
   volatile Runnable release = () -> {};

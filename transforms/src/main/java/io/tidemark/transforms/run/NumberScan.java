@@ -63,18 +63,18 @@ final class NumberScan {
         table.storing());
   }
 
-  private Map<String, Map<String, NumberExtent>> scan(RunPlan uncut) {
+  private Map<String, Map<String, NumberExtent>> scan(RunPlan unsplit) {
     List<Range> ranges = new ArrayList<>();
-    try (RangeReader reader = run.reader(run.source().plain(), uncut)) {
-      for (int i = 0; i < uncut.tables().size(); i++) {
+    try (RangeReader reader = run.reader(run.source().plain(), unsplit)) {
+      for (int i = 0; i < unsplit.tables().size(); i++) {
         int index = i;
-        extents.put(uncut.tables().get(i).label(), new ConcurrentHashMap<>());
+        extents.put(unsplit.tables().get(i).label(), new ConcurrentHashMap<>());
         attempt(
-            uncut.tables().get(i),
-            () -> ranges.addAll(reader.cut(index, uncut.tables().get(index))));
+            unsplit.tables().get(i),
+            () -> ranges.addAll(reader.split(index, unsplit.tables().get(index))));
       }
     }
-    RunPlan plan = uncut.with(uncut.tables(), ranges);
+    RunPlan plan = unsplit.with(unsplit.tables(), ranges);
     Parallel.map(
         Lanes.deal(ranges, plan.readers(), Range::bytes),
         plan.readers(),

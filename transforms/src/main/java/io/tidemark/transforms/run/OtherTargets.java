@@ -65,7 +65,7 @@ final class OtherTargets {
             other ->
                 other.label.equals(spec.table().label())
                     ? other.state.firstLabel() != null
-                    : other.state.change().basis().isOf(session.databaseId(), spec.table())
+                    : other.state.change().fingerprint().isOf(session.databaseId(), spec.table())
                         && !session.hasTable(other.label))
         .findFirst();
   }
@@ -97,7 +97,7 @@ final class OtherTargets {
                 present != null
                     && !present.containsKey(other.label)
                     && !continued.contains(other.target)
-                    && session.mayBeDatabaseOf(other.state.change().basis().history()))
+                    && session.mayBeDatabaseOf(other.state.change().fingerprint().history()))
         .filter(
             other ->
                 patterns.stream()

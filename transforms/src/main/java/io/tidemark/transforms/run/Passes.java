@@ -8,7 +8,7 @@ import io.tidemark.options.BadOptionException;
 import io.tidemark.options.LoadSettings;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
-import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.plan.RunResult;
 import io.tidemark.transforms.plan.TableReport;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -28,7 +28,7 @@ public final class Passes {
   private final RunListener listener;
   private final Map<String, TableReport> reports = new LinkedHashMap<>();
   private Set<String> pending = Set.of();
-  private @Nullable RunRecord firstRecord;
+  private @Nullable RunResult firstRecord;
   private boolean oneSnapshot = true;
 
   private Passes(Run first, RunListener listener) {
@@ -42,11 +42,11 @@ public final class Passes {
    *
    * @param pass reads and commits the tables of the run that it is given
    */
-  public static RunRecord of(Run first, RunListener listener, Function<Run, RunRecord> pass) {
+  public static RunResult of(Run first, RunListener listener, Function<Run, RunResult> pass) {
     return new Passes(first, listener).make(pass);
   }
 
-  private RunRecord make(Function<Run, RunRecord> pass) {
+  private RunResult make(Function<Run, RunResult> pass) {
     try {
       first.retry().on(Set.of(Failure.Kind.CONTESTED), () -> next(pass), listener::retrying);
     } catch (TidemarkException e) {
@@ -55,7 +55,7 @@ public final class Passes {
         throw e;
       }
     }
-    return new RunRecord(
+    return new RunResult(
         requireNonNull(firstRecord).runId(),
         oneSnapshot,
         List.copyOf(reports.values()),
@@ -64,9 +64,9 @@ public final class Passes {
         Map.of());
   }
 
-  private boolean next(Function<Run, RunRecord> pass) {
+  private boolean next(Function<Run, RunResult> pass) {
     try {
-      RunRecord record = pass.apply(firstRecord == null ? first : first.again(pending));
+      RunResult record = pass.apply(firstRecord == null ? first : first.again(pending));
       firstRecord = requireNonNullElse(firstRecord, record);
       absorb(record);
     } catch (TidemarkException | BadOptionException e) {
@@ -90,7 +90,7 @@ public final class Passes {
                 .collect(joining("\n"))));
   }
 
-  private void absorb(RunRecord record) {
+  private void absorb(RunResult record) {
     boolean othersCommitted = reports.values().stream().anyMatch(Passes::isCommitted);
     Map<String, TableReport> earlier = Map.copyOf(reports);
     // This stands for each table that the pass does not report.
@@ -113,7 +113,7 @@ public final class Passes {
    * With {@code --onFailure=stop}, the tables that were held back go along, unless one has failed
    * for good.
    */
-  private Set<String> deferred(RunRecord record) {
+  private Set<String> deferred(RunResult record) {
     if (first.settings().load().onFailure() != LoadSettings.OnFailure.STOP
         || record.contested().isEmpty()) {
       return record.contested();

@@ -5,7 +5,7 @@ import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.Lanes;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.RunPlan;
-import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.plan.RunResult;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -15,7 +15,7 @@ public final class Planning {
   private record Job(@Nullable String id) {}
 
   private final Run run;
-  private final RunNotes notes;
+  private final RunFiles notes;
 
   public Planning(Run run) {
     this.run = run;
@@ -32,18 +32,18 @@ public final class Planning {
     if (run.settings().launch().isTemplate()) {
       requireFirstLaunch(jobId);
     } else {
-      RunNotes.Launched launched = run.live().launched;
+      RunFiles.Launched launched = run.live().launched;
       resolved =
-          (launched != null ? launched : notes.require(RunNotes.LAUNCH, RunNotes.Launched.class))
+          (launched != null ? launched : notes.require(RunFiles.LAUNCH, RunFiles.Launched.class))
               .resolved();
     }
     if (!run.settings().launch().waits()) {
       Leftovers.clearOldNotes(run.output());
     }
     RunPlan plan = plan(resolved);
-    RunRecord unread = Committer.recordIfNothingIsToBeRead(run, plan);
+    RunResult unread = Committer.recordIfNothingIsToBeRead(run, plan);
     if (unread != null) {
-      Committer.conclude(run, notes.storeOnce(RunNotes.RECORD, unread, RunRecord.class));
+      Committer.conclude(run, notes.storeOnce(RunFiles.RECORD, unread, RunResult.class));
     }
     plan.rangesByTable().forEach((table, ranges) -> new Checkpoint(run, plan, table).save(ranges));
     run.live().listener.planned(plan);
@@ -68,14 +68,14 @@ public final class Planning {
       return run.live()
           .plan(
               () -> {
-                RunPlan stored = notes.read(RunNotes.PLAN, RunPlan.class);
+                RunPlan stored = notes.read(RunFiles.PLAN, RunPlan.class);
                 return stored != null
                     ? stored
                     : notes.storeOnce(
-                        RunNotes.PLAN,
+                        RunFiles.PLAN,
                         resolved != null
-                            ? new RangePlanner(run).cut(resolved, true)
-                            : resolveAndCut(),
+                            ? new RangePlanner(run).split(resolved, true)
+                            : resolveAndSplit(),
                         RunPlan.class);
               });
     } catch (TidemarkException | BadOptionException e) {
@@ -86,10 +86,10 @@ public final class Planning {
   }
 
   /** The session stays open meanwhile, to watch for sessions that wait on the bounds queries. */
-  private RunPlan resolveAndCut() {
+  private RunPlan resolveAndSplit() {
     return ResolvedRun.retrying(
         () -> run,
         run.live().listener,
-        resolved -> new RangePlanner(run).cut(resolved.plan(), true));
+        resolved -> new RangePlanner(run).split(resolved.plan(), true));
   }
 }

@@ -22,7 +22,7 @@ public final class RangePlanner {
    *
    * @param adopts whether to take over the files of finished ranges; if not, nothing is written
    */
-  public RunPlan cut(RunPlan resolved, boolean adopts) {
+  public RunPlan split(RunPlan resolved, boolean adopts) {
     List<TablePlan> tables = new ArrayList<>(resolved.tables());
     List<Range> ranges = new ArrayList<>();
     try (RangeReader reader = run.reader(resolved)) {
@@ -37,16 +37,16 @@ public final class RangePlanner {
           ranges.addAll(
               contested != null
                   ? List.of(Range.failed(i, contested))
-                  : cut(reader, tables.get(i), i));
+                  : split(reader, tables.get(i), i));
         }
       }
     }
     return resolved.with(tables, ranges);
   }
 
-  private List<Range> cut(RangeReader reader, TablePlan table, int index) {
+  private List<Range> split(RangeReader reader, TablePlan table, int index) {
     try {
-      return run.withRetries(() -> reader.cut(index, table));
+      return run.withRetries(() -> reader.split(index, table));
     } catch (TidemarkException e) {
       return List.of(Range.failed(index, e.failure()));
     }

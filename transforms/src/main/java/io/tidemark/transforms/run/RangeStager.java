@@ -10,7 +10,7 @@ import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.plan.TargetPlan;
 import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.schema.TableSchema;
-import io.tidemark.transforms.sink.Load;
+import io.tidemark.transforms.sink.LoadedTable;
 import io.tidemark.transforms.sink.Output;
 import io.tidemark.transforms.sink.SourceLookup;
 import io.tidemark.transforms.source.RangeReader;
@@ -99,7 +99,7 @@ final class RangeStager implements SourceLookup, AutoCloseable {
                 RangeReader.Summary read = summaries.get(i);
                 return new Receipt(
                     files.get(i).finish(),
-                    shapers.get(i).newestStamp(),
+                    shapers.get(i).newestCursorValue(),
                     works.get(i).range().filter() == null ? 0 : shapers.get(i).guardOnlyRows(),
                     read.infinities(),
                     read.invalidValues(),
@@ -139,22 +139,23 @@ final class RangeStager implements SourceLookup, AutoCloseable {
 
   @Override
   public long count(TablePlan table) {
-    return inShares(table, (each, share) -> each.census(table).count(share)).stream()
+    return inShares(table, (each, share) -> each.keyQueries(table).count(share)).stream()
         .mapToLong(Long::longValue)
         .sum();
   }
 
   @Override
-  public @Nullable Map<Long, Buckets.Tally> tally(TablePlan table, Buckets buckets) {
-    Map<Long, Buckets.Tally> all = new HashMap<>();
-    for (Optional<Map<Long, Buckets.Tally>> some :
+  public @Nullable Map<Long, Buckets.Checksum> checksums(TablePlan table, Buckets buckets) {
+    Map<Long, Buckets.Checksum> all = new HashMap<>();
+    for (Optional<Map<Long, Buckets.Checksum>> some :
         inShares(
             table,
-            (each, share) -> Optional.ofNullable(each.census(table).tally(share, buckets)))) {
+            (each, share) ->
+                Optional.ofNullable(each.keyQueries(table).checksums(share, buckets)))) {
       if (some.isEmpty()) {
         return null;
       }
-      some.get().forEach((id, tally) -> all.merge(id, tally, Buckets.Tally::plus));
+      some.get().forEach((id, checksums) -> all.merge(id, checksums, Buckets.Checksum::plus));
     }
     return all;
   }
@@ -182,18 +183,18 @@ final class RangeStager implements SourceLookup, AutoCloseable {
 
   @Override
   public List<DataFile> fetch(TablePlan table, TableSchema schema, Buckets buckets, Set<Long> ids) {
-    return stageEach(table, schema, reader.census(table).rangesOf(buckets, ids));
+    return stageEach(table, schema, reader.keyQueries(table).rangesOf(buckets, ids));
   }
 
   @Override
   public @Nullable List<DataFile> fetch(
       TablePlan table, TableSchema schema, List<List<@Nullable String>> keys) {
-    List<Range> ranges = reader.census(table).rangesOf(keys);
+    List<Range> ranges = reader.keyQueries(table).rangesOf(keys);
     return ranges == null ? null : stageEach(table, schema, ranges);
   }
 
   private List<DataFile> stageEach(TablePlan table, TableSchema schema, List<Range> ranges) {
-    return Load.files(
+    return LoadedTable.files(
         ranges.stream()
             .map(
                 range ->

@@ -19,18 +19,18 @@ final class Redefinition {
   private static final String WAY_OUT = "If that is meant, add --redefine.";
 
   private final ExtractSettings settings;
-  private final SourceFit fit;
+  private final ColumnChanges fit;
   private final SourceState stored;
   private final boolean sameDatabase;
   private final LongSupplier storedRows;
 
   /** Counts the stored rows only if a message or a limit needs them. */
   Redefinition(
-      ExtractSettings settings, SourceSession session, SourceFit fit, LongSupplier storedRows) {
+      ExtractSettings settings, SourceSession session, ColumnChanges fit, LongSupplier storedRows) {
     this.settings = settings;
     this.fit = fit;
     this.stored = requireNonNull(fit.stored());
-    this.sameDatabase = session.mayBeDatabaseOf(stored.change().basis().history());
+    this.sameDatabase = session.mayBeDatabaseOf(stored.change().fingerprint().history());
     this.storedRows = storedRows;
   }
 
@@ -83,13 +83,13 @@ final class Redefinition {
     return fit.spec().mode() == WriteMode.MERGE
         && !fit.keepsPast()
         && where != null
-        && !where.equals(stored.change().basis().where());
+        && !where.equals(stored.change().fingerprint().where());
   }
 
   private String whereChange() {
     return "Its --where was %s, and is now %s."
         .formatted(
-            requireNonNullElse(stored.change().basis().where(), "not given"),
+            requireNonNullElse(stored.change().fingerprint().where(), "not given"),
             settings.tables().where());
   }
 

@@ -38,7 +38,7 @@ public final class ResolvedRun {
     return first
         .retry()
         .on(
-            Set.of(Failure.Kind.PASSING, Failure.Kind.CONTESTED, Failure.Kind.SNAPSHOT_LOST),
+            Set.of(Failure.Kind.TRANSIENT, Failure.Kind.CONTESTED, Failure.Kind.SNAPSHOT_LOST),
             () -> {
               // An attempt that is spent on the types of numbers is no retry.
               Optional<T> result = Optional.empty();

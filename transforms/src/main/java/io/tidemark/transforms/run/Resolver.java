@@ -7,12 +7,12 @@ import io.tidemark.options.ExtractSettings;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.Retry;
 import io.tidemark.transforms.fault.TidemarkException;
-import io.tidemark.transforms.incremental.Basis;
 import io.tidemark.transforms.incremental.ChangeDetection;
 import io.tidemark.transforms.incremental.ChangeTracker;
 import io.tidemark.transforms.incremental.OpenTransactions;
 import io.tidemark.transforms.incremental.Selection;
 import io.tidemark.transforms.incremental.Snapshot;
+import io.tidemark.transforms.incremental.SourceFingerprint;
 import io.tidemark.transforms.plan.RunPlan;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.plan.TableReport;
@@ -56,7 +56,7 @@ final class Resolver {
   private final Map<String, Failure> contested = new TreeMap<>();
   private final List<BadOptionException> misfits = new ArrayList<>();
   private final Map<String, TargetPlan> targets = new LinkedHashMap<>();
-  private final List<SourceFit> accepted = new ArrayList<>();
+  private final List<ColumnChanges> accepted = new ArrayList<>();
 
   /** Why rows may change with no write, by the labels of the tables where they may. */
   private final Map<String, String> changesUnseen = new HashMap<>();
@@ -100,7 +100,7 @@ final class Resolver {
     Map<String, ChangeTracker.Probe> probes =
         probe(
             accepted.stream()
-                .map(SourceFit::spec)
+                .map(ColumnChanges::spec)
                 .filter(spec -> purpose != Purpose.VERIFY && detection(spec).needsProbe())
                 .toList(),
             seesTransactions);
@@ -108,7 +108,7 @@ final class Resolver {
     Snapshot snapshot = session.takeSnapshot();
 
     List<TablePlan> tables = new ArrayList<>();
-    for (SourceFit fit : accepted) {
+    for (ColumnChanges fit : accepted) {
       TableSpec spec = fit.spec();
       TableSchema schema = requireNonNull(targets.get(spec.target())).drift().schema();
       Optional.ofNullable(session.changedTables().get(spec.table().label()))
@@ -118,7 +118,7 @@ final class Resolver {
           new ChangeTracker(
               spec,
               settings.changes(),
-              Basis.of(spec, schema, settings.tables().where(), snapshot),
+              SourceFingerprint.of(spec, schema, settings.tables().where(), snapshot),
               snapshot,
               changesUnseen.get(spec.table().label()));
       Selection selection =
@@ -195,17 +195,17 @@ final class Resolver {
   /** Accepts or refuses each of the tables that feed one target. */
   private void admit(String name, List<TableSpec> specs, Consumer<TableSpec> check) {
     Target target = output.target(name);
-    Optional<TargetFit> opened =
-        unlessRefused(specs, () -> new TargetFit(settings, purpose, session, target, specs));
+    Optional<Preflight> opened =
+        unlessRefused(specs, () -> new Preflight(settings, purpose, session, target, specs));
     if (opened.isEmpty()) {
       return;
     }
-    List<SourceFit> fits = new ArrayList<>();
+    List<ColumnChanges> fits = new ArrayList<>();
     for (TableSpec spec : specs) {
       unlessRefused(
               List.of(spec),
               () -> {
-                SourceFit fit = opened.get().fit(spec);
+                ColumnChanges fit = opened.get().fit(spec);
                 check.accept(fit.spec());
                 return fit;
               })
@@ -213,7 +213,8 @@ final class Resolver {
     }
     if (!fits.isEmpty()) {
       unlessRefused(
-              fits.stream().map(SourceFit::spec).toList(), () -> opened.get().plan(fits, extents))
+              fits.stream().map(ColumnChanges::spec).toList(),
+              () -> opened.get().plan(fits, extents))
           .ifPresent(
               plan -> {
                 targets.put(name, plan);
@@ -270,7 +271,7 @@ final class Resolver {
     Optional.ofNullable(session.conditionChangesUnseen(spec))
         .or(() -> Optional.ofNullable(spec.table().changesUnseen()))
         .ifPresent(cause -> changesUnseen.put(spec.table().label(), cause));
-    if (purpose == Purpose.VERIFY || detection(spec) != ChangeDetection.STAMPS) {
+    if (purpose == Purpose.VERIFY || detection(spec) != ChangeDetection.CURSOR) {
       return;
     }
     if ((spec.table().writtenElsewhere() || !seesTransactions)
@@ -293,7 +294,7 @@ final class Resolver {
     if (specs.isEmpty()) {
       return Map.of();
     }
-    Map<String, Long> newest = session.newestStamps(specs);
+    Map<String, Long> newest = session.newestCursorValues(specs);
     OpenTransactions open = seesTransactions ? session.openTransactions() : OpenTransactions.NONE;
     OpenTransactions waiting = open;
     for (long deadline = System.nanoTime() + SETTLING_TIME.toNanos();

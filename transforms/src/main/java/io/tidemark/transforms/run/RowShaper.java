@@ -8,8 +8,8 @@ import io.tidemark.transforms.plan.Receipt;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.ColumnType;
+import io.tidemark.transforms.schema.Cursor;
 import io.tidemark.transforms.schema.EpochTime;
-import io.tidemark.transforms.schema.Stamp;
 import io.tidemark.transforms.schema.TableSchema;
 import java.util.ArrayList;
 import java.util.List;
@@ -18,8 +18,8 @@ import org.jspecify.annotations.Nullable;
 /** Gives a source's batches the columns of the target, and keeps track of their stamps. */
 final class RowShaper {
 
-  private final @Nullable Stamp stamp;
-  private final int stampField;
+  private final @Nullable Cursor cursor;
+  private final int cursorField;
   private final long extractedAt;
   private final long present;
   private final @Nullable Long guardedBelow;
@@ -37,15 +37,15 @@ final class RowShaper {
 
   RowShaper(TablePlan table, TableSchema schema, long clock, long entry) {
 
-    this.stamp = table.spec().stamp();
-    this.stampField =
-        stamp == null
+    this.cursor = table.spec().cursor();
+    this.cursorField =
+        cursor == null
             ? -1
-            : table.fields().indexOf(new TablePlan.Field(stamp.column(), stamp.readAs()));
+            : table.fields().indexOf(new TablePlan.Field(cursor.column(), cursor.readAs()));
     this.readFields = table.fields();
     this.temporalKeyFields = table.temporalKeyFields();
     this.extractedAt = table.extractedAt();
-    this.present = stamp == null ? 0 : stamp.present(clock);
+    this.present = cursor == null ? 0 : cursor.present(clock);
     this.guardedBelow = table.selection().guardedBelow();
     this.lastUpdated = LongVector.constant(extractedAt);
     List<String> copied = List.copyOf(table.spec().columns().keySet());
@@ -73,8 +73,8 @@ final class RowShaper {
         columns.set(i, read.columns().get(fields[i]));
       }
     }
-    if (stamp != null) {
-      observe(stamp, (LongVector) read.columns().get(stampField), read.rows());
+    if (cursor != null) {
+      observe(cursor, (LongVector) read.columns().get(cursorField), read.rows());
     }
     for (int field : temporalKeyFields) {
       sawEdgeKey =
@@ -104,12 +104,12 @@ final class RowShaper {
     return sawEdgeKey;
   }
 
-  private void observe(Stamp column, LongVector stamps, int rows) {
+  private void observe(Cursor column, LongVector cursorValues, int rows) {
     boolean temporal = column.type().isTemporal();
     long below = guardedBelow == null ? Long.MIN_VALUE : guardedBelow;
     for (int i = 0; i < rows; i++) {
-      boolean isNull = stamps.nulls[i];
-      long value = stamps.values[i];
+      boolean isNull = cursorValues.nulls[i];
+      long value = cursorValues.values[i];
       if (!isNull && value > newest && value <= present) {
         newest = value;
       }
@@ -119,7 +119,7 @@ final class RowShaper {
   }
 
   /** Returns the largest stamp that is not in the future. */
-  @Nullable Long newestStamp() {
+  @Nullable Long newestCursorValue() {
     return newest == Long.MIN_VALUE ? null : newest;
   }
 

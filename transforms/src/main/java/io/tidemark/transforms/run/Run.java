@@ -153,8 +153,8 @@ public record Run(
   }
 
   /** Returns what the run's steps have noted for each other. */
-  public RunNotes notes() {
-    return new RunNotes(this);
+  public RunFiles notes() {
+    return new RunFiles(this);
   }
 
   /** Returns a reader that takes its share of the byte limit. */
@@ -196,7 +196,7 @@ public record Run(
     LiveRun live = live();
     return retry()
         .on(
-            Set.of(Failure.Kind.PASSING),
+            Set.of(Failure.Kind.TRANSIENT),
             () -> {
               Failure lost = live.snapshotLost();
               if (lost != null) {
@@ -220,6 +220,6 @@ public record Run(
 
   /** Returns the plan that {@link RangePlanner} stored. */
   public RunPlan plan() {
-    return live().plan(() -> notes().require(RunNotes.PLAN, RunPlan.class));
+    return live().plan(() -> notes().require(RunFiles.PLAN, RunPlan.class));
   }
 }

@@ -1,6 +1,6 @@
 package io.tidemark.transforms.run;
 
-import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.plan.RunResult;
 import io.tidemark.transforms.plan.TableReport;
 import java.time.Duration;
 import java.time.Instant;
@@ -20,7 +20,7 @@ public record RunReport(
     double seconds,
     List<TableReport> tables,
     List<TableReport> dropped) {
-  public static RunReport of(RunRecord record, Instant started, List<TableReport> dropped) {
+  public static RunReport of(RunResult record, Instant started, List<TableReport> dropped) {
     return new RunReport(
         record.runId(),
         record.succeeded(),

@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
 final class StoredTypes {
   private final Target target;
   private final @Nullable TableSchema stored;
-  private final List<SourceFit> fits;
+  private final List<ColumnChanges> fits;
   private final boolean rowsMustStay;
   private final Set<String> converted = new HashSet<>();
 
@@ -35,7 +35,7 @@ final class StoredTypes {
    * Takes the tables that feed the target, and whether its rows stay whatever their write mode is.
    */
   StoredTypes(
-      Target target, @Nullable TableSchema stored, List<SourceFit> fits, boolean rowsMustStay) {
+      Target target, @Nullable TableSchema stored, List<ColumnChanges> fits, boolean rowsMustStay) {
     this.target = target;
     this.stored = stored;
     this.fits = fits;
@@ -49,7 +49,7 @@ final class StoredTypes {
    */
   void inferNumbers(Map<String, Map<String, NumberExtent>> extents) {
     Map<String, ColumnType> types = new HashMap<>();
-    for (SourceFit fit : fits) {
+    for (ColumnChanges fit : fits) {
       TableSpec spec = fit.spec();
       Map<String, ColumnType> own = new HashMap<>();
       Set<String> provisional = new HashSet<>();
@@ -85,7 +85,7 @@ final class StoredTypes {
    *   <li>Otherwise it keeps its type, and the values that do not fit are invalid.
    * </ol>
    */
-  private ColumnType infer(SourceFit fit, String name, NumberExtent extent) {
+  private ColumnType infer(ColumnChanges fit, String name, NumberExtent extent) {
     SourceColumn source = fit.spec().table().column(name);
     Column column = storedColumn(fit, name);
     if (column == null
@@ -119,7 +119,7 @@ final class StoredTypes {
    * </ol>
    */
   void applyOverrides() {
-    for (SourceFit fit : fits) {
+    for (ColumnChanges fit : fits) {
       for (String name : fit.spec().overridden()) {
         ColumnType wanted = fit.spec().columns().get(name);
         if (wanted == null) {
@@ -157,8 +157,8 @@ final class StoredTypes {
     }
   }
 
-  private void requireSameInOtherTables(SourceFit fit, String name, ColumnType wanted) {
-    for (SourceFit other : fits) {
+  private void requireSameInOtherTables(ColumnChanges fit, String name, ColumnType wanted) {
+    for (ColumnChanges other : fits) {
       ColumnType its = other.spec().columns().getOrDefault(name, wanted);
       if (!wanted.equals(its.widerWith(wanted))) {
         throw new TidemarkException(
@@ -180,11 +180,11 @@ final class StoredTypes {
     return converted;
   }
 
-  private boolean keepsRows(SourceFit fit) {
+  private boolean keepsRows(ColumnChanges fit) {
     return rowsMustStay || !fit.replaces();
   }
 
-  private @Nullable Column storedColumn(SourceFit fit, String name) {
+  private @Nullable Column storedColumn(ColumnChanges fit, String name) {
     return stored == null
         ? null
         : stored.columns().stream()

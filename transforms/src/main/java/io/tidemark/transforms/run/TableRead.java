@@ -6,10 +6,10 @@ import io.tidemark.transforms.batch.ColumnBatch;
 import io.tidemark.transforms.batch.JavaValues;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
-import io.tidemark.transforms.incremental.Basis;
 import io.tidemark.transforms.incremental.ChangeTracker;
 import io.tidemark.transforms.incremental.Selection;
 import io.tidemark.transforms.incremental.Snapshot;
+import io.tidemark.transforms.incremental.SourceFingerprint;
 import io.tidemark.transforms.plan.Lanes;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.RunPlan;
@@ -66,7 +66,11 @@ public record TableRead(Run run, RunPlan plan, TableSchema schema) implements Se
               .only(List.copyOf(spec.columns().keySet()));
       Selection everything =
           new ChangeTracker(
-                  spec, settings.changes(), Basis.of(spec, schema, null, snapshot), snapshot, null)
+                  spec,
+                  settings.changes(),
+                  SourceFingerprint.of(spec, schema, null, snapshot),
+                  snapshot,
+                  null)
               .select(null, null);
       TablePlan table =
           TablePlan.of(spec, everything, schema, snapshot.clock(), TablePlan.Storing.REPLACE);
@@ -81,7 +85,7 @@ public record TableRead(Run run, RunPlan plan, TableSchema schema) implements Se
               Map.of(),
               List.of());
       try (RangeReader reader = run.reader(plan)) {
-        return new TableRead(run, plan.with(plan.tables(), reader.cut(0, table)), schema);
+        return new TableRead(run, plan.with(plan.tables(), reader.split(0, table)), schema);
       }
     }
   }

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.tidemark.transforms.engine.DuckDb;
 import io.tidemark.transforms.engine.Rewrite;
 import io.tidemark.transforms.engine.SqlEngine;
-import io.tidemark.transforms.engine.Workbench;
+import io.tidemark.transforms.engine.StagingArea;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.Outcome;
@@ -14,7 +14,7 @@ import io.tidemark.transforms.plan.RunPlan;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.plan.TargetPlan;
 import io.tidemark.transforms.sink.Draft;
-import io.tidemark.transforms.sink.Load;
+import io.tidemark.transforms.sink.LoadedTable;
 import io.tidemark.transforms.sink.Output;
 import io.tidemark.transforms.source.Source;
 import java.util.ArrayList;
@@ -112,7 +112,7 @@ public final class TargetSteps {
       Map<Integer, Map<Integer, Outcome>> tables,
       Map<Integer, List<Range>> planned,
       RangeStager source) {
-    List<Load> loads = new ArrayList<>();
+    List<LoadedTable> loads = new ArrayList<>();
     Map<String, Failure> failures = new HashMap<>();
     tables.forEach(
         (index, outcomes) -> {
@@ -133,8 +133,8 @@ public final class TargetSteps {
                     "The runner returned only %s of its %s ranges."
                         .formatted(outcomes.size(), ranges.size())));
           } else {
-            Load load =
-                new Load(
+            LoadedTable load =
+                new LoadedTable(
                     table,
                     outcomes.values().stream()
                         .map(outcome -> requireNonNull(outcome.receipt()))
@@ -177,7 +177,7 @@ public final class TargetSteps {
       return new TargetWork.Rewritten(
           work.target(),
           pending.index(),
-          pending.rewrite().run(new Workbench(output.store(), staging, engine)));
+          pending.rewrite().run(new StagingArea(output.store(), staging, engine)));
     } catch (RuntimeException e) {
       return new TargetWork.Broken(work.target(), Failure.of(e));
     }

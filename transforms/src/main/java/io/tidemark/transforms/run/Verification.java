@@ -9,7 +9,7 @@ import io.tidemark.transforms.engine.DuckDb;
 import io.tidemark.transforms.engine.FileRows;
 import io.tidemark.transforms.engine.History;
 import io.tidemark.transforms.engine.SqlEngine;
-import io.tidemark.transforms.engine.Workbench;
+import io.tidemark.transforms.engine.StagingArea;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.incremental.ChangeDetection;
@@ -17,12 +17,12 @@ import io.tidemark.transforms.incremental.ChangeState;
 import io.tidemark.transforms.incremental.Filter;
 import io.tidemark.transforms.incremental.Selection;
 import io.tidemark.transforms.plan.RunPlan;
-import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.plan.RunResult;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.plan.TargetPlan;
+import io.tidemark.transforms.schema.Cursor;
 import io.tidemark.transforms.schema.Drift;
-import io.tidemark.transforms.schema.Stamp;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.sink.Output;
@@ -152,10 +152,12 @@ public final class Verification {
   /** Leaves out the rows that a first run's {@code --lastUpdated} left out. */
   private static @Nullable Filter storedRows(TablePlan table) {
     ChangeState stored = table.selection().next();
-    Stamp stamp = table.spec().stamp();
-    return (stored.notBefore() == null || stamp == null || !stamp.equals(stored.basis().stamp()))
+    Cursor cursor = table.spec().cursor();
+    return (stored.notBefore() == null
+            || cursor == null
+            || !cursor.equals(stored.fingerprint().cursor()))
         ? null
-        : new Filter(stamp.parse(stored.notBefore()), true, null, Set.of(), false);
+        : new Filter(cursor.parse(stored.notBefore()), true, null, Set.of(), false);
   }
 
   static TablePlan copyOf(
@@ -175,7 +177,7 @@ public final class Verification {
             spec.provisional(),
             spec.key(),
             spec.keyEnforced(),
-            spec.stamp(),
+            spec.cursor(),
             WriteMode.OVERWRITE,
             spec.destination()),
         new Selection(
@@ -194,7 +196,7 @@ public final class Verification {
    * Compares each table whose copy succeeded. In the record, a table that was compared counts as
    * committed.
    */
-  public RunRecord compare(RunRecord copied, Consumer<Verdict> onVerdict) {
+  public RunResult compare(RunResult copied, Consumer<Verdict> onVerdict) {
     List<TableReport> reports = new ArrayList<>(plan.refused());
     Set<String> contested = new TreeSet<>(copied.contested());
     contested.addAll(plan.contested().keySet());
@@ -224,7 +226,7 @@ public final class Verification {
         reports.add(TableReport.failed(table.label(), table.spec().target(), e.failure()));
       }
     }
-    return new RunRecord(plan.runId(), copied.oneSnapshot(), reports, null, contested, Map.of());
+    return new RunResult(plan.runId(), copied.oneSnapshot(), reports, null, contested, Map.of());
   }
 
   private Verdict compare(TablePlan table, int index, SqlEngine engine) {
@@ -239,7 +241,7 @@ public final class Verification {
             state,
             table.label(),
             planned.drift(),
-            new Workbench(copy.run().output().store(), "_stored", engine));
+            new StagingArea(copy.run().output().store(), "_stored", engine));
     requireUnchanged(target.state(), planned);
     FileRows seen = visible.rows();
     if (stored.hasVersions()) {
@@ -305,7 +307,7 @@ public final class Verification {
     }
     ChangeState.Guard guard = stored.change().guard();
     if (guard == null
-        || !table.spec().table().members().equals(stored.change().basis().members())) {
+        || !table.spec().table().members().equals(stored.change().fingerprint().members())) {
       return true;
     } else if (plan.isOneInstant(table) && guard.oldestOpen() == plan.snapshot().next()) {
       return false;

@@ -27,7 +27,7 @@ public record TableSpec(
     Set<String> provisional,
     List<String> key,
     boolean keyEnforced,
-    @Nullable Stamp stamp,
+    @Nullable Cursor cursor,
     WriteMode mode,
     Destination destination)
     implements Serializable {
@@ -35,7 +35,7 @@ public record TableSpec(
   /** Whether a run stores only the rows that changed. */
   public boolean storesChanges() {
     return merges()
-        || (mode == WriteMode.APPEND && (stamp != null || (isCounted() && !key.isEmpty())));
+        || (mode == WriteMode.APPEND && (cursor != null || (isCounted() && !key.isEmpty())));
   }
 
   /** Whether the source itself gives only what is new. */
@@ -55,12 +55,12 @@ public record TableSpec(
     Map<String, ColumnType> some = new LinkedHashMap<>(columns);
     some.keySet().removeIf(kept.negate());
     return new TableSpec(
-        table, target, some, overridden, provisional, key, keyEnforced, stamp, mode, destination);
+        table, target, some, overridden, provisional, key, keyEnforced, cursor, mode, destination);
   }
 
   public TableSpec withTarget(String name) {
     return new TableSpec(
-        table, name, columns, overridden, provisional, key, keyEnforced, stamp, mode, destination);
+        table, name, columns, overridden, provisional, key, keyEnforced, cursor, mode, destination);
   }
 
   /** Returns this spec with other types for some of its columns. */
@@ -75,7 +75,7 @@ public record TableSpec(
         Set.copyOf(guessed),
         key,
         keyEnforced,
-        stamp,
+        cursor,
         mode,
         destination);
   }

@@ -100,11 +100,11 @@ public final class TableSpecs {
       }
     }
     List<String> key = key(table);
-    Stamp stamp = stamp(table);
+    Cursor cursor = cursor(table);
     WriteMode mode =
         requireNonNullElse(
             changes.writeMode(),
-            (stamp == null && table.writes() != SourceTable.Writes.COUNTED)
+            (cursor == null && table.writes() != SourceTable.Writes.COUNTED)
                 ? WriteMode.OVERWRITE
                 : WriteMode.APPEND);
     boolean enforced =
@@ -114,7 +114,7 @@ public final class TableSpecs {
                 .allMatch(column -> column.notNull() && !column.fine());
     TableSpec spec =
         new TableSpec(
-            table, target, columns, overridden, Set.of(), key, enforced, stamp, mode, destination);
+            table, target, columns, overridden, Set.of(), key, enforced, cursor, mode, destination);
     if (spec.storesChanges()) {
       requireComparable(spec);
     }
@@ -128,15 +128,15 @@ public final class TableSpecs {
           "%s is copied incrementally, so its key (%s) must be among the copied columns. Change --columns or --excludeColumns, or use --writeMode=overwrite."
               .formatted(label, String.join(", ", spec.key())));
     }
-    Stamp stamp = spec.stamp();
+    Cursor cursor = spec.cursor();
     // Equal rows are told apart by counting those with the same stamp, and no added column carries
     // a counter.
-    if (stamp != null
-        && (spec.key().isEmpty() || !stamp.type().isTemporal())
-        && !stamp.type().equals(spec.columns().get(stamp.column()))) {
+    if (cursor != null
+        && (spec.key().isEmpty() || !cursor.type().isTemporal())
+        && !cursor.type().equals(spec.columns().get(cursor.column()))) {
       throw new BadOptionException(
           "%s needs its last-updated column %s copied as it is. Change --columns, --excludeColumns or --columnTypes."
-              .formatted(label, stamp.column()));
+              .formatted(label, cursor.column()));
     }
   }
 
@@ -175,7 +175,7 @@ public final class TableSpecs {
     return given;
   }
 
-  private @Nullable Stamp stamp(SourceTable table) {
+  private @Nullable Cursor cursor(SourceTable table) {
     List<NamePattern> candidates = applicable(changes.lastUpdatedColumns(), table);
     // A candidate that names this table outranks one for all tables.
     List<SourceColumn> found =
@@ -189,20 +189,20 @@ public final class TableSpecs {
       return null;
     }
     SourceColumn column = found.get(0);
-    if (!Stamp.supports(column.type())) {
+    if (!Cursor.supports(column.type())) {
       throw new BadOptionException(
           "--lastUpdatedColumn: %s.%s has type %s. Choose a timestamp, date or integer column."
               .formatted(table.label(), column.name(), column.typeNames().get(0)));
     }
-    Stamp stamp = new Stamp(column.name(), column.type(), column.fine());
+    Cursor cursor = new Cursor(column.name(), column.type(), column.fine());
     // Parsed here so that a bad value is refused before anything is read.
     if (changes.lastUpdated() != null) {
-      stamp.parse(changes.lastUpdated());
+      cursor.parse(changes.lastUpdated());
     }
     if (changes.lastUpdatedOffset() != null) {
-      stamp.minus(0, changes.lastUpdatedOffset());
+      cursor.minus(0, changes.lastUpdatedOffset());
     }
-    return stamp;
+    return cursor;
   }
 
   /** Decides for each override whether it names columns (true) or a source type (false). */

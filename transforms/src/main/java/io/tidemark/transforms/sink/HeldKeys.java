@@ -16,7 +16,7 @@ public interface HeldKeys {
   /** Returns bounds of the key's first column, which is an integer, or null if none are known. */
   DataFile.@Nullable KeyBounds bounds(Column first);
 
-  Map<Long, Buckets.Tally> tally(Buckets buckets);
+  Map<Long, Buckets.Checksum> checksums(Buckets buckets);
 
   /** Drops the rows in the given buckets whose key is not among the source's. */
   void dropAbsent(FileRows sourceKeys, Buckets buckets, NavigableSet<Long> ids);

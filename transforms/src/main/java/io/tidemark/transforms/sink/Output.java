@@ -28,7 +28,7 @@ public interface Output {
   List<String> tableNames();
 
   /** Returns the latest jobs that runs gave to its engine, newest first. */
-  default List<JobNote> jobs(int limit) {
+  default List<PastJob> jobs(int limit) {
     return List.of();
   }
 

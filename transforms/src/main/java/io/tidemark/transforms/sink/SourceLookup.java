@@ -19,7 +19,7 @@ public interface SourceLookup {
   /**
    * Returns null if the source cannot summarize its keys. It then fetches all rows for any buckets.
    */
-  @Nullable Map<Long, Buckets.Tally> tally(TablePlan table, Buckets buckets);
+  @Nullable Map<Long, Buckets.Checksum> checksums(TablePlan table, Buckets buckets);
 
   /** Stages the rows of some buckets as files of the given schema. */
   List<DataFile> fetch(TablePlan table, TableSchema schema, Buckets buckets, Set<Long> ids);

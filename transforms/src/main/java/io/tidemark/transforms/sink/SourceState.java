@@ -69,7 +69,7 @@ public record SourceState(
    * Whether it holds old versions that can be told from the latest: by a key, or as whole copies.
    */
   public boolean hasVersions() {
-    return mode == WriteMode.APPEND && (!key.isEmpty() || change.basis().stamp() == null);
+    return mode == WriteMode.APPEND && (!key.isEmpty() || change.fingerprint().cursor() == null);
   }
 
   /**
@@ -77,6 +77,6 @@ public record SourceState(
    * where nobody chose that.
    */
   public boolean dropsOldVersions() {
-    return !retention.history() && (retention.chosen() || change.basis().stamp() != null);
+    return !retention.history() && (retention.chosen() || change.fingerprint().cursor() != null);
   }
 }

@@ -1,8 +1,8 @@
 package io.tidemark.transforms.sink;
 
 import io.tidemark.transforms.engine.FileRows;
+import io.tidemark.transforms.engine.StagingArea;
 import io.tidemark.transforms.engine.TableQueries;
-import io.tidemark.transforms.engine.Workbench;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.TablePlan;
@@ -55,7 +55,7 @@ public interface Target {
   List<String> stagings(long expected);
 
   /** Works out what the rows that were read change. It may be repeated. */
-  Draft draft(String runId, TargetPlan plan, List<Load> loads, SourceLookup source);
+  Draft draft(String runId, TargetPlan plan, List<LoadedTable> loads, SourceLookup source);
 
   /**
    * Stores data and state together, if the last commit is still the expected one. Finding this run
@@ -98,13 +98,13 @@ public interface Target {
   void recordFailure(String runId, List<TableReport> failed);
 
   /** Returns the latest runs, committed or failed, newest first. */
-  List<RunNote> history(int limit);
+  List<PastRun> history(int limit);
 
   /** Returns the sizes by source. */
   Map<String, Size> sizes(TargetState state);
 
   /** Returns a source's rows as files, which it may have to fetch to the scratch folder. */
-  Visible visibleRows(TargetState state, String source, Drift drift, Workbench scratch);
+  Visible visibleRows(TargetState state, String source, Drift drift, StagingArea scratch);
 
   /** Opens the table to its own engine. */
   TableQueries queries();

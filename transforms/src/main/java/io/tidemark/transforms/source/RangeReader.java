@@ -33,11 +33,11 @@ public interface RangeReader extends AutoCloseable {
   record Share(int index, int of) {}
 
   /** What a source that finds changes by a filter is asked about all of a table's rows. */
-  interface Census {
+  interface KeyQueries {
     long count(Share share);
 
     /** Summarizes the keys by bucket, or returns null if the source cannot. */
-    @Nullable Map<Long, Buckets.Tally> tally(Share share, Buckets buckets);
+    @Nullable Map<Long, Buckets.Checksum> checksums(Share share, Buckets buckets);
 
     /** Returns ranges that hold the rows of the given buckets. */
     List<Range> rangesOf(Buckets buckets, Set<Long> ids);
@@ -50,7 +50,7 @@ public interface RangeReader extends AutoCloseable {
   }
 
   /** Runs the bounds query. Every row that the plan selects lies in exactly one range. */
-  List<Range> cut(int tableIndex, TablePlan table);
+  List<Range> split(int tableIndex, TablePlan table);
 
   /** Returns the query that reads a range, for people to see. */
   String describe(TablePlan table, Range range);
@@ -85,7 +85,7 @@ public interface RangeReader extends AutoCloseable {
     return false;
   }
 
-  default Census census(TablePlan table) {
+  default KeyQueries keyQueries(TablePlan table) {
     throw new UnsupportedOperationException("This source has no filters.");
   }
 

@@ -16,14 +16,14 @@ public final class RowCollector {
   public static final JavaValues.Unfit ZERO_DATE = new JavaValues.Unfit("a date of zeros");
 
   private final ColumnType[] types;
-  private final Substitutions substitutions;
+  private final InvalidValuePolicy invalidValues;
   private final BatchBuilder batches;
 
   public RowCollector(
       TablePlan table, TableSettings.OnInvalidValue onInvalidValue, Consumer<ColumnBatch> sink) {
-    Substitutions checks = new Substitutions(table, onInvalidValue);
+    InvalidValuePolicy checks = new InvalidValuePolicy(table, onInvalidValue);
     this.types = table.fields().stream().map(TablePlan.Field::type).toArray(ColumnType[]::new);
-    this.substitutions = checks;
+    this.invalidValues = checks;
     this.batches = new BatchBuilder(List.of(types), batch -> sink.accept(checks.checked(batch)));
   }
 
@@ -32,18 +32,18 @@ public final class RowCollector {
     for (int i = 0; i < row.length; i++) {
       Object value = row[i];
       Object stored = value == null ? null : JavaValues.toStored(value, types[i]);
-      if (value != null && stored instanceof JavaValues.Unfit && substitutions.mayRound(i)) {
+      if (value != null && stored instanceof JavaValues.Unfit && invalidValues.mayRound(i)) {
         Object rounded = JavaValues.toStored(JavaValues.rounded(value, types[i]), types[i]);
         if (!(rounded instanceof JavaValues.Unfit)) {
           stored = rounded;
-          substitutions.rounded();
+          invalidValues.rounded();
         }
       }
       if (stored instanceof JavaValues.Unfit unfit) {
         if (unfit.equals(ZERO_DATE)) {
-          substitutions.placeholder(i, batches.rows(), unfit.reason());
+          invalidValues.placeholder(i, batches.rows(), unfit.reason());
         } else {
-          substitutions.invalid(i, batches.rows(), unfit.reason());
+          invalidValues.invalid(i, batches.rows(), unfit.reason());
         }
         stored = null;
       }
@@ -54,6 +54,6 @@ public final class RowCollector {
 
   public RangeReader.Summary finish() {
     batches.flush();
-    return substitutions.summary();
+    return invalidValues.summary();
   }
 }

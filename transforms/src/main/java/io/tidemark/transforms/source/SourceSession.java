@@ -77,7 +77,7 @@ public interface SourceSession extends AutoCloseable {
   }
 
   /** Returns each table's largest stamp that is surely not in the future, by label. */
-  default Map<String, Long> newestStamps(List<TableSpec> specs) {
+  default Map<String, Long> newestCursorValues(List<TableSpec> specs) {
     return Map.of();
   }
 

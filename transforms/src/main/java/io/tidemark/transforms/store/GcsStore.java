@@ -241,8 +241,8 @@ final class GcsStore implements ObjectStore {
           default -> "";
         };
     return new TidemarkException(
-        GoogleAccess.mayPass(cause) && !(cause instanceof FileNotFoundException)
-            ? Failure.Kind.PASSING
+        GoogleAccess.isTransient(cause) && !(cause instanceof FileNotFoundException)
+            ? Failure.Kind.TRANSIENT
             : Failure.Kind.PERMANENT,
         "Cannot use %s: %s.%s".formatted(locate(path), GoogleAccess.messageOf(cause), advice),
         cause);

@@ -280,7 +280,7 @@ final class HdfsStore implements FolderStore {
                     || each instanceof SocketTimeoutException
                     || each instanceof UnknownHostException)) {
       return new TidemarkException(
-          Failure.Kind.PASSING,
+          Failure.Kind.TRANSIENT,
           "Cannot reach HDFS at %s: %s. Check the NameNode's host and port or, for a name service, HADOOP_CONF_DIR."
               .formatted(
                   root.authority(),

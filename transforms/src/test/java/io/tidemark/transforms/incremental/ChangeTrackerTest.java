@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.tidemark.options.ChangeSettings;
 import io.tidemark.options.WriteMode;
 import io.tidemark.transforms.schema.ColumnType;
+import io.tidemark.transforms.schema.Cursor;
 import io.tidemark.transforms.schema.Destination;
 import io.tidemark.transforms.schema.SourceTable;
-import io.tidemark.transforms.schema.Stamp;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.schema.TableSpec;
 import java.util.List;
@@ -48,7 +48,7 @@ class ChangeTrackerTest {
           Set.of(),
           List.of("id"),
           true,
-          new Stamp("changed", COUNTER, false),
+          new Cursor("changed", COUNTER, false),
           WriteMode.APPEND,
           Destination.FILES);
 
@@ -58,7 +58,7 @@ class ChangeTrackerTest {
     return new ChangeTracker(
             SPEC,
             settings,
-            Basis.of(SPEC, new TableSchema(List.of()), null, snapshot),
+            SourceFingerprint.of(SPEC, new TableSchema(List.of()), null, snapshot),
             snapshot,
             null)
         .select(stored, null);

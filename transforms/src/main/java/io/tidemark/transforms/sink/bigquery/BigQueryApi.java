@@ -75,7 +75,7 @@ final class BigQueryApi {
   /** Returns nothing if the answer has the expected error status. */
   private <T> Optional<T> unless(int expected, Call<T> call) {
     return RETRY.on(
-        Set.of(Failure.Kind.PASSING),
+        Set.of(Failure.Kind.TRANSIENT),
         () -> {
           try {
             return Optional.ofNullable(call.on(client()));
@@ -105,7 +105,7 @@ final class BigQueryApi {
             : "";
     Failure failure = Reasons.explain(reason, GoogleAccess.messageOf(error));
     return new TidemarkException(
-        GoogleAccess.mayPass(error) ? Failure.Kind.PASSING : failure.kind(),
+        GoogleAccess.isTransient(error) ? Failure.Kind.TRANSIENT : failure.kind(),
         GoogleAccess.statusOf(error) == 0
             ? "Cannot reach BigQuery: " + GoogleAccess.messageOf(error) + "."
             : failure.message(),
@@ -270,7 +270,7 @@ final class BigQueryApi {
                 if (e.getStatusCode() == NOT_FOUND) {
                   // Streaming learns of a new table late.
                   throw new TidemarkException(
-                      Failure.Kind.PASSING, explain(e).failure().message(), e);
+                      Failure.Kind.TRANSIENT, explain(e).failure().message(), e);
                 }
                 throw e;
               }
@@ -336,7 +336,7 @@ final class BigQueryApi {
           if (!Boolean.TRUE.equals(page.getJobComplete())) {
             throw new TidemarkException(
                 new Failure(
-                    Failure.Kind.PASSING, "BigQuery has no result for the job " + id + " yet."));
+                    Failure.Kind.TRANSIENT, "BigQuery has no result for the job " + id + " yet."));
           }
           return page;
         });

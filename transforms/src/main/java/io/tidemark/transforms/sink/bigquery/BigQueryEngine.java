@@ -10,8 +10,8 @@ import io.tidemark.transforms.batch.BigQueryLimits;
 import io.tidemark.transforms.batch.JavaValues;
 import io.tidemark.transforms.engine.DuckDb;
 import io.tidemark.transforms.engine.FileRows;
+import io.tidemark.transforms.engine.StagingArea;
 import io.tidemark.transforms.engine.TableQueries;
-import io.tidemark.transforms.engine.Workbench;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.parquet.RowFile;
 import io.tidemark.transforms.plan.DataFile;
@@ -37,12 +37,12 @@ import org.jspecify.annotations.Nullable;
  * them by a WITH clause.
  */
 final class BigQueryEngine implements PushdownEngine {
-  private final Dataset dataset;
+  private final DatasetClient dataset;
   private final Map<String, MemoryTable.InBigQuery> tables = new TreeMap<>();
   private final Set<String> made = new HashSet<>();
   private @Nullable Context context;
 
-  BigQueryEngine(Dataset dataset) {
+  BigQueryEngine(DatasetClient dataset) {
     this.dataset = dataset;
   }
 
@@ -90,14 +90,14 @@ final class BigQueryEngine implements PushdownEngine {
                             column.type(),
                             column.source()))
                 .toList());
-    Workbench bench =
-        new Workbench(run.stores().at(run.folder()), "pushed", new DuckDb(run.stores()));
+    StagingArea staging =
+        new StagingArea(run.stores().at(run.folder()), "pushed", new DuckDb(run.stores()));
     DataFile named = DataFile.named(name, 0, 0);
     AtomicLong rows = new AtomicLong();
     long bytes =
         RowFile.write(
-            bench.store(),
-            bench.path(named),
+            staging.store(),
+            staging.path(named),
             schema,
             sink ->
                 FileRowsReader.scan(
@@ -119,7 +119,9 @@ final class BigQueryEngine implements PushdownEngine {
     List<DataFile> files =
         rows.get() == 0 ? List.of() : List.of(named.holding(rows.get(), bytes, null));
     hold(
-        name, temporary().load(bench, FileRows.of(files, bench::locate, schema)), schema.columns());
+        name,
+        temporary().load(staging, FileRows.of(files, staging::locate, schema)),
+        schema.columns());
   }
 
   private void hold(String name, String table, List<Column> columns) {
@@ -138,13 +140,13 @@ final class BigQueryEngine implements PushdownEngine {
         temporary()
             .createAs((with.isEmpty() ? "" : "WITH " + with + " ") + "SELECT * FROM (" + sql + ")");
     Table table = requireNonNull(dataset.api().table(result));
-    hold(name, result, Fields.in(table).stream().map(BigQueryEngine::column).toList());
+    hold(name, result, BigQuerySchema.in(table).stream().map(BigQueryEngine::column).toList());
     return table.getNumRows().longValue();
   }
 
   /** No decimal of ours holds every BIGNUMERIC, so that leaves BigQuery as exact text. */
   private static Column column(TableFieldSchema field) {
-    ColumnType type = Fields.typeOf(field);
+    ColumnType type = BigQuerySchema.typeOf(field);
     if (type == null) {
       throw new TidemarkException(
           "The result's column %s has type %s, which no target takes. Cast it."

@@ -11,8 +11,8 @@ import io.tidemark.transforms.pushdown.PushdownEngine;
 import io.tidemark.transforms.schema.Destination;
 import io.tidemark.transforms.schema.Drift;
 import io.tidemark.transforms.schema.TableSpec;
-import io.tidemark.transforms.sink.JobNote;
 import io.tidemark.transforms.sink.Output;
+import io.tidemark.transforms.sink.PastJob;
 import io.tidemark.transforms.sink.Target;
 import io.tidemark.transforms.store.FolderStore;
 import io.tidemark.transforms.store.Store;
@@ -36,7 +36,7 @@ public final class BigQueryOutput implements Output {
   private final String home;
   private final Store store;
   private final JobStore jobs;
-  private final Dataset dataset;
+  private final DatasetClient dataset;
 
   /**
    * Touches nothing yet.
@@ -63,7 +63,8 @@ public final class BigQueryOutput implements Output {
     this.store = stores.at(temporary.locate(home + "/" + settings.toString().replace(':', '.')));
     BigQueryApi api = new BigQueryApi(settings, access);
     this.jobs = new JobStore(api);
-    this.dataset = new Dataset(api, new QueryExecutor(api, runId, writes ? jobs : null, progress));
+    this.dataset =
+        new DatasetClient(api, new QueryExecutor(api, runId, writes ? jobs : null, progress));
   }
 
   @Override
@@ -155,7 +156,7 @@ public final class BigQueryOutput implements Output {
   }
 
   @Override
-  public List<JobNote> jobs(int limit) {
+  public List<PastJob> jobs(int limit) {
     return jobs.latest(dataset.executor(), limit);
   }
 

@@ -13,7 +13,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param table null if the relation is a query
  */
-record BigQueryQueries(Dataset dataset, String relation, List<Field> fields, @Nullable Table table)
+record BigQueryQueries(
+    DatasetClient dataset, String relation, List<Field> fields, @Nullable Table table)
     implements TableQueries {
   @Override
   public String instantType() {

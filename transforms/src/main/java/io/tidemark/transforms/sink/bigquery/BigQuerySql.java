@@ -86,7 +86,7 @@ final class BigQuerySql {
 
   /** Widens a value as {@link Drift} allows. */
   static String cast(String value, ColumnType from, ColumnType to) {
-    if (Fields.typeName(from).equals(Fields.typeName(to))) {
+    if (BigQuerySchema.typeName(from).equals(BigQuerySchema.typeName(to))) {
       return value;
     } else if (to.list()) {
       return "ARRAY(SELECT %s FROM UNNEST(%s) AS element WITH OFFSET AS place ORDER BY place)"
@@ -95,14 +95,14 @@ final class BigQuerySql {
     // A cast would drop the zeros with which the source fills a number's scale.
     return (to.kind() == ColumnType.Kind.TEXT && from.scale() > 0)
         ? "FORMAT('%%.%sf', %s)".formatted(from.scale(), value)
-        : "CAST(%s AS %s)".formatted(value, Fields.typeName(to));
+        : "CAST(%s AS %s)".formatted(value, BigQuerySchema.typeName(to));
   }
 
   /** Returns what a new column holds in the rows that are already there. */
   static String nothing(ColumnType type) {
     return type.list()
-        ? "ARRAY<%s>[]".formatted(Fields.typeName(type))
-        : "CAST(NULL AS %s)".formatted(Fields.typeName(type));
+        ? "ARRAY<%s>[]".formatted(BigQuerySchema.typeName(type))
+        : "CAST(NULL AS %s)".formatted(BigQuerySchema.typeName(type));
   }
 
   /** See {@link Buckets}. BigQuery's own shift would not keep the sign. */

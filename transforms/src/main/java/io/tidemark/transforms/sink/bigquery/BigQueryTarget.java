@@ -8,8 +8,8 @@ import com.google.api.services.bigquery.model.TableFieldSchema;
 import io.tidemark.transforms.engine.DuckDb;
 import io.tidemark.transforms.engine.FileRows;
 import io.tidemark.transforms.engine.SqlEngine;
+import io.tidemark.transforms.engine.StagingArea;
 import io.tidemark.transforms.engine.TableQueries;
-import io.tidemark.transforms.engine.Workbench;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.Retry;
 import io.tidemark.transforms.fault.TidemarkException;
@@ -26,9 +26,9 @@ import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.sink.Change;
 import io.tidemark.transforms.sink.CommitConflictException;
 import io.tidemark.transforms.sink.Draft;
-import io.tidemark.transforms.sink.Load;
+import io.tidemark.transforms.sink.LoadedTable;
 import io.tidemark.transforms.sink.NumberedFolders;
-import io.tidemark.transforms.sink.RunNote;
+import io.tidemark.transforms.sink.PastRun;
 import io.tidemark.transforms.sink.SourceLookup;
 import io.tidemark.transforms.sink.SourceState;
 import io.tidemark.transforms.sink.StagedTables;
@@ -54,13 +54,13 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A BigQuery table. Load jobs fill staging tables, and one transaction changes its rows and its
- * state.
+ * A BigQuery table. LoadedTable jobs fill staging tables, and one transaction changes its rows and
+ * its state.
  */
 final class BigQueryTarget implements Target {
   private static final Retry WHILE_OTHERS_ALTER = Retry.doubling(5, Duration.ofMillis(250));
 
-  private final Dataset dataset;
+  private final DatasetClient dataset;
   private final BigQueryApi api;
   private final Stores stores;
   private final NumberedFolders stagings;
@@ -68,7 +68,7 @@ final class BigQueryTarget implements Target {
   private final CommitLog log;
   private final TableDefinition definition;
 
-  BigQueryTarget(Dataset dataset, Stores stores, Store store, String name) {
+  BigQueryTarget(DatasetClient dataset, Stores stores, Store store, String name) {
     this.dataset = dataset;
     this.api = dataset.api();
     this.stores = stores;
@@ -112,9 +112,9 @@ final class BigQueryTarget implements Target {
     if (table == null || table.getCreationTime() != last.tableCreated()) {
       return "the table itself, which was " + (table == null ? "deleted" : "replaced");
     }
-    Map<String, TableFieldSchema> fields = Fields.byName(table);
+    Map<String, TableFieldSchema> fields = BigQuerySchema.byName(table);
     return last.schema().columns().stream()
-        .filter(column -> !Fields.holds(fields.get(column.name()), column.type()))
+        .filter(column -> !BigQuerySchema.holds(fields.get(column.name()), column.type()))
         .map(column -> "the column " + column.name())
         .findFirst()
         .orElse(null);
@@ -162,17 +162,17 @@ final class BigQueryTarget implements Target {
     }
     boolean ours =
         table.getLabels() != null && table.getLabels().containsKey(TableDefinition.LABEL);
-    Map<String, TableFieldSchema> fields = Fields.byName(table);
+    Map<String, TableFieldSchema> fields = BigQuerySchema.byName(table);
     for (Column column : schema.columns()) {
       if (!ours
           && fields.containsKey(column.name())
-          && !Fields.holds(fields.get(column.name()), column.type())) {
+          && !BigQuerySchema.holds(fields.get(column.name()), column.type())) {
         throw new TidemarkException(
             "%s exists, and its column %s is not a plain %s%s. Change or drop that column."
                 .formatted(
                     location(),
                     column.name(),
-                    Fields.typeName(column.type()),
+                    BigQuerySchema.typeName(column.type()),
                     column.type().list() ? " array" : ""));
       }
     }
@@ -210,7 +210,7 @@ final class BigQueryTarget implements Target {
   }
 
   @Override
-  public Draft draft(String runId, TargetPlan plan, List<Load> loads, SourceLookup source) {
+  public Draft draft(String runId, TargetPlan plan, List<LoadedTable> loads, SourceLookup source) {
     long started = System.nanoTime();
     Commit last = requireLast(plan.expected());
     Map<String, SourceState> storedSources = sourcesOf(last, plan.drift());
@@ -218,7 +218,7 @@ final class BigQueryTarget implements Target {
     StoredRows stored =
         new StoredRows(
             api.sql(name),
-            Fields.byName(table),
+            BigQuerySchema.byName(table),
             last == null ? null : last.schema(),
             storedSources.keySet(),
             plan.drift());
@@ -234,17 +234,18 @@ final class BigQueryTarget implements Target {
     List<TableSpec> specs = loads.stream().map(load -> load.table().spec()).toList();
     Layout layout = layout(specs, plan.drift(), table, last, storedSources.keySet());
 
-    StagingTables staging = stagingTables(runId);
+    StagingTables tables = stagingTables(runId);
     List<StagedTables.Step> steps = new ArrayList<>();
     List<DataFile> files = new ArrayList<>();
     List<TableReport> reports = new ArrayList<>();
     Map<String, SourceState> sources = new TreeMap<>();
     Map<String, Failure> failures = new HashMap<>();
     try (SqlEngine engine = new DuckDb(stores)) {
-      Workbench bench = new Workbench(stagings.store(), staging(plan.expected(), runId), engine);
-      for (Load load : loads) {
+      StagingArea staging =
+          new StagingArea(stagings.store(), staging(plan.expected(), runId), engine);
+      for (LoadedTable load : loads) {
         try {
-          SourceChanges changes = new SourceChanges(dataset, staging, bench, stored, load);
+          SourceChanges changes = new SourceChanges(dataset, tables, staging, stored, load);
           StagedTables.Step step = changes.stage(source, layout);
           TableReport report = changes.report();
           load.checkDeleteLimit(report.rowsStored(), report.rowsDeleted());
@@ -257,7 +258,7 @@ final class BigQueryTarget implements Target {
         }
       }
     } finally {
-      staging.deleteAllBut(tablesOf(steps));
+      tables.deleteAllBut(tablesOf(steps));
     }
     StagedTables staged =
         new StagedTables(
@@ -310,7 +311,7 @@ final class BigQueryTarget implements Target {
     StagedTables staged = requireNonNull(change.tables());
     try {
       WHILE_OTHERS_ALTER.on(
-          Set.of(Failure.Kind.PASSING),
+          Set.of(Failure.Kind.TRANSIENT),
           () -> transact(requireLast(expected), expected + 1, change, staged),
           failure -> {});
     } catch (TidemarkException e) {
@@ -351,7 +352,7 @@ final class BigQueryTarget implements Target {
     StoredRows stored =
         new StoredRows(
             api.sql(name),
-            Fields.byName(table),
+            BigQuerySchema.byName(table),
             (last == null || found == null) ? null : last.schema(),
             storedSources,
             staged.drift());
@@ -370,7 +371,7 @@ final class BigQueryTarget implements Target {
     if (!definition.prepare(
         table, migration, layout, last == null ? List.of() : last.primaryKey())) {
       throw new TidemarkException(
-          new Failure(Failure.Kind.PASSING, "Others keep altering %s.".formatted(location())));
+          new Failure(Failure.Kind.TRANSIENT, "Others keep altering %s.".formatted(location())));
     }
 
     sources.putAll(change.sources());
@@ -461,7 +462,7 @@ final class BigQueryTarget implements Target {
   }
 
   @Override
-  public List<RunNote> history(int limit) {
+  public List<PastRun> history(int limit) {
     return log.history(limit);
   }
 
@@ -494,11 +495,11 @@ final class BigQueryTarget implements Target {
   }
 
   @Override
-  public Visible visibleRows(TargetState state, String source, Drift drift, Workbench scratch) {
+  public Visible visibleRows(TargetState state, String source, Drift drift, StagingArea scratch) {
     StoredRows stored =
         new StoredRows(
             api.sql(name),
-            Fields.byName(api.table(name)),
+            BigQuerySchema.byName(api.table(name)),
             state.schema(),
             state.sources().keySet(),
             drift);
@@ -534,8 +535,8 @@ final class BigQueryTarget implements Target {
     return new BigQueryQueries(
         dataset,
         api.sql(name),
-        Fields.in(table).stream()
-            .map(field -> new TableQueries.Field(field.getName(), Fields.typeOf(field)))
+        BigQuerySchema.in(table).stream()
+            .map(field -> new TableQueries.Field(field.getName(), BigQuerySchema.typeOf(field)))
             .toList(),
         table);
   }

@@ -22,7 +22,7 @@ final class Cells {
   static @Nullable Object[] of(TableRow row, List<TableFieldSchema> fields) {
     @Nullable Object[] values = new Object[fields.size()];
     for (int i = 0; i < values.length; i++) {
-      values[i] = value(row.getF().get(i).getV(), Fields.typeName(fields.get(i)));
+      values[i] = value(row.getF().get(i).getV(), BigQuerySchema.typeName(fields.get(i)));
     }
     return values;
   }

@@ -9,7 +9,7 @@ import io.tidemark.transforms.format.StoredFormat;
 import io.tidemark.transforms.format.StoredReport;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.schema.EpochTime;
-import io.tidemark.transforms.sink.RunNote;
+import io.tidemark.transforms.sink.PastRun;
 import io.tidemark.transforms.store.Json;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -42,7 +42,7 @@ final class CommitLog {
   private final String target;
   private final String state;
 
-  CommitLog(Dataset dataset, String target) {
+  CommitLog(DatasetClient dataset, String target) {
     this.api = dataset.api();
     this.executor = dataset.executor();
     this.target = target;
@@ -53,7 +53,7 @@ final class CommitLog {
     if (api.table(RUNS) == null) {
       api.create(
           RUNS,
-          Fields.ownTable(
+          BigQuerySchema.ownTable(
                   "Tidemark's runs on this dataset. A failed one has no entry.",
                   List.of(
                       "target STRING",
@@ -73,7 +73,7 @@ final class CommitLog {
     if (api.rows(state).isEmpty()) {
       api.create(
           state,
-          Fields.ownTable(
+          BigQuerySchema.ownTable(
               "Where Tidemark's copy of " + target + " stands. To start over, run tidemark reset.",
               List.of("entry INT64", "state STRING")));
       executor.execute(
@@ -158,11 +158,11 @@ final class CommitLog {
         .orElse(new Entry(last.runId(), List.of()));
   }
 
-  List<RunNote> history(int limit) {
+  List<PastRun> history(int limit) {
     return api.table(RUNS) == null ? List.of() : runs("", limit);
   }
 
-  private List<RunNote> runs(String condition, int limit) {
+  private List<PastRun> runs(String condition, int limit) {
     return executor
         .query(
             "history",
@@ -171,7 +171,7 @@ final class CommitLog {
         .stream()
         .map(
             row ->
-                new RunNote(
+                new PastRun(
                     (Long) row[3],
                     String.valueOf(row[0]),
                     EpochTime.instant((Long) requireNonNull(row[1])).toString(),

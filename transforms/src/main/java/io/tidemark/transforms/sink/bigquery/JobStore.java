@@ -8,7 +8,7 @@ import com.google.api.services.bigquery.model.Job;
 import com.google.api.services.bigquery.model.JobStatistics;
 import com.google.api.services.bigquery.model.TimePartitioning;
 import io.tidemark.transforms.schema.EpochTime;
-import io.tidemark.transforms.sink.JobNote;
+import io.tidemark.transforms.sink.PastJob;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -55,7 +55,7 @@ final class JobStore {
     if (api.table(TABLE) == null) {
       api.create(
           TABLE,
-          Fields.ownTable("The jobs that Tidemark has run on this dataset.", COLUMNS)
+          BigQuerySchema.ownTable("The jobs that Tidemark has run on this dataset.", COLUMNS)
               .setTimePartitioning(
                   new TimePartitioning()
                       .setType("DAY")
@@ -110,7 +110,7 @@ final class JobStore {
   }
 
   /** Returns the latest jobs, newest first. */
-  List<JobNote> latest(QueryExecutor executor, int limit) {
+  List<PastJob> latest(QueryExecutor executor, int limit) {
     if (api.table(TABLE) == null) {
       return List.of();
     }
@@ -130,7 +130,7 @@ final class JobStore {
             .collect(
                 Collectors.groupingBy(
                     row -> requireNonNull(row[0]), LinkedHashMap::new, Collectors.toList()));
-    List<JobNote> notes =
+    List<PastJob> notes =
         byJob.values().stream()
             .map(JobStore::note)
             .collect(Collectors.toCollection(ArrayList::new));
@@ -138,10 +138,10 @@ final class JobStore {
     return notes;
   }
 
-  private static JobNote note(List<@Nullable Object[]> rows) {
+  private static PastJob note(List<@Nullable Object[]> rows) {
     @Nullable Object[] first = rows.get(0);
     @Nullable Object[] last = rows.get(rows.size() - 1);
-    return new JobNote(
+    return new PastJob(
         String.valueOf(first[3]),
         String.valueOf(first[4]),
         String.valueOf(first[0]),
@@ -149,7 +149,7 @@ final class JobStore {
         rows.stream()
             .map(
                 row ->
-                    new JobNote.State(
+                    new PastJob.State(
                         String.valueOf(row[2]),
                         EpochTime.instant((Long) requireNonNull(row[1])).toString()))
             .toList(),

@@ -145,7 +145,7 @@ record Layout(
     String wayOut = " Write to a new table with --targetNames.";
     if (column != null
         && !(column.name().equalsIgnoreCase(field)
-            && Fields.holds(Fields.byName(existing).get(field), column.type()))) {
+            && BigQuerySchema.holds(BigQuerySchema.byName(existing).get(field), column.type()))) {
       throw new TidemarkException(
           "Its partitioning column %s has a new name or type, which BigQuery cannot follow.%s"
               .formatted(field, wayOut));

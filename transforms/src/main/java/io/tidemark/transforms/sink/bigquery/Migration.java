@@ -82,16 +82,17 @@ final class Migration {
     for (Column column : rows.drift().schema().columns()) {
       Column origin = rows.origin(column);
       TableFieldSchema namesake = rows.fields().get(column.name());
-      if (origin != null && Fields.holds(rows.fields().get(origin.name()), column.type())) {
+      if (origin != null && BigQuerySchema.holds(rows.fields().get(origin.name()), column.type())) {
         carry(origin.name(), column.name());
         retiring.remove(origin.name());
       } else if (origin == null
           && !inUse.contains(column.name())
-          && (namesake == null || Fields.holds(namesake, column.type()))) {
+          && (namesake == null || BigQuerySchema.holds(namesake, column.type()))) {
         presentNames.put(column.name(), column.name());
         if (namesake == null) {
           added.add(
-              Fields.of(column.name(), column.type()).setDescription(description.apply(column)));
+              BigQuerySchema.of(column.name(), column.type())
+                  .setDescription(description.apply(column)));
         }
         if (keepsRows && (namesake != null || column.equals(Column.SOURCE_TABLE))) {
           filled.put(column.name(), rows.value(column));
@@ -108,7 +109,7 @@ final class Migration {
                 .setPrecision(null)
                 .setScale(null)
                 .setMaxLength(null);
-        field.putAll(Fields.of(shadow, column.type()));
+        field.putAll(BigQuerySchema.of(shadow, column.type()));
         added.add(field);
         presentNames.put(column.name(), shadow);
         intoPlace.add(new Move(shadow, column.name()));
@@ -123,7 +124,7 @@ final class Migration {
     retiring.removeIf(name -> name.equalsIgnoreCase(undroppable));
     retiring.forEach(name -> away.add(new Move(name, temporary())));
     if (pending() != null) {
-      added.add(Fields.of(trialColumn(), ColumnType.of(ColumnType.Kind.BOOLEAN)));
+      added.add(BigQuerySchema.of(trialColumn(), ColumnType.of(ColumnType.Kind.BOOLEAN)));
     }
   }
 

@@ -29,7 +29,7 @@ final class PartitionExpression {
     String type =
         field == null
             ? "TIMESTAMP"
-            : Fields.typeName(requireNonNull(Fields.byName(table).get(field)));
+            : BigQuerySchema.typeName(requireNonNull(BigQuerySchema.byName(table).get(field)));
     // Partitions are cut in UTC. A DATETIME has no zone, and its functions take none.
     String zone = type.equals("TIMESTAMP") ? ", \"UTC\"" : "";
     String day = type.equals("DATE") ? column : "DATE(" + column + zone + ")";

@@ -164,7 +164,7 @@ final class QueryExecutor {
     String series = newId(kind);
     AtomicInteger tries = new AtomicInteger();
     return JOB_RETRY.on(
-        Set.of(Failure.Kind.PASSING),
+        Set.of(Failure.Kind.TRANSIENT),
         () -> {
           Job done =
               await(kind, job(series + "_" + tries.incrementAndGet(), kind, configuration), upload);

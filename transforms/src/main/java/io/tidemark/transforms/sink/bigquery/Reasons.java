@@ -6,7 +6,7 @@ import java.util.regex.Pattern;
 
 /** What BigQuery's error reasons mean. */
 final class Reasons {
-  private static final Set<String> PASSING =
+  private static final Set<String> TRANSIENT =
       Set.of(
           "backendError",
           "internalError",
@@ -35,8 +35,8 @@ final class Reasons {
           default -> "";
         };
     return new Failure(
-        (PASSING.contains(reason) || MET_ANOTHER.matcher(message).find())
-            ? Failure.Kind.PASSING
+        (TRANSIENT.contains(reason) || MET_ANOTHER.matcher(message).find())
+            ? Failure.Kind.TRANSIENT
             : Failure.Kind.PERMANENT,
         "BigQuery: "
             + message.replaceAll("\\s*\\R\\s*", " ").replaceFirst("\\.$", "")

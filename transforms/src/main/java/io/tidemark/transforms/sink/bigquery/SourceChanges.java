@@ -7,19 +7,19 @@ import static java.util.stream.Collectors.joining;
 import io.tidemark.transforms.engine.DroppedRows;
 import io.tidemark.transforms.engine.FileRows;
 import io.tidemark.transforms.engine.KeyComparison;
-import io.tidemark.transforms.engine.Workbench;
+import io.tidemark.transforms.engine.StagingArea;
 import io.tidemark.transforms.plan.Buckets;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.Receipt;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.schema.Column;
-import io.tidemark.transforms.schema.Stamp;
+import io.tidemark.transforms.schema.Cursor;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.schema.TableSpec;
+import io.tidemark.transforms.sink.DeleteDetector;
 import io.tidemark.transforms.sink.HeldKeys;
-import io.tidemark.transforms.sink.Load;
-import io.tidemark.transforms.sink.Reconciler;
+import io.tidemark.transforms.sink.LoadedTable;
 import io.tidemark.transforms.sink.SourceLookup;
 import io.tidemark.transforms.sink.StagedTables;
 import java.math.BigDecimal;
@@ -37,10 +37,10 @@ import org.jspecify.annotations.Nullable;
  * one staging table, in which no key occurs twice.
  */
 final class SourceChanges implements HeldKeys {
-  private final Dataset dataset;
-  private final StagingTables staging;
-  private final Workbench bench;
-  private final Load load;
+  private final DatasetClient dataset;
+  private final StagingTables tables;
+  private final StagingArea staging;
+  private final LoadedTable load;
   private final TablePlan table;
   private final TableSpec spec;
   private final TableSchema schema;
@@ -59,10 +59,14 @@ final class SourceChanges implements HeldKeys {
   private List<DataFile> fetchedLater = List.of();
 
   SourceChanges(
-      Dataset dataset, StagingTables staging, Workbench bench, StoredRows storedRows, Load load) {
+      DatasetClient dataset,
+      StagingTables tables,
+      StagingArea staging,
+      StoredRows storedRows,
+      LoadedTable load) {
     this.dataset = dataset;
+    this.tables = tables;
     this.staging = staging;
-    this.bench = bench;
     this.load = load;
     this.table = load.table();
     this.spec = table.spec();
@@ -76,15 +80,15 @@ final class SourceChanges implements HeldKeys {
 
   /** Loads the rows that were read, and returns what the commit must do. */
   StagedTables.Step stage(SourceLookup source, Layout layout) {
-    FileRows read = FileRows.of(Load.files(load.receipts()), bench::locate, schema);
+    FileRows read = FileRows.of(LoadedTable.files(load.receipts()), staging::locate, schema);
     boolean hasStored = storedRows.hasRowsOf(table.label());
     boolean compares = hasStored && spec.storesChanges() && !table.storing().replaces();
     if (spec.storesChanges()) {
-      new KeyComparison(new DroppedRows(bench.engine()), spec, schema).requireUnique(read);
+      new KeyComparison(new DroppedRows(staging.engine()), spec, schema).requireUnique(read);
     }
     // Of a table that is read again whole, few rows may be new.
     if (!compares || table.selection().filter() != null) {
-      layout.requireWithinQuota(bench.engine(), read);
+      layout.requireWithinQuota(staging.engine(), read);
     }
     if (!compares) {
       rowsStored = read.rows();
@@ -108,7 +112,7 @@ final class SourceChanges implements HeldKeys {
       markDeleted(read, "");
     }
     if (table.needsKeyCheck()) {
-      fetchedLater = new Reconciler(bench, source, table, schema).afterChanges(this);
+      fetchedLater = new DeleteDetector(staging, source, table, schema).afterChanges(this);
     }
     return new StagedTables.Step(
         table.label(),
@@ -119,7 +123,8 @@ final class SourceChanges implements HeldKeys {
 
   /** Returns the files whose rows were sent to BigQuery. */
   List<DataFile> files() {
-    return Stream.concat(Load.files(load.receipts()).stream(), fetchedLater.stream()).toList();
+    return Stream.concat(LoadedTable.files(load.receipts()).stream(), fetchedLater.stream())
+        .toList();
   }
 
   TableReport report() {
@@ -135,9 +140,10 @@ final class SourceChanges implements HeldKeys {
     List<Column> copied = schema.forSources(List.copyOf(spec.columns().keySet()));
     String rows = sql(loaded(read));
     insertRows(
-        "compare", key.isEmpty() ? beyondStoredTwins(rows, copied) : unequalToLatest(rows, copied));
+        "compare",
+        key.isEmpty() ? beyondStoredDuplicates(rows, copied) : unequalToLatest(rows, copied));
     if (guardOnlyRows > 0 && rowsStored < read.rows()) {
-      guardOnlyRows = rowsStored == 0 ? 0 : Math.min(guardOnlyRows, countStampedBelowFilter());
+      guardOnlyRows = rowsStored == 0 ? 0 : Math.min(guardOnlyRows, countUpdatedBelowFilter());
     }
   }
 
@@ -167,7 +173,7 @@ final class SourceChanges implements HeldKeys {
   }
 
   /** Of n equal rows read and m stored, the first m are the stored ones. */
-  private String beyondStoredTwins(String rows, List<Column> copied) {
+  private String beyondStoredDuplicates(String rows, List<Column> copied) {
     String row = BigQuerySql.combined("s", copied);
     return ("(SELECT s.*, %s AS _tidemark_row, ROW_NUMBER() OVER (PARTITION BY %s) AS _tidemark_nth"
             + " FROM %s s) s LEFT JOIN (SELECT %s AS _tidemark_row, COUNT(*) AS twins FROM %s t"
@@ -176,19 +182,19 @@ final class SourceChanges implements HeldKeys {
         .formatted(row, row, rows, BigQuerySql.combined("t", copied), stored);
   }
 
-  private long countStampedBelowFilter() {
-    Stamp stamp = requireNonNull(spec.stamp());
+  private long countUpdatedBelowFilter() {
+    Cursor cursor = requireNonNull(spec.cursor());
     long below = requireNonNull(table.selection().guardedBelow());
     String test =
-        stamp.type().isTemporal()
+        cursor.type().isTemporal()
             ? "UNIX_MICROS(%1$s) <= %2$s OR %1$s = %3$s"
                 .formatted(
                     BigQuerySql.of("s", Column.LAST_UPDATED),
-                    stamp.toMicros(below),
+                    cursor.toMicros(below),
                     BigQuerySql.of("s", Column.EXTRACTED_AT))
             : "%1$s <= %2$s OR %1$s IS NULL"
                 .formatted(
-                    BigQuerySql.of("s", requireNonNull(schema.forSource(stamp.column()))), below);
+                    BigQuerySql.of("s", requireNonNull(schema.forSource(cursor.column()))), below);
     return dataset
         .executor()
         .queryLong("compare", "SELECT COUNT(*) FROM %s s WHERE %s".formatted(changes(), test));
@@ -278,8 +284,8 @@ final class SourceChanges implements HeldKeys {
   }
 
   @Override
-  public Map<Long, Buckets.Tally> tally(Buckets buckets) {
-    Map<Long, Buckets.Tally> tallies = new HashMap<>();
+  public Map<Long, Buckets.Checksum> checksums(Buckets buckets) {
+    Map<Long, Buckets.Checksum> checksums = new HashMap<>();
     dataset
         .executor()
         .scan(
@@ -292,12 +298,12 @@ final class SourceChanges implements HeldKeys {
                         : "0",
                     held()),
             row ->
-                tallies.put(
+                checksums.put(
                     (Long) row[0],
-                    new Buckets.Tally(
+                    new Buckets.Checksum(
                         (Long) requireNonNull(row[1]),
                         new BigDecimal(String.valueOf(row[2])).toBigIntegerExact())));
-    return tallies;
+    return checksums;
   }
 
   @Override
@@ -333,7 +339,7 @@ final class SourceChanges implements HeldKeys {
 
   @Override
   public void add(FileRows fetched) {
-    new KeyComparison(new DroppedRows(bench.engine()), spec, schema).requireUnique(fetched);
+    new KeyComparison(new DroppedRows(staging.engine()), spec, schema).requireUnique(fetched);
     bounds = null;
     insertRows(
         "missing",
@@ -342,12 +348,12 @@ final class SourceChanges implements HeldKeys {
   }
 
   private String loaded(FileRows rows) {
-    return loaded.computeIfAbsent(rows, each -> staging.load(bench, each));
+    return loaded.computeIfAbsent(rows, each -> tables.load(staging, each));
   }
 
   private String changes() {
     if (changes == null) {
-      changes = staging.create(schema);
+      changes = tables.create(schema);
     }
     return sql(changes);
   }

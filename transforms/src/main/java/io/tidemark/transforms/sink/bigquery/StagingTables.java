@@ -7,7 +7,7 @@ import com.google.api.services.bigquery.model.ParquetOptions;
 import com.google.api.services.bigquery.model.Table;
 import com.google.api.services.bigquery.model.TableFieldSchema;
 import io.tidemark.transforms.engine.FileRows;
-import io.tidemark.transforms.engine.Workbench;
+import io.tidemark.transforms.engine.StagingArea;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.parquet.Concatenation;
 import io.tidemark.transforms.plan.DataFile;
@@ -61,7 +61,7 @@ final class StagingTables {
     return create(
         Stream.concat(
                 fields(schema).stream(),
-                Stream.of(Fields.of(DELETED, ColumnType.of(ColumnType.Kind.BOOLEAN))))
+                Stream.of(BigQuerySchema.of(DELETED, ColumnType.of(ColumnType.Kind.BOOLEAN))))
             .toList());
   }
 
@@ -88,21 +88,21 @@ final class StagingTables {
     api.create(
         name,
         new Table()
-            .setSchema(Fields.schema(fields))
+            .setSchema(BigQuerySchema.schema(fields))
             .setExpirationTime(Instant.now().plus(KEPT).toEpochMilli()));
     return name;
   }
 
   private static List<TableFieldSchema> fields(TableSchema schema) {
     return schema.columns().stream()
-        .map(column -> Fields.of(column.name(), column.type()))
+        .map(column -> BigQuerySchema.of(column.name(), column.type()))
         .toList();
   }
 
   /** Loads staged files into a new table, checks the number of rows, and returns its name. */
-  String load(Workbench bench, FileRows rows) {
+  String load(StagingArea staging, FileRows rows) {
     String name = create(fields(rows.written()));
-    boolean inBucket = bench.store() instanceof ObjectStore;
+    boolean inBucket = staging.store() instanceof ObjectStore;
     int maxFiles = inBucket ? MAX_URIS : MAX_UPLOAD_CHUNKS / rows.written().columns().size();
     long loaded = 0;
     for (List<DataFile> files :
@@ -114,15 +114,17 @@ final class StagingTables {
               .setCreateDisposition("CREATE_NEVER")
               .setWriteDisposition("WRITE_APPEND")
               // Without these a DATETIME loads as a TIMESTAMP, and arrays load empty.
-              .setSchema(Fields.schema(fields(rows.written())))
+              .setSchema(BigQuerySchema.schema(fields(rows.written())))
               .setParquetOptions(new ParquetOptions().setEnableListInference(true))
               .setDecimalTargetTypes(List.of("NUMERIC", "BIGNUMERIC"));
       // Files are named one by one, since a wildcard would take in those of lost attempts too.
       loaded +=
           inBucket
-              ? executor.load(load.setSourceUris(files.stream().map(bench::locate).toList()), null)
+              ? executor.load(
+                  load.setSourceUris(files.stream().map(staging::locate).toList()), null)
               : executor.load(
-                  load, new Concatenation(bench.store(), files.stream().map(bench::path).toList()));
+                  load,
+                  new Concatenation(staging.store(), files.stream().map(staging::path).toList()));
     }
     if (loaded != rows.rows()) {
       throw new TidemarkException(

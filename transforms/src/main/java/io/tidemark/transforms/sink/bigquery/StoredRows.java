@@ -34,7 +34,8 @@ record StoredRows(
     String name = drift.storedAs().get(column.name());
     return Stream.ofNullable(stored)
         .flatMap(schema -> schema.columns().stream())
-        .filter(old -> old.name().equals(name) && Fields.holds(fields.get(name), old.type()))
+        .filter(
+            old -> old.name().equals(name) && BigQuerySchema.holds(fields.get(name), old.type()))
         .findFirst()
         .orElse(null);
   }

@@ -37,7 +37,7 @@ final class TableDefinition {
   private final QueryExecutor executor;
   private final String name;
 
-  TableDefinition(Dataset dataset, String name) {
+  TableDefinition(DatasetClient dataset, String name) {
     this.api = dataset.api();
     this.executor = dataset.executor();
     this.name = name;
@@ -49,7 +49,7 @@ final class TableDefinition {
         staged.drift().schema().columns().stream()
             .map(
                 column ->
-                    Fields.of(column.name(), column.type())
+                    BigQuerySchema.of(column.name(), column.type())
                         .setDescription(describe(column, staged.specs())))
             .toList();
     String description =
@@ -65,7 +65,7 @@ final class TableDefinition {
     api.create(
         name,
         new Table()
-            .setSchema(Fields.schema(fields))
+            .setSchema(BigQuerySchema.schema(fields))
             .setDescription(shortened(description, MAX_TABLE_DESCRIPTION))
             .setLabels(Map.of(LABEL, "target"))
             .setTimePartitioning(layout.timePartitioning())
@@ -122,8 +122,8 @@ final class TableDefinition {
     Table changes = clearingWayFor(table, migration.pending());
     if (!migration.added.isEmpty()) {
       changes.setSchema(
-          Fields.schema(
-              Stream.concat(Fields.in(table).stream(), migration.added.stream()).toList()));
+          BigQuerySchema.schema(
+              Stream.concat(BigQuerySchema.in(table).stream(), migration.added.stream()).toList()));
     }
     if (table.getClustering() != null
         && !layout.clustering().isEmpty()
@@ -139,7 +139,7 @@ final class TableDefinition {
     // After a lost reply, what has changed the table is this very patch.
     if (!changes.isEmpty()
         && !api.patch(table, changes)
-        && !Fields.byName(read()).containsKey(migration.trialColumn())) {
+        && !BigQuerySchema.byName(read()).containsKey(migration.trialColumn())) {
       return false;
     }
     if (migration.pending() != null) {
@@ -166,7 +166,7 @@ final class TableDefinition {
 
   static boolean isPending(@Nullable Table table, Commit commit) {
     return commit.migration() != null
-        && Fields.byName(table).containsKey(commit.migration().marker());
+        && BigQuerySchema.byName(table).containsKey(commit.migration().marker());
   }
 
   /**
@@ -191,7 +191,7 @@ final class TableDefinition {
       table = read();
     }
     String clearing =
-        Migration.clearing(api.sql(name), Fields.byName(table).keySet(), commit.entry());
+        Migration.clearing(api.sql(name), BigQuerySchema.byName(table).keySet(), commit.entry());
     if (clearing != null) {
       executor.execute("schema", clearing);
       table = read();
@@ -204,7 +204,7 @@ final class TableDefinition {
    * have taken them off.
    */
   void restoreLayout(Table table, Commit commit) {
-    Map<String, TableFieldSchema> fields = Fields.byName(table);
+    Map<String, TableFieldSchema> fields = BigQuerySchema.byName(table);
     Table changes = new Table();
     if (table.getClustering() == null
         && commit.clustering().stream().allMatch(fields::containsKey)) {

@@ -6,8 +6,8 @@ import io.tidemark.transforms.engine.DuckDb;
 import io.tidemark.transforms.engine.FileQueries;
 import io.tidemark.transforms.engine.FileRows;
 import io.tidemark.transforms.engine.SqlEngine;
+import io.tidemark.transforms.engine.StagingArea;
 import io.tidemark.transforms.engine.TableQueries;
-import io.tidemark.transforms.engine.Workbench;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.Termination;
 import io.tidemark.transforms.fault.TidemarkException;
@@ -22,9 +22,9 @@ import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.sink.Change;
 import io.tidemark.transforms.sink.CommitConflictException;
 import io.tidemark.transforms.sink.Draft;
-import io.tidemark.transforms.sink.Load;
+import io.tidemark.transforms.sink.LoadedTable;
 import io.tidemark.transforms.sink.NumberedFolders;
-import io.tidemark.transforms.sink.RunNote;
+import io.tidemark.transforms.sink.PastRun;
 import io.tidemark.transforms.sink.SourceLookup;
 import io.tidemark.transforms.sink.SourceState;
 import io.tidemark.transforms.sink.Target;
@@ -141,7 +141,7 @@ final class DirectoryTarget implements Target {
   }
 
   @Override
-  public Draft draft(String runId, TargetPlan plan, List<Load> loads, SourceLookup source) {
+  public Draft draft(String runId, TargetPlan plan, List<LoadedTable> loads, SourceLookup source) {
     TargetState state = state();
     if (state.entry() != plan.expected()) {
       throw new CommitConflictException(
@@ -149,7 +149,7 @@ final class DirectoryTarget implements Target {
     }
     try (SqlEngine engine = new DuckDb(stores)) {
       return new Drafter(
-              new Workbench(store, staging(plan.expected(), runId), engine),
+              new StagingArea(store, staging(plan.expected(), runId), engine),
               plan,
               state.renaming(plan.drift().renamedSources()),
               location(),
@@ -373,9 +373,9 @@ final class DirectoryTarget implements Target {
   }
 
   @Override
-  public List<RunNote> history(int limit) {
+  public List<PastRun> history(int limit) {
     long last = log.last();
-    Stream<RunNote> committed =
+    Stream<PastRun> committed =
         LongStream.iterate(last, entry -> entry > 0, entry -> entry - 1)
             .limit(limit)
             .mapToObj(log::read)
@@ -383,9 +383,9 @@ final class DirectoryTarget implements Target {
             .takeWhile(entry -> !entry.isReset())
             .map(
                 entry ->
-                    new RunNote(entry.entry(), entry.runId(), entry.committedAt(), entry.tables()));
+                    new PastRun(entry.entry(), entry.runId(), entry.committedAt(), entry.tables()));
     return Stream.concat(committed, failures.notes())
-        .sorted(Comparator.comparing((RunNote note) -> Instant.parse(note.at())).reversed())
+        .sorted(Comparator.comparing((PastRun note) -> Instant.parse(note.at())).reversed())
         .limit(limit)
         .toList();
   }
@@ -401,7 +401,7 @@ final class DirectoryTarget implements Target {
   }
 
   @Override
-  public Visible visibleRows(TargetState state, String source, Drift drift, Workbench scratch) {
+  public Visible visibleRows(TargetState state, String source, Drift drift, StagingArea scratch) {
     FileRows intact = state.rowsOf(source, location(), drift);
     // A reader sees altered and foreign files too.
     return new Visible(

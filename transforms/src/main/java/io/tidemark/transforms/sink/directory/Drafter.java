@@ -1,6 +1,6 @@
 package io.tidemark.transforms.sink.directory;
 
-import io.tidemark.transforms.engine.Workbench;
+import io.tidemark.transforms.engine.StagingArea;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.DataFile;
@@ -8,7 +8,7 @@ import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.plan.TargetPlan;
 import io.tidemark.transforms.sink.Change;
 import io.tidemark.transforms.sink.Draft;
-import io.tidemark.transforms.sink.Load;
+import io.tidemark.transforms.sink.LoadedTable;
 import io.tidemark.transforms.sink.SourceLookup;
 import io.tidemark.transforms.sink.SourceState;
 import io.tidemark.transforms.sink.TargetState;
@@ -22,29 +22,33 @@ import java.util.stream.Stream;
 
 /** Works out which files a run adds, removes and rewrites in a folder. */
 final class Drafter {
-  private final Workbench bench;
+  private final StagingArea staging;
   private final TargetPlan plan;
   private final TargetState state;
   private final String location;
   private final SourceLookup lookup;
 
   Drafter(
-      Workbench bench, TargetPlan plan, TargetState state, String location, SourceLookup lookup) {
-    this.bench = bench;
+      StagingArea staging,
+      TargetPlan plan,
+      TargetState state,
+      String location,
+      SourceLookup lookup) {
+    this.staging = staging;
     this.plan = plan;
     this.state = state;
     this.location = location;
     this.lookup = lookup;
   }
 
-  Draft draft(String runId, List<Load> loads) {
+  Draft draft(String runId, List<LoadedTable> loads) {
     long started = System.nanoTime();
     List<SourceDrafter> drafts = new ArrayList<>();
     Map<String, SourceState> sources = new TreeMap<>();
     List<TableReport> reports = new ArrayList<>();
     Map<String, Failure> failures = new HashMap<>();
     boolean losesRows = false;
-    for (Load load : loads) {
+    for (LoadedTable load : loads) {
       String source = load.table().label();
       SourceDrafter draft = drafter(source);
       try {
@@ -93,6 +97,6 @@ final class Drafter {
   }
 
   private SourceDrafter drafter(String source) {
-    return new SourceDrafter(bench, plan, state.rowsOf(source, location, plan.drift()));
+    return new SourceDrafter(staging, plan, state.rowsOf(source, location, plan.drift()));
   }
 }

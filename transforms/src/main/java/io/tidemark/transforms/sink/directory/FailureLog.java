@@ -2,7 +2,7 @@ package io.tidemark.transforms.sink.directory;
 
 import io.tidemark.transforms.format.StoredReport;
 import io.tidemark.transforms.plan.TableReport;
-import io.tidemark.transforms.sink.RunNote;
+import io.tidemark.transforms.sink.PastRun;
 import io.tidemark.transforms.store.Json;
 import io.tidemark.transforms.store.Store;
 import java.time.Instant;
@@ -30,11 +30,11 @@ record FailureLog(Store store, String folder) {
     store.delete(folder);
   }
 
-  Stream<RunNote> notes() {
+  Stream<PastRun> notes() {
     return store.list(folder).stream()
         .filter(item -> item.name().matches("\\d.*\\.json"))
         .map(item -> Json.read(store, folder + "/" + item.name(), StoredNote.class))
         .filter(Objects::nonNull)
-        .map(note -> new RunNote(null, note.runId, note.at, StoredReport.toReports(note.tables)));
+        .map(note -> new PastRun(null, note.runId, note.at, StoredReport.toReports(note.tables)));
   }
 }

@@ -36,8 +36,8 @@ final class FileKeys implements HeldKeys {
   }
 
   @Override
-  public Map<Long, Buckets.Tally> tally(Buckets buckets) {
-    return keys.tally(held, buckets);
+  public Map<Long, Buckets.Checksum> checksums(Buckets buckets) {
+    return keys.checksums(held, buckets);
   }
 
   @Override

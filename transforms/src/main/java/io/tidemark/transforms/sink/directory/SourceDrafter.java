@@ -7,7 +7,7 @@ import io.tidemark.transforms.engine.DroppedRows;
 import io.tidemark.transforms.engine.FileRows;
 import io.tidemark.transforms.engine.KeyComparison;
 import io.tidemark.transforms.engine.Rewrite;
-import io.tidemark.transforms.engine.Workbench;
+import io.tidemark.transforms.engine.StagingArea;
 import io.tidemark.transforms.incremental.Filter;
 import io.tidemark.transforms.parquet.Concatenation;
 import io.tidemark.transforms.plan.DataFile;
@@ -17,8 +17,8 @@ import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.plan.TargetPlan;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.TableSpec;
-import io.tidemark.transforms.sink.Load;
-import io.tidemark.transforms.sink.Reconciler;
+import io.tidemark.transforms.sink.DeleteDetector;
+import io.tidemark.transforms.sink.LoadedTable;
 import io.tidemark.transforms.sink.SourceLookup;
 import java.util.ArrayList;
 import java.util.List;
@@ -34,36 +34,36 @@ final class SourceDrafter {
   final List<String> removed = new ArrayList<>();
   final List<Rewrite> rewrites = new ArrayList<>();
 
-  private final Workbench bench;
+  private final StagingArea staging;
   private final TargetPlan plan;
   private final FileRows stored;
   private final DroppedRows dropped;
   private long rowsAfter;
 
-  SourceDrafter(Workbench bench, TargetPlan plan, FileRows stored) {
-    this.bench = bench;
+  SourceDrafter(StagingArea staging, TargetPlan plan, FileRows stored) {
+    this.staging = staging;
     this.plan = plan;
     this.stored = stored;
-    this.dropped = new DroppedRows(bench.engine());
+    this.dropped = new DroppedRows(staging.engine());
   }
 
   /** Drafts a source that was read, and returns its report. */
-  TableReport apply(Load load, SourceLookup source) {
+  TableReport apply(LoadedTable load, SourceLookup source) {
     TablePlan table = load.table();
     TableSpec spec = table.spec();
     KeyComparison keys = new KeyComparison(dropped, spec, stored.schema());
-    Reconciler reconciler = new Reconciler(bench, source, table, stored.schema());
+    DeleteDetector reconciler = new DeleteDetector(staging, source, table, stored.schema());
     List<DataFile> fetchedLater = new ArrayList<>();
     if (!load.kept().isEmpty()) {
       // What earlier attempts read is merged with the changes since, like a stored table.
-      FileRows kept = staged(Load.files(load.kept()));
-      FileRows changes = staged(Load.files(load.receipts()));
+      FileRows kept = staged(LoadedTable.files(load.kept()));
+      FileRows changes = staged(LoadedTable.files(load.receipts()));
       keys.dropShared(kept, changes);
       fetchedLater.addAll(
           reconciler.reconcile(new FileKeys(dropped, keys, kept, changes), true, true));
     }
     List<DataFile> readFiles =
-        Stream.of(Load.files(load.kept()), Load.files(load.receipts()), fetchedLater)
+        Stream.of(LoadedTable.files(load.kept()), LoadedTable.files(load.receipts()), fetchedLater)
             .flatMap(List::stream)
             .toList();
     FileRows read = staged(readFiles);
@@ -121,8 +121,8 @@ final class SourceDrafter {
         ? guardOnlyRead
         : Math.min(
             guardOnlyRead,
-            comparison.countStampedUpTo(
-                requireNonNull(table.spec().stamp()),
+            comparison.countUpdatedUpTo(
+                requireNonNull(table.spec().cursor()),
                 requireNonNull(table.selection().guardedBelow())));
   }
 
@@ -135,7 +135,7 @@ final class SourceDrafter {
         .forEachOrdered(
             file -> {
               removed.add(file.files().get(0).path());
-              dropped.rewrite(file, bench, key).ifPresent(rewrites::add);
+              dropped.rewrite(file, staging, key).ifPresent(rewrites::add);
             });
   }
 
@@ -150,7 +150,7 @@ final class SourceDrafter {
       } else if (smallAppend && dropped.count(rows) == 0) {
         added.add(join(rows.files(), table));
       } else {
-        dropped.rewrite(rows, bench, table.spec().storedKey()).ifPresent(rewrites::add);
+        dropped.rewrite(rows, staging, table.spec().storedKey()).ifPresent(rewrites::add);
       }
     }
   }
@@ -158,8 +158,8 @@ final class SourceDrafter {
   private DataFile join(List<DataFile> files, TablePlan table) {
     DataFile file = DataFile.named(table.label(), plan.expected() + 1, 0);
     Concatenation joined =
-        new Concatenation(bench.store(), files.stream().map(bench::path).toList());
-    joined.writeTo(bench.path(file));
+        new Concatenation(staging.store(), files.stream().map(staging::path).toList());
+    joined.writeTo(staging.path(file));
     Column first = stored.schema().boundsColumn(table.spec().storedKey());
     return file.holding(
         files.stream().mapToLong(DataFile::rows).sum(),
@@ -168,6 +168,6 @@ final class SourceDrafter {
   }
 
   private FileRows staged(List<DataFile> files) {
-    return FileRows.of(files, bench::locate, stored.schema());
+    return FileRows.of(files, staging::locate, stored.schema());
   }
 }

@@ -74,7 +74,7 @@ final class JdbcCatalog {
                         ? new Failure(Failure.Kind.MISFIT, String.valueOf(e.getMessage()))
                         : Failure.of(e);
                 if ((named && e instanceof BadOptionException)
-                    || failure.kind() == Failure.Kind.PASSING) {
+                    || failure.kind() == Failure.Kind.TRANSIENT) {
                   throw e;
                 }
                 tables.add(unreadable(table));
@@ -103,7 +103,7 @@ final class JdbcCatalog {
         .forEach(
             (column, reason) -> {
               if (spec.columns().containsKey(column)
-                  || (spec.stamp() != null && spec.stamp().column().equals(column))) {
+                  || (spec.cursor() != null && spec.cursor().column().equals(column))) {
                 throw new TidemarkException(reason);
               }
             });

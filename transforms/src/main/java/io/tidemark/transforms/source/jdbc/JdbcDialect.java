@@ -191,7 +191,7 @@ public interface JdbcDialect extends Dialect {
               + " --passwordFile.");
     } else if (state.startsWith("08")) {
       return new Failure(
-          Failure.Kind.PASSING,
+          Failure.Kind.TRANSIENT,
           "Cannot reach the database: "
               + cause
               + ". Check the host and port in --jdbcUrl, and that the server is running.");
@@ -206,7 +206,7 @@ public interface JdbcDialect extends Dialect {
     }
     return new Failure(
         (state.startsWith("40") || error instanceof SQLRecoverableException)
-            ? Failure.Kind.PASSING
+            ? Failure.Kind.TRANSIENT
             : kind,
         cause + ".");
   }

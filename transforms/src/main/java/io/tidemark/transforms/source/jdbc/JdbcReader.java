@@ -11,9 +11,9 @@ import io.tidemark.transforms.incremental.Selection;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.schema.ColumnType;
+import io.tidemark.transforms.schema.Cursor;
 import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.schema.SourceTable;
-import io.tidemark.transforms.schema.Stamp;
 import io.tidemark.transforms.source.RangeReader;
 import io.tidemark.transforms.source.RowCollector;
 import io.tidemark.transforms.source.Throttle;
@@ -45,12 +45,12 @@ final class JdbcReader implements RangeReader {
       Object time = getter.get(row, index);
       return (time == null || JavaValues.toStored(time, column.type()) instanceof JavaValues.Unfit)
           ? null
-          : Long.valueOf(Stamp.ticks(JavaValues.instant(time)));
+          : Long.valueOf(Cursor.ticks(JavaValues.instant(time)));
     };
   }
 
   @Override
-  public List<Range> cut(int tableIndex, TablePlan table) {
+  public List<Range> split(int tableIndex, TablePlan table) {
     SourceTable found = table.spec().table();
     List<String> indexed = found.query() == null ? found.key() : found.query().key();
     // Counting a run's changes would cost as much as reading them.
@@ -61,15 +61,15 @@ final class JdbcReader implements RangeReader {
     return unlessChanged(
         found,
         open ->
-            new KeyCutter(open, tableIndex, table, settings)
-                .cut(
+            new KeySplitter(open, tableIndex, table, settings)
+                .split(
                     estimate,
                     order -> !indexed.isEmpty() && indexed.get(0).equals(order.get(0).name())));
   }
 
   @Override
-  public Census census(TablePlan table) {
-    return new KeyCensus(dialect, table, settings.tables()) {
+  public KeyQueries keyQueries(TablePlan table) {
+    return new KeyChecksums(dialect, table, settings.tables()) {
       @Override
       protected <T> T connected(SourceTable.Part part, Function<Database, T> work) {
         return unlessChanged(table.spec().table(), work);
@@ -98,7 +98,7 @@ final class JdbcReader implements RangeReader {
   private Summary read(Request request) {
     SourceTable table = request.table().spec().table();
     TableWatch watch =
-        (request.range().cut() == Range.Cut.KEYS && !table.key().isEmpty())
+        (request.range().kind() == Range.Kind.KEYS && !table.key().isEmpty())
             ? access.watch()
             : TableWatch.NONE;
     watch.beforeRange(table);

@@ -10,10 +10,10 @@ import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.incremental.OpenTransactions;
 import io.tidemark.transforms.incremental.Snapshot;
+import io.tidemark.transforms.schema.Cursor;
 import io.tidemark.transforms.schema.EpochTime;
 import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.schema.SourceTable;
-import io.tidemark.transforms.schema.Stamp;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.source.Source;
 import io.tidemark.transforms.source.SourceSession;
@@ -149,16 +149,16 @@ final class JdbcSession implements SourceSession {
   }
 
   @Override
-  public Map<String, Long> newestStamps(List<TableSpec> specs) {
+  public Map<String, Long> newestCursorValues(List<TableSpec> specs) {
     long clock = EpochTime.micros(link.ask(server::clock));
     Map<String, Long> newest = new HashMap<>();
     for (TableSpec spec : specs) {
       try {
         access
-            .read(spec.table(), database -> newestStamp(database, spec, clock))
+            .read(spec.table(), database -> newestCursorValue(database, spec, clock))
             .ifPresent(value -> newest.put(spec.table().label(), value));
       } catch (TidemarkException e) {
-        if (e.failure().kind() == Failure.Kind.PASSING) {
+        if (e.failure().kind() == Failure.Kind.TRANSIENT) {
           throw e;
         }
         // A table that was dropped or altered meanwhile gets its true message in the next pass.
@@ -169,18 +169,18 @@ final class JdbcSession implements SourceSession {
     return newest;
   }
 
-  private Optional<Long> newestStamp(Database database, TableSpec spec, long clock) {
-    Stamp stamp = requireNonNull(spec.stamp());
+  private Optional<Long> newestCursorValue(Database database, TableSpec spec, long clock) {
+    Cursor cursor = requireNonNull(spec.cursor());
     JdbcDialect.Getter getter =
-        JdbcReader.getter(dialect, spec.table().column(stamp.column()), stamp.readAs());
+        JdbcReader.getter(dialect, spec.table().column(cursor.column()), cursor.readAs());
     return database
         .queryOne(
             new TableSql(dialect, spec, settings.tables())
-                .newestStamp(spec.table().parts().get(0), clock, stamp.readAs()),
+                .newestCursorValue(spec.table().parts().get(0), clock, cursor.readAs()),
             row -> Optional.ofNullable(getter.get(row, 1)))
         .map(
             largest ->
-                JavaValues.toStored(largest, stamp.readAs()) instanceof Number value
+                JavaValues.toStored(largest, cursor.readAs()) instanceof Number value
                     ? Long.valueOf(value.longValue())
                     : null);
   }
@@ -191,7 +191,7 @@ final class JdbcSession implements SourceSession {
     if (open == null) {
       throw new TidemarkException(
           new Failure(
-              Failure.Kind.PASSING, "The server's open transactions can no longer be seen."));
+              Failure.Kind.TRANSIENT, "The server's open transactions can no longer be seen."));
     }
     return open;
   }

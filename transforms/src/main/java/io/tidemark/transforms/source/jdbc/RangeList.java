@@ -54,7 +54,7 @@ public final class RangeList {
           "It has more rows than --maxRowsPerPartition, and no key to cut them by. Give"
               + " --primaryKeys, or leave the ceiling out.");
     }
-    add(part, Range.Cut.WHOLE, null, filter, rows, bytes);
+    add(part, Range.Kind.WHOLE, null, filter, rows, bytes);
   }
 
   /**
@@ -63,7 +63,7 @@ public final class RangeList {
    */
   public void addBetween(
       int part,
-      Range.Cut cut,
+      Range.Kind kind,
       List<SourceColumn> order,
       @Nullable String filter,
       List<List<String>> found,
@@ -74,7 +74,7 @@ public final class RangeList {
     List<String> nullable =
         used.stream().filter(column -> !column.notNull()).map(SourceColumn::sql).toList();
     if (bounds.isEmpty() && nullable.isEmpty()) {
-      add(part, Range.Cut.WHOLE, null, filter, rows, bytes);
+      add(part, Range.Kind.WHOLE, null, filter, rows, bytes);
       return;
     }
     int count = bounds.size() + 1;
@@ -87,20 +87,20 @@ public final class RangeList {
               i == bounds.size() ? null : bounds.get(i));
       add(
           part,
-          cut,
+          kind,
           Conditions.and(between, nullable.isEmpty() ? null : Conditions.notNull(nullable)),
           filter,
           rows / count,
           bytes / count);
     }
     if (!nullable.isEmpty()) {
-      add(part, cut, dialect.anyIsNull(nullable), filter, 0, 0);
+      add(part, kind, dialect.anyIsNull(nullable), filter, 0, 0);
     }
   }
 
   private void add(
       int part,
-      Range.Cut cut,
+      Range.Kind kind,
       @Nullable String bounds,
       @Nullable String filter,
       long rows,
@@ -112,6 +112,6 @@ public final class RangeList {
     }
     ranges.add(
         new Range(
-            tableIndex, ranges.size(), part, cut, bounds, filter, rows, bytes, 0, null, null));
+            tableIndex, ranges.size(), part, kind, bounds, filter, rows, bytes, 0, null, null));
   }
 }

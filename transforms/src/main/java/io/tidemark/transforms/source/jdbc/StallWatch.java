@@ -22,7 +22,7 @@ import java.util.function.BooleanSupplier;
 final class StallWatch implements AutoCloseable {
   static final Failure STALLED =
       new Failure(
-          Failure.Kind.PASSING,
+          Failure.Kind.TRANSIENT,
           "The connection to the database stalled: nothing arrived, and the server has dropped the"
               + " session or cannot be reached. Check the network, or raise --stallTimeout.");
 

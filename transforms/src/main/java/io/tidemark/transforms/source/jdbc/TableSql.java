@@ -9,9 +9,9 @@ import io.tidemark.transforms.incremental.Filter;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.schema.ColumnType;
+import io.tidemark.transforms.schema.Cursor;
 import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.schema.SourceTable;
-import io.tidemark.transforms.schema.Stamp;
 import io.tidemark.transforms.schema.TableSpec;
 import java.util.ArrayList;
 import java.util.List;
@@ -68,17 +68,17 @@ public final class TableSql {
     if (!whole.isEmpty() && (whole.equals(part.members()) || part.storage() == null)) {
       return null;
     }
-    List<String> tests = stampTests(filter);
+    List<String> tests = cursorTests(filter);
     tests.addAll(dialect.guardTests(spec.table(), filter, whole));
     return Conditions.or(tests);
   }
 
-  public List<String> stampTests(Filter filter) {
+  public List<String> cursorTests(Filter filter) {
     List<String> tests = new ArrayList<>();
-    if (spec.stamp() != null && filter.from() != null) {
-      tests.add(stampIs(filter.inclusive() ? ">=" : ">", filter.from()));
+    if (spec.cursor() != null && filter.from() != null) {
+      tests.add(cursorIs(filter.inclusive() ? ">=" : ">", filter.from()));
       if (filter.inclusive()) {
-        Optional.ofNullable(dialect.isMissing(stampColumn())).ifPresent(tests::add);
+        Optional.ofNullable(dialect.isMissing(cursorColumn())).ifPresent(tests::add);
       }
     }
     return tests;
@@ -89,25 +89,27 @@ public final class TableSql {
   }
 
   /** Returns the query for a part's largest stamp that is surely not in the future. */
-  public String newestStamp(SourceTable.Part part, long clock, ColumnType readAs) {
-    Stamp stamp = requireNonNull(spec.stamp());
-    SourceColumn column = stampColumn();
+  public String newestCursorValue(SourceTable.Part part, long clock, ColumnType readAs) {
+    Cursor cursor = requireNonNull(spec.cursor());
+    SourceColumn column = cursorColumn();
     return "SELECT "
         + dialect.select(column.as("MAX(" + column.sql() + ")"), readAs)
         + from(
-            part, "", stamp.type().isTemporal() ? stampIs("<=", stamp.surelyPresent(clock)) : null);
+            part,
+            "",
+            cursor.type().isTemporal() ? cursorIs("<=", cursor.surelyPresent(clock)) : null);
   }
 
-  private String stampIs(String operator, long value) {
-    Stamp stamp = requireNonNull(spec.stamp());
+  private String cursorIs(String operator, long value) {
+    Cursor cursor = requireNonNull(spec.cursor());
     Object plain =
-        !stamp.type().isTemporal()
+        !cursor.type().isTemporal()
             ? Long.valueOf(value)
-            : stamp.fine() ? Stamp.instantOfTicks(value) : JavaValues.of(value, stamp.type());
-    return stampColumn().sql() + " " + operator + " " + dialect.constant(stampColumn(), plain);
+            : cursor.fine() ? Cursor.instantOfTicks(value) : JavaValues.of(value, cursor.type());
+    return cursorColumn().sql() + " " + operator + " " + dialect.constant(cursorColumn(), plain);
   }
 
-  private SourceColumn stampColumn() {
-    return spec.table().column(requireNonNull(spec.stamp()).column());
+  private SourceColumn cursorColumn() {
+    return spec.table().column(requireNonNull(spec.cursor()).column());
   }
 }

@@ -113,7 +113,7 @@ public final class UserQuery {
       }
     }
     if (query.splitBy() != null) {
-      KeyCutter.splitColumn(columns, query.splitBy());
+      KeySplitter.splitColumn(columns, query.splitBy());
     }
     // The rows are numbered outside the query, so that a range can be found by its key.
     SqlText read = sql;

@@ -98,7 +98,7 @@ public record ExtractorSource(ExtractSettings settings, Login login, Jars jars) 
   public RangeReader reader(String runId, Snapshot snapshot, Throttle throttle) {
     return new RangeReader() {
       @Override
-      public List<Range> cut(int tableIndex, TablePlan table) {
+      public List<Range> split(int tableIndex, TablePlan table) {
         return List.of(Range.whole(tableIndex, 0, null));
       }
 

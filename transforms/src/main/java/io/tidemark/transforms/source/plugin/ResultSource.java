@@ -70,7 +70,7 @@ public record ResultSource(
   public RangeReader reader(String runId, Snapshot snapshot, Throttle throttle) {
     return new RangeReader() {
       @Override
-      public List<Range> cut(int tableIndex, TablePlan table) {
+      public List<Range> split(int tableIndex, TablePlan table) {
         return IntStream.range(0, result.locations().size())
             .mapToObj(file -> Range.whole(tableIndex, file, result.locations().get(file)))
             .toList();

@@ -30,8 +30,8 @@ record TransformedReader(
   }
 
   @Override
-  public List<Range> cut(int tableIndex, TablePlan table) {
-    return plain.cut(tableIndex, withoutDerived(table));
+  public List<Range> split(int tableIndex, TablePlan table) {
+    return plain.split(tableIndex, withoutDerived(table));
   }
 
   @Override

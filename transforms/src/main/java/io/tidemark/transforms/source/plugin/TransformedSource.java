@@ -72,7 +72,7 @@ public record TransformedSource(Source plain, ExtractSettings settings, Jars jar
       public void check(TableSpec spec) {
         Set<String> derived = derived(transform, spec.table()).keySet();
         if (spec.key().stream().anyMatch(derived::contains)
-            || (spec.stamp() != null && derived.contains(spec.stamp().column()))) {
+            || (spec.cursor() != null && derived.contains(spec.cursor().column()))) {
           throw new BadOptionException(
               "A column that --transform derives can be neither a key nor the last-updated"
                   + " column.");
@@ -94,8 +94,8 @@ public record TransformedSource(Source plain, ExtractSettings settings, Jars jar
       }
 
       @Override
-      public Map<String, Long> newestStamps(List<TableSpec> specs) {
-        return session.newestStamps(specs);
+      public Map<String, Long> newestCursorValues(List<TableSpec> specs) {
+        return session.newestCursorValues(specs);
       }
 
       @Override

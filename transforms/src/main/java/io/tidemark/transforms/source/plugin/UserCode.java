@@ -30,7 +30,7 @@ final class UserCode {
               .orElse("");
       throw new TidemarkException(
           (e instanceof IOException || e instanceof UncheckedIOException)
-              ? Failure.Kind.PASSING
+              ? Failure.Kind.TRANSIENT
               : Failure.Kind.PERMANENT,
           "%s failed%s: %s (%s)."
               .formatted(

@@ -12,14 +12,14 @@ final class ArrayDecoder implements Decoder {
   private static final int HEADER_BYTES = 12;
 
   private final Decoder elementDecoder;
-  private final Fields elements = new Fields();
+  private final WireColumn elements = new WireColumn();
 
   ArrayDecoder(Decoder elementDecoder) {
     this.elementDecoder = elementDecoder;
   }
 
   @Override
-  public void fill(Fields fields, ColumnVector vector, Surprises surprises) {
+  public void fill(WireColumn fields, ColumnVector vector, InvalidValueListener listener) {
     ListVector lists = (ListVector) vector;
     elements.data = fields.data;
     elements.size = 0;
@@ -27,24 +27,24 @@ final class ArrayDecoder implements Decoder {
       String problem = lists.nulls[row] ? null : addElements(fields.data, fields.starts[row]);
       if (problem != null) {
         lists.nulls[row] = true;
-        surprises.invalid(row, problem);
+        listener.invalid(row, problem);
       }
       lists.ends[row] = elements.size;
     }
     elementDecoder.decode(
         elements,
         lists.elements,
-        new Surprises() {
+        new InvalidValueListener() {
           private int row;
 
           @Override
           public void infinity() {
-            surprises.infinity();
+            listener.infinity();
           }
 
           @Override
           public boolean rounds() {
-            return surprises.rounds();
+            return listener.rounds();
           }
 
           @Override
@@ -52,21 +52,21 @@ final class ArrayDecoder implements Decoder {
             while (lists.ends[row] <= element) {
               row++;
             }
-            surprises.invalid(row, reason);
+            listener.invalid(row, reason);
           }
         });
   }
 
   /** Returns what keeps the array from being a list, or null once its elements are added. */
   private @Nullable String addElements(byte[] data, int start) {
-    int dimensions = Fields.readInt(data, start);
+    int dimensions = WireColumn.readInt(data, start);
     if (dimensions != 1) {
       return dimensions == 0 ? null : "an array of " + dimensions + " dimensions";
     }
-    if (Fields.readInt(data, start + HEADER_BYTES + Integer.BYTES) != 1) {
+    if (WireColumn.readInt(data, start + HEADER_BYTES + Integer.BYTES) != 1) {
       return "an array whose subscripts do not start at 1";
     }
-    int count = Fields.readInt(data, start + HEADER_BYTES);
+    int count = WireColumn.readInt(data, start + HEADER_BYTES);
     int position = start + HEADER_BYTES + 2 * Integer.BYTES;
     elements.reserve(count);
     for (int i = 0; i < count; i++) {

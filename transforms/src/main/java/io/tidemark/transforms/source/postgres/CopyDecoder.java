@@ -4,20 +4,20 @@ import io.tidemark.options.TableSettings;
 import io.tidemark.transforms.batch.ColumnBatch;
 import io.tidemark.transforms.batch.ColumnVector;
 import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.source.InvalidValuePolicy;
 import io.tidemark.transforms.source.RangeReader;
-import io.tidemark.transforms.source.Substitutions;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.Consumer;
 
 /** Gathers the rows of a binary COPY, one per message, and decodes them a column at a time. */
-final class CopyDecoder implements Decoder.Surprises {
+final class CopyDecoder implements Decoder.InvalidValueListener {
   private static final int HEADER_BYTES = 19;
   private static final int BATCH_BYTES = 1 << 20;
 
-  private final Substitutions substitutions;
+  private final InvalidValuePolicy invalidValues;
   private final Consumer<ColumnBatch> sink;
-  private final Fields column = new Fields();
+  private final WireColumn column = new WireColumn();
   private final int[] positions = new int[ColumnBatch.MAX_ROWS];
   private final List<Decoder> decoders;
   private final List<ColumnVector> vectors;
@@ -33,7 +33,7 @@ final class CopyDecoder implements Decoder.Surprises {
       TableSettings.OnInvalidValue onInvalidValue,
       boolean checksText,
       Consumer<ColumnBatch> sink) {
-    this.substitutions = new Substitutions(table, onInvalidValue);
+    this.invalidValues = new InvalidValuePolicy(table, onInvalidValue);
     this.sink = sink;
     this.decoders =
         table.fields().stream()
@@ -51,7 +51,7 @@ final class CopyDecoder implements Decoder.Surprises {
     int start = header;
     header = 0;
     // The header shares the first message; a field count of -1 is the trailer.
-    if (start == message.length || Fields.readShort(message, start) < 0) {
+    if (start == message.length || WireColumn.readShort(message, start) < 0) {
       return;
     }
     if (used + message.length > buffer.length) {
@@ -69,7 +69,7 @@ final class CopyDecoder implements Decoder.Surprises {
     if (rows > 0) {
       flush();
     }
-    return substitutions.summary();
+    return invalidValues.summary();
   }
 
   private void flush() {
@@ -79,27 +79,27 @@ final class CopyDecoder implements Decoder.Surprises {
       column.next(positions);
       decoders.get(currentField).decode(column, vectors.get(currentField), this);
     }
-    sink.accept(substitutions.checked(new ColumnBatch(vectors, rows)));
+    sink.accept(invalidValues.checked(new ColumnBatch(vectors, rows)));
     rows = 0;
     used = 0;
   }
 
   @Override
   public void infinity() {
-    substitutions.infinity(currentField);
+    invalidValues.infinity(currentField);
   }
 
   @Override
   public boolean rounds() {
-    boolean rounds = substitutions.mayRound(currentField);
+    boolean rounds = invalidValues.mayRound(currentField);
     if (rounds) {
-      substitutions.rounded();
+      invalidValues.rounded();
     }
     return rounds;
   }
 
   @Override
   public void invalid(int position, String reason) {
-    substitutions.invalid(currentField, position, reason);
+    invalidValues.invalid(currentField, position, reason);
   }
 }

@@ -7,7 +7,7 @@ import io.tidemark.transforms.schema.ColumnType;
 /** Turns a column's binary values into a vector, a batch at a time and without creating objects. */
 interface Decoder {
   /** Hears of values that cannot be taken as they are. */
-  interface Surprises {
+  interface InvalidValueListener {
     void infinity();
 
     /** Asks whether a number with too many decimal places is to be rounded, and counts it if so. */
@@ -18,16 +18,16 @@ interface Decoder {
   }
 
   /** Fills in the values. The vector's size and NULLs are already set. */
-  void fill(Fields fields, ColumnVector vector, Surprises surprises);
+  void fill(WireColumn fields, ColumnVector vector, InvalidValueListener listener);
 
-  default void decode(Fields fields, ColumnVector vector, Surprises surprises) {
+  default void decode(WireColumn fields, ColumnVector vector, InvalidValueListener listener) {
     vector.resize(fields.size);
     boolean[] nulls = vector.nulls;
     int[] lengths = fields.lengths;
     for (int i = 0; i < fields.size; i++) {
       nulls[i] = lengths[i] < 0;
     }
-    fill(fields, vector, surprises);
+    fill(fields, vector, listener);
   }
 
   /**
@@ -40,9 +40,9 @@ interface Decoder {
       return new ArrayDecoder(of(wireType, type.element(), checksText));
     } else if (checksText && type.kind() == ColumnType.Kind.TEXT) {
       Decoder plain = of(wireType, type, false);
-      return (fields, vector, surprises) -> {
-        plain.fill(fields, vector, surprises);
-        ScalarDecoders.dropMalformedText((BytesVector) vector, surprises);
+      return (fields, vector, listener) -> {
+        plain.fill(fields, vector, listener);
+        ScalarDecoders.dropMalformedText((BytesVector) vector, listener);
       };
     }
     return switch (wireType) {
@@ -53,9 +53,9 @@ interface Decoder {
       case "date" -> ScalarDecoders::dates;
       case "timestamp", "timestamptz" -> ScalarDecoders::timestamps;
       case "uuid" -> ScalarDecoders::uuids;
-      case "jsonb" -> (fields, vector, surprises) -> ScalarDecoders.slices(fields, vector, 1);
+      case "jsonb" -> (fields, vector, listener) -> ScalarDecoders.slices(fields, vector, 1);
       case "numeric" -> new NumericDecoder(type);
-      default -> (fields, vector, surprises) -> ScalarDecoders.slices(fields, vector, 0);
+      default -> (fields, vector, listener) -> ScalarDecoders.slices(fields, vector, 0);
     };
   }
 }

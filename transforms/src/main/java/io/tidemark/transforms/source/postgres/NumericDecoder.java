@@ -51,16 +51,16 @@ final class NumericDecoder implements Decoder {
   }
 
   @Override
-  public void fill(Fields fields, ColumnVector vector, Surprises surprises) {
+  public void fill(WireColumn fields, ColumnVector vector, InvalidValueListener listener) {
     if (vector instanceof BytesVector bytes) {
       bytes.allocate(BytesVector.DECIMAL_BYTES);
     }
     for (int i = 0; i < fields.size; i++) {
       if (!vector.nulls[i]) {
-        String problem = decodeOne(fields.data, fields.starts[i], vector, i, surprises);
+        String problem = decodeOne(fields.data, fields.starts[i], vector, i, listener);
         if (problem != null) {
           vector.nulls[i] = true;
-          surprises.invalid(i, problem);
+          listener.invalid(i, problem);
         }
       }
     }
@@ -68,8 +68,8 @@ final class NumericDecoder implements Decoder {
 
   /** Returns what is wrong with the value, or null once it is stored. */
   private @Nullable String decodeOne(
-      byte[] data, int start, ColumnVector vector, int position, Surprises surprises) {
-    long header = Fields.readLong(data, start);
+      byte[] data, int start, ColumnVector vector, int position, InvalidValueListener listener) {
+    long header = WireColumn.readLong(data, start);
     int sign = (int) (header >>> 16) & 0xFFFF;
     if (sign > NEGATIVE) {
       return sign == NAN ? "NaN" : "an infinity";
@@ -77,7 +77,7 @@ final class NumericDecoder implements Decoder {
     int groups = (int) (header >>> 48);
     int weight = (short) (header >>> 32);
     String problem = readMagnitude(data, start + HEADER_BYTES, groups, weight);
-    if (TOO_PRECISE.equals(problem) && surprises.rounds()) {
+    if (TOO_PRECISE.equals(problem) && listener.rounds()) {
       problem = readRounded(data, start + HEADER_BYTES, groups, weight);
     }
     if (problem != null) {
@@ -91,9 +91,9 @@ final class NumericDecoder implements Decoder {
       longs.values[position] = negative ? -low : low;
     } else {
       BytesVector bytes = (BytesVector) vector;
-      Fields.writeLong(
+      WireColumn.writeLong(
           bytes.data, bytes.starts[position], negative ? ~high + (low == 0 ? 1 : 0) : high);
-      Fields.writeLong(bytes.data, bytes.starts[position] + Long.BYTES, negative ? -low : low);
+      WireColumn.writeLong(bytes.data, bytes.starts[position] + Long.BYTES, negative ? -low : low);
     }
     return null;
   }
@@ -106,12 +106,12 @@ final class NumericDecoder implements Decoder {
     }
     int roomInFirst = integerDigits - weight * GROUP_DIGITS;
     if (roomInFirst < GROUP_DIGITS
-        && (roomInFirst <= 0 || Fields.readShort(data, start) >= POWERS_OF_TEN[roomInFirst])) {
+        && (roomInFirst <= 0 || WireColumn.readShort(data, start) >= POWERS_OF_TEN[roomInFirst])) {
       return TOO_LARGE;
     }
     // The power of ten that the last group counts, once the value is scaled.
     int shift = (weight - groups + 1) * GROUP_DIGITS + scale;
-    int last = Fields.readShort(data, start + 2 * (groups - 1));
+    int last = WireColumn.readShort(data, start + 2 * (groups - 1));
     int lastDigits = GROUP_DIGITS;
     if (shift < 0) {
       int kept = shift > -GROUP_DIGITS ? last / (int) POWERS_OF_TEN[-shift] : 0;
@@ -122,7 +122,7 @@ final class NumericDecoder implements Decoder {
       lastDigits += shift;
     }
     for (int group = 0; group < groups - 1; group++) {
-      multiplyAdd(GROUP, Fields.readShort(data, start + 2 * group));
+      multiplyAdd(GROUP, WireColumn.readShort(data, start + 2 * group));
     }
     multiplyAdd(POWERS_OF_TEN[lastDigits], last);
     for (; shift > 0; shift -= ColumnType.LONG_PRECISION) {
@@ -140,7 +140,7 @@ final class NumericDecoder implements Decoder {
       digits =
           digits
               .multiply(BigInteger.valueOf(GROUP))
-              .add(BigInteger.valueOf(Fields.readShort(data, start + 2 * group)));
+              .add(BigInteger.valueOf(WireColumn.readShort(data, start + 2 * group)));
     }
     BigDecimal rounded =
         new BigDecimal(digits, (used - weight - 1) * GROUP_DIGITS)

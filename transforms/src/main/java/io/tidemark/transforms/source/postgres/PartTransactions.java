@@ -80,7 +80,7 @@ final class PartTransactions implements AutoCloseable {
     } catch (TidemarkException e) {
       // A template launch has no launcher to make another pass, so it waits for the lock here.
       throw (PostgresConnection.isLockTimeout(e) && !settings.launch().waits())
-          ? new TidemarkException(Failure.Kind.PASSING, e.failure().message(), e)
+          ? new TidemarkException(Failure.Kind.TRANSIENT, e.failure().message(), e)
           : e;
     } finally {
       if (!reusable) {
@@ -108,7 +108,7 @@ final class PartTransactions implements AutoCloseable {
                 row -> row.getBoolean(1))) {
       throw new TidemarkException(
           new Failure(
-              Failure.Kind.PASSING,
+              Failure.Kind.TRANSIENT,
               "A connection reached a replica that is behind the one where the run began. Point"
                   + " --jdbcUrl at one server."));
     }

@@ -133,13 +133,13 @@ enum PostgresDialect implements Dialect {
                           + " rows that this role sees."
                       : ". GRANT SELECT on it, and USAGE on its schema, to this role."));
       case "08001" ->
-          passing(
+          transientError(
               "Cannot reach the database: "
                   + cause
                   + ". Check the host and port in --jdbcUrl, and that the server is running.");
-      case TOO_MANY_CONNECTIONS -> passing(cause + ". Lower --maxConnections.");
+      case TOO_MANY_CONNECTIONS -> transientError(cause + ". Lower --maxConnections.");
       case "40001", "40P01" ->
-          passing(
+          transientError(
               cause
                   + (cause.contains("conflict with recovery")
                       ? ". On this standby, turn hot_standby_feedback on or raise"
@@ -150,12 +150,12 @@ enum PostgresDialect implements Dialect {
               Failure.Kind.CONTESTED,
               "Another session holds an exclusive lock on it, or waits for one. Run again when that"
                   + " has ended, or wait longer with --retryCount and --retryInterval.");
-      case "57P01" -> passing("The server ended the connection." + GIVES_WAY);
-      case "25P03" -> passing(cause + ". If the run was only slow, raise --stallTimeout.");
-      case "25P04", "57014", "57P02", "57P03", "57P05", "72000" -> passing(cause + ".");
+      case "57P01" -> transientError("The server ended the connection." + GIVES_WAY);
+      case "25P03" -> transientError(cause + ". If the run was only slow, raise --stallTimeout.");
+      case "25P04", "57014", "57P02", "57P03", "57P05", "72000" -> transientError(cause + ".");
       default ->
           state.startsWith("08")
-              ? passing(
+              ? transientError(
                   "The connection to the database was lost: "
                       + cause
                       + "."
@@ -185,7 +185,7 @@ enum PostgresDialect implements Dialect {
     return new Failure(Failure.Kind.PERMANENT, message);
   }
 
-  private static Failure passing(String message) {
-    return new Failure(Failure.Kind.PASSING, message);
+  private static Failure transientError(String message) {
+    return new Failure(Failure.Kind.TRANSIENT, message);
   }
 }

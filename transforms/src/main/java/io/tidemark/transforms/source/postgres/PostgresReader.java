@@ -14,7 +14,7 @@ import io.tidemark.transforms.source.RangeReader;
 import io.tidemark.transforms.source.Throttle;
 import io.tidemark.transforms.source.jdbc.Conditions;
 import io.tidemark.transforms.source.jdbc.Database;
-import io.tidemark.transforms.source.jdbc.KeyCensus;
+import io.tidemark.transforms.source.jdbc.KeyChecksums;
 import io.tidemark.transforms.source.jdbc.TableSql;
 import java.util.ArrayList;
 import java.util.List;
@@ -42,10 +42,11 @@ final class PostgresReader implements RangeReader {
   }
 
   @Override
-  public List<Range> cut(int tableIndex, TablePlan table) {
+  public List<Range> split(int tableIndex, TablePlan table) {
     // Cutting comes first in a run.
-    return new RangeCutter(transactions, transactions.connectFirst(), tableIndex, table, settings)
-        .cut();
+    return new PostgresSplitter(
+            transactions, transactions.connectFirst(), tableIndex, table, settings)
+        .split();
   }
 
   @Override
@@ -55,8 +56,8 @@ final class PostgresReader implements RangeReader {
   }
 
   @Override
-  public Census census(TablePlan table) {
-    return new KeyCensus(POSTGRES, table, settings.tables()) {
+  public KeyQueries keyQueries(TablePlan table) {
+    return new KeyChecksums(POSTGRES, table, settings.tables()) {
       @Override
       protected <T> T connected(SourceTable.Part part, Function<Database, T> work) {
         // The planner cannot know how few buckets there are, and would sort every row.
@@ -141,7 +142,7 @@ final class PostgresReader implements RangeReader {
     SourceTable.Query query = table.spec().table().query();
     // The planner would scan the whole table for each wide range.
     boolean avoidsScan =
-        range.cut() != Range.Cut.WHOLE && (query == null || !query.key().isEmpty());
+        range.kind() != Range.Kind.WHOLE && (query == null || !query.key().isEmpty());
     boolean unchecked = transactions.connected().holdsUncheckedText();
     CopyDecoder decoder =
         new CopyDecoder(table, settings.tables().onInvalidValue(), unchecked, sink);

@@ -11,8 +11,8 @@ import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.incremental.OpenTransactions;
 import io.tidemark.transforms.incremental.Snapshot;
 import io.tidemark.transforms.schema.ColumnType;
+import io.tidemark.transforms.schema.Cursor;
 import io.tidemark.transforms.schema.SourceTable;
-import io.tidemark.transforms.schema.Stamp;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.source.Source;
 import io.tidemark.transforms.source.SourceSession;
@@ -132,7 +132,7 @@ final class PostgresSession implements SourceSession {
     List<String> denied =
         Stream.concat(
                 spec.columns().keySet().stream(),
-                Stream.ofNullable(spec.stamp()).map(Stamp::column))
+                Stream.ofNullable(spec.cursor()).map(Cursor::column))
             .distinct()
             .filter(name -> !table.column(name).readable())
             .toList();
@@ -193,7 +193,7 @@ final class PostgresSession implements SourceSession {
   }
 
   @Override
-  public Map<String, Long> newestStamps(List<TableSpec> specs) {
+  public Map<String, Long> newestCursorValues(List<TableSpec> specs) {
     // It may scan a whole view.
     Source.Watch watching = settings.load().maxConnections() == 1 ? () -> {} : source.watch(runId);
     try (watching) {
@@ -202,8 +202,8 @@ final class PostgresSession implements SourceSession {
       for (TableSpec spec : specs) {
         try {
           connection
-              .inTransaction(() -> newestStamp(spec, clock))
-              .ifPresent(stamp -> newest.put(spec.table().label(), stamp));
+              .inTransaction(() -> newestCursorValue(spec, clock))
+              .ifPresent(cursor -> newest.put(spec.table().label(), cursor));
         } catch (TidemarkException e) {
           // With no stamp the table is read in full, and that read reports what is wrong with it.
           reconnectIfEnded();
@@ -213,10 +213,10 @@ final class PostgresSession implements SourceSession {
     }
   }
 
-  private Optional<Long> newestStamp(TableSpec spec, long clock) {
+  private Optional<Long> newestCursorValue(TableSpec spec, long clock) {
     TableSql sql = new TableSql(POSTGRES, spec, settings.tables());
     return spec.table().parts().stream()
-        .map(part -> sql.newestStamp(part, clock, ColumnType.of(ColumnType.Kind.TEXT)))
+        .map(part -> sql.newestCursorValue(part, clock, ColumnType.of(ColumnType.Kind.TEXT)))
         .flatMap(
             query ->
                 connection
@@ -226,7 +226,7 @@ final class PostgresSession implements SourceSession {
                     .stream())
         // Neither -infinity nor a year before 1 can be a bound.
         .filter(text -> !text.matches("-infinity|.*BC"))
-        .map(requireNonNull(spec.stamp())::parse)
+        .map(requireNonNull(spec.cursor())::parse)
         .max(Long::compare);
   }
 

@@ -21,64 +21,69 @@ final class ScalarDecoders {
 
   private ScalarDecoders() {}
 
-  static void oneByte(Fields fields, ColumnVector vector, Decoder.Surprises surprises) {
+  static void oneByte(
+      WireColumn fields, ColumnVector vector, Decoder.InvalidValueListener listener) {
     long[] values = ((LongVector) vector).values;
     for (int i = 0; i < fields.size; i++) {
       values[i] = vector.nulls[i] ? 0 : fields.data[fields.starts[i]];
     }
   }
 
-  static void twoBytes(Fields fields, ColumnVector vector, Decoder.Surprises surprises) {
+  static void twoBytes(
+      WireColumn fields, ColumnVector vector, Decoder.InvalidValueListener listener) {
     long[] values = ((LongVector) vector).values;
     for (int i = 0; i < fields.size; i++) {
-      values[i] = vector.nulls[i] ? 0 : Fields.readShort(fields.data, fields.starts[i]);
+      values[i] = vector.nulls[i] ? 0 : WireColumn.readShort(fields.data, fields.starts[i]);
     }
   }
 
-  static void fourBytes(Fields fields, ColumnVector vector, Decoder.Surprises surprises) {
+  static void fourBytes(
+      WireColumn fields, ColumnVector vector, Decoder.InvalidValueListener listener) {
     long[] values = ((LongVector) vector).values;
     for (int i = 0; i < fields.size; i++) {
-      values[i] = vector.nulls[i] ? 0 : Fields.readInt(fields.data, fields.starts[i]);
+      values[i] = vector.nulls[i] ? 0 : WireColumn.readInt(fields.data, fields.starts[i]);
     }
   }
 
-  static void eightBytes(Fields fields, ColumnVector vector, Decoder.Surprises surprises) {
+  static void eightBytes(
+      WireColumn fields, ColumnVector vector, Decoder.InvalidValueListener listener) {
     long[] values = ((LongVector) vector).values;
     for (int i = 0; i < fields.size; i++) {
-      values[i] = vector.nulls[i] ? 0 : Fields.readLong(fields.data, fields.starts[i]);
+      values[i] = vector.nulls[i] ? 0 : WireColumn.readLong(fields.data, fields.starts[i]);
     }
   }
 
-  static void dates(Fields fields, ColumnVector vector, Decoder.Surprises surprises) {
-    fourBytes(fields, vector, surprises);
+  static void dates(WireColumn fields, ColumnVector vector, Decoder.InvalidValueListener listener) {
+    fourBytes(fields, vector, listener);
     long[] values = ((LongVector) vector).values;
     for (int i = 0; i < fields.size; i++) {
       if (values[i] == Integer.MAX_VALUE || values[i] == Integer.MIN_VALUE) {
         values[i] = values[i] > 0 ? EpochTime.LAST_DAY : EpochTime.FIRST_DAY;
-        surprises.infinity();
+        listener.infinity();
       } else {
         values[i] += EPOCH_DAYS;
       }
     }
   }
 
-  static void timestamps(Fields fields, ColumnVector vector, Decoder.Surprises surprises) {
-    eightBytes(fields, vector, surprises);
+  static void timestamps(
+      WireColumn fields, ColumnVector vector, Decoder.InvalidValueListener listener) {
+    eightBytes(fields, vector, listener);
     long[] values = ((LongVector) vector).values;
     for (int i = 0; i < fields.size; i++) {
       if (values[i] == Long.MAX_VALUE || values[i] == Long.MIN_VALUE) {
         values[i] = values[i] > 0 ? EpochTime.LAST_MICRO : EpochTime.FIRST_MICRO;
-        surprises.infinity();
+        listener.infinity();
       } else if (values[i] >= Long.MAX_VALUE - EPOCH_MICROS) {
         vector.nulls[i] = true;
-        surprises.invalid(i, "a time after the year 294247");
+        listener.invalid(i, "a time after the year 294247");
       } else {
         values[i] += EPOCH_MICROS;
       }
     }
   }
 
-  static void uuids(Fields fields, ColumnVector vector, Decoder.Surprises surprises) {
+  static void uuids(WireColumn fields, ColumnVector vector, Decoder.InvalidValueListener listener) {
     BytesVector texts = (BytesVector) vector;
     texts.allocate(UUID_CHARACTERS);
     for (int i = 0; i < fields.size; i++) {
@@ -100,7 +105,7 @@ final class ScalarDecoders {
   }
 
   /** Points at the values where they lie, less a version byte if they have one. */
-  static void slices(Fields fields, ColumnVector vector, int skipped) {
+  static void slices(WireColumn fields, ColumnVector vector, int skipped) {
     BytesVector slices = (BytesVector) vector;
     slices.data = fields.data;
     for (int i = 0; i < fields.size; i++) {
@@ -109,11 +114,11 @@ final class ScalarDecoders {
     }
   }
 
-  static void dropMalformedText(BytesVector texts, Decoder.Surprises surprises) {
+  static void dropMalformedText(BytesVector texts, Decoder.InvalidValueListener listener) {
     for (int i = 0; i < texts.size; i++) {
       if (!texts.nulls[i] && !Utf8.isWellFormed(texts.data, texts.starts[i], texts.lengths[i])) {
         texts.nulls[i] = true;
-        surprises.invalid(i, "bytes that are not UTF-8");
+        listener.invalid(i, "bytes that are not UTF-8");
       }
     }
   }

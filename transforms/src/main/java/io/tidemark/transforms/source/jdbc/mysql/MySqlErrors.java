@@ -35,7 +35,7 @@ final class MySqlErrors {
       return Failure.Kind.CONTESTED;
     }
     return (ENDED.contains(code) || CONNECTION_LIMITS.contains(code))
-        ? Failure.Kind.PASSING
+        ? Failure.Kind.TRANSIENT
         : Failure.Kind.PERMANENT;
   }
 

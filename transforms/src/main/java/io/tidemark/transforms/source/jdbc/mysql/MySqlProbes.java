@@ -185,7 +185,7 @@ final class MySqlProbes {
     if (holdsSnapshot && errorOf("ROLLBACK TO SAVEPOINT unlocked") != 0) {
       throw new TidemarkException(
           new Failure(
-              Failure.Kind.PASSING,
+              Failure.Kind.TRANSIENT,
               "The server has ended the transaction that watched the run's tables."));
     }
     return error;
@@ -197,7 +197,7 @@ final class MySqlProbes {
       database.execute(statement);
       return 0;
     } catch (TidemarkException e) {
-      if (e.failure().kind() == Failure.Kind.PASSING) {
+      if (e.failure().kind() == Failure.Kind.TRANSIENT) {
         throw e;
       }
       return MySqlErrors.codeOf(e);

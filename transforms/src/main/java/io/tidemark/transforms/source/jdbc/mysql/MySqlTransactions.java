@@ -82,7 +82,7 @@ final class MySqlTransactions {
     }
     throw new TidemarkException(
         new Failure(
-            Failure.Kind.PASSING,
+            Failure.Kind.TRANSIENT,
             "Another client reads information_schema.innodb_trx so often that the server never"
                 + " refreshes it."));
   }

@@ -147,7 +147,7 @@ final class MySqlWatch implements TableWatch {
       database.execute("KILL CONNECTION " + id);
     } catch (TidemarkException e) {
       // It may have ended by itself.
-      if (e.failure().kind() == Failure.Kind.PASSING) {
+      if (e.failure().kind() == Failure.Kind.TRANSIENT) {
         throw e;
       }
     }

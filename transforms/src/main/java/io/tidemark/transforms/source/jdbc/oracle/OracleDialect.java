@@ -118,6 +118,6 @@ public final class OracleDialect implements JdbcDialect {
     if (CONTESTED.contains(errorCode)) {
       return Failure.Kind.CONTESTED;
     }
-    return errorCode == SNAPSHOT_TOO_OLD ? Failure.Kind.PASSING : Failure.Kind.PERMANENT;
+    return errorCode == SNAPSHOT_TOO_OLD ? Failure.Kind.TRANSIENT : Failure.Kind.PERMANENT;
   }
 }

@@ -31,7 +31,7 @@ public final class SqlServerDialect implements JdbcDialect {
       DateTimeFormatter.ISO_LOCAL_DATE_TIME.withZone(ZoneOffset.UTC);
 
   /** Azure's database is moving, busy or at a limit. */
-  private static final Set<Integer> PASSING =
+  private static final Set<Integer> TRANSIENT =
       Set.of(4221, 10928, 10929, 40197, 40501, 40613, 49918, 49919, 49920);
 
   /** A lock was waited for too long, or the table was altered under a snapshot. */
@@ -162,6 +162,6 @@ public final class SqlServerDialect implements JdbcDialect {
     if (CONTESTED.contains(errorCode)) {
       return Failure.Kind.CONTESTED;
     }
-    return PASSING.contains(errorCode) ? Failure.Kind.PASSING : Failure.Kind.PERMANENT;
+    return TRANSIENT.contains(errorCode) ? Failure.Kind.TRANSIENT : Failure.Kind.PERMANENT;
   }
 }

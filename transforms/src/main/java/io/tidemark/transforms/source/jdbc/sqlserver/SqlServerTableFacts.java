@@ -67,7 +67,7 @@ FROM sys.objects o WHERE o.schema_id = SCHEMA_ID(?) AND o.name = ?\
                             List.of(ROWVERSION, "timestamp"), column.baseType(), column.type())
                         : column)
             .toList();
-    versions.forEach(version -> requireNotStamp(table, version, settings));
+    versions.forEach(version -> requireNotCursor(table, version, settings));
     return new Traits(
         columns,
         names(database, table, "sys.indexes c", "c.is_primary_key = 1 AND c.is_disabled = 1")
@@ -91,7 +91,8 @@ FROM sys.objects o WHERE o.schema_id = SCHEMA_ID(?) AND o.name = ?\
         && SqlServerServerFacts.hasSoundVersions(database);
   }
 
-  private static void requireNotStamp(SourceTable table, String version, ExtractSettings settings) {
+  private static void requireNotCursor(
+      SourceTable table, String version, ExtractSettings settings) {
     if (table.named()
         && settings.changes().lastUpdatedColumns().stream()
             .anyMatch(

@@ -6,9 +6,9 @@ import io.tidemark.options.WriteMode;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.TargetPlan;
+import io.tidemark.transforms.schema.Cursor;
 import io.tidemark.transforms.schema.Drift;
 import io.tidemark.transforms.schema.NumberExtent;
-import io.tidemark.transforms.schema.Stamp;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.sink.SourceState;
 import io.tidemark.transforms.sink.Target;
@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Checks that a run's tables may be written to what a target already holds, and finds the schema.
  */
-final class TargetFit {
+final class Preflight {
   private final ExtractSettings settings;
   private final boolean onlyCompares;
   private final SourceSession session;
@@ -38,7 +38,7 @@ final class TargetFit {
   private final boolean shared;
 
   /** Reads the target's state. */
-  TargetFit(
+  Preflight(
       ExtractSettings settings,
       Purpose purpose,
       SourceSession session,
@@ -81,13 +81,13 @@ final class TargetFit {
                 specs.stream().noneMatch(other -> other.table().label().equals(stored.getKey())))
         .filter(
             stored ->
-                stored.getValue().change().basis().isOf(session.databaseId(), spec.table())
+                stored.getValue().change().fingerprint().isOf(session.databaseId(), spec.table())
                     || (takesOver && !session.hasTable(stored.getKey())))
         .map(Map.Entry::getKey)
         .findFirst();
   }
 
-  SourceFit fit(TableSpec spec) {
+  ColumnChanges fit(TableSpec spec) {
     SourceState stored = state.sources().get(spec.table().label());
     if (onlyCompares && stored == null) {
       throw new TidemarkException(
@@ -99,8 +99,8 @@ final class TargetFit {
     } else {
       requireSamePurpose(spec, stored);
     }
-    SourceFit fit =
-        new SourceFit(
+    ColumnChanges fit =
+        new ColumnChanges(
             settings.changes(), spec, stored, state.schema(), session.databaseId(), shared);
 
     String storedLabel =
@@ -124,7 +124,7 @@ final class TargetFit {
     return fit;
   }
 
-  TargetPlan plan(List<SourceFit> fits, Map<String, Map<String, NumberExtent>> extents) {
+  TargetPlan plan(List<ColumnChanges> fits, Map<String, Map<String, NumberExtent>> extents) {
     if (!onlyCompares) {
       requireOwnFiles(fits);
     }
@@ -132,9 +132,9 @@ final class TargetFit {
     types.inferNumbers(extents);
     types.applyOverrides();
     fits.forEach(this::requireEveryRowOfAMirror);
-    SourceFit first = fits.get(0);
+    ColumnChanges first = fits.get(0);
     boolean namesSources = shared || (state.schema() != null && state.schema().namesSources());
-    List<TableSpec> specs = fits.stream().map(SourceFit::spec).toList();
+    List<TableSpec> specs = fits.stream().map(ColumnChanges::spec).toList();
     TargetPlan plan =
         new TargetPlan(
             first.spec().target(),
@@ -154,7 +154,7 @@ final class TargetFit {
     return plan;
   }
 
-  private void requireEveryRowOfAMirror(SourceFit fit) {
+  private void requireEveryRowOfAMirror(ColumnChanges fit) {
     if (fit.spec().mode() == WriteMode.MERGE
         && settings.changes().lastUpdated() != null
         && settings.changes().detectDeletes()
@@ -165,7 +165,7 @@ final class TargetFit {
     }
   }
 
-  private void requireOwnFiles(List<SourceFit> fits) {
+  private void requireOwnFiles(List<ColumnChanges> fits) {
     if (!state.foreign().isEmpty()) {
       throw new TidemarkException(
           "%s holds files that Tidemark did not write, or that were altered, such as %s. Move them away, or choose another --output or --targetNames."
@@ -201,15 +201,15 @@ final class TargetFit {
         .forEach(
             (label, other) -> {
               if (stored == null
-                  && other.change().basis().isOf(session.databaseId(), spec.table())) {
+                  && other.change().fingerprint().isOf(session.databaseId(), spec.table())) {
                 throw new TidemarkException(
                     "%s holds this table under its earlier name, %s, and would hold its rows twice. Write to a new folder."
                         .formatted(target.location(), label));
               }
             });
-    Stamp earlier = stored == null ? null : stored.change().basis().stamp();
+    Cursor earlier = stored == null ? null : stored.change().fingerprint().cursor();
     if (earlier != null
-        && spec.stamp() == null
+        && spec.cursor() == null
         && spec.mode() == WriteMode.APPEND
         && !settings.changes().lastUpdatedColumns().isEmpty()) {
       throw new TidemarkException(

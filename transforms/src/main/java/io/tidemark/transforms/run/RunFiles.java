@@ -5,7 +5,7 @@ import io.tidemark.options.Locations;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.RunPlan;
-import io.tidemark.transforms.plan.RunRecord;
+import io.tidemark.transforms.plan.RunResult;
 import io.tidemark.transforms.sink.Output;
 import io.tidemark.transforms.store.Json;
 import io.tidemark.transforms.store.Store;
@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * The files through which a run's launcher and steps agree. Each is written once, so a step that is
  * repeated goes on from what its first try decided.
  */
-public final class RunNotes {
+public final class RunFiles {
   static final String LAUNCH = "launch.json";
   static final String PLAN = "plan.json";
   static final String RECORD = "record.json";
@@ -35,7 +35,7 @@ public final class RunNotes {
   private final String folder;
   private final String runId;
 
-  RunNotes(Run run) {
+  RunFiles(Run run) {
     this.output = run.output();
     this.store = output.store();
     this.folder = output.runFolder(run.id());
@@ -79,8 +79,8 @@ public final class RunNotes {
   }
 
   /** Returns what the run did, or null if its last step has not run. */
-  public @Nullable RunRecord record() {
-    return read(RECORD, RunRecord.class);
+  public @Nullable RunResult record() {
+    return read(RECORD, RunResult.class);
   }
 
   /** Throws what the first step met, if it failed. */
@@ -94,7 +94,7 @@ public final class RunNotes {
   }
 
   /** Deletes the notes and the staging that is of no more use, once no step can run again. */
-  public void forget(@Nullable RunRecord record) {
+  public void forget(@Nullable RunResult record) {
     try {
       if (record != null) {
         record.spent().forEach((name, expected) -> output.target(name).discard(expected, runId));

@@ -13,12 +13,12 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Columns as BigQuery's API describes them. */
-final class Fields {
+final class BigQuerySchema {
   private static final String REPEATED = "REPEATED";
   private static final int NUMERIC_SCALE = 9;
   private static final int NUMERIC_DIGITS = 29;
 
-  private Fields() {}
+  private BigQuerySchema() {}
 
   static String typeName(ColumnType type) {
     return switch (type.kind()) {

@@ -3,8 +3,8 @@ package io.tidemark.transforms.incremental;
 import static java.util.Objects.requireNonNull;
 
 import io.tidemark.transforms.schema.ColumnType;
+import io.tidemark.transforms.schema.Cursor;
 import io.tidemark.transforms.schema.SourceTable;
-import io.tidemark.transforms.schema.Stamp;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.schema.TableSpec;
 import java.io.Serializable;
@@ -20,12 +20,12 @@ import org.jspecify.annotations.Nullable;
  * @param columns the identity, name and types of each copied column
  * @param facts see {@link SourceTable#facts}. New ones are harmless
  */
-public record Basis(
+public record SourceFingerprint(
     String history,
     @Nullable String serverStart,
     String table,
     List<String> key,
-    @Nullable Stamp stamp,
+    @Nullable Cursor cursor,
     @Nullable String where,
     List<String> columns,
     List<String> facts,
@@ -33,7 +33,7 @@ public record Basis(
     implements Serializable {
 
   /** Describes a table as it is about to be read. */
-  public static Basis of(
+  public static SourceFingerprint of(
       TableSpec spec, TableSchema schema, @Nullable String where, Snapshot snapshot) {
     SourceTable table = spec.table();
     List<String> columns =
@@ -47,12 +47,12 @@ public record Basis(
                             column.baseType(),
                             storedAs(spec, schema, column.name())))
             .toList();
-    return new Basis(
+    return new SourceFingerprint(
         snapshot.history(),
         snapshot.serverStart(),
         table.identity(),
         spec.key(),
-        spec.isCounted() ? Stamp.COUNTER : spec.stamp(),
+        spec.isCounted() ? Cursor.COUNTER : spec.cursor(),
         where,
         columns,
         table.facts(),
@@ -76,7 +76,7 @@ public record Basis(
 
   /** Returns why the stored transaction ids and stamps may belong to other rows, or null. */
   @Nullable String historyBreakFrom(ChangeState stored) {
-    Basis earlier = stored.basis();
+    SourceFingerprint earlier = stored.fingerprint();
     if (!history.equals(earlier.history)) {
       return "the server's history changed (a failover, a restore or another database)";
     } else if (hasRestartedSince(stored)) {
@@ -87,8 +87,8 @@ public record Basis(
 
   /** State that does not name the server's start still says when its guard last scanned. */
   private boolean hasRestartedSince(ChangeState stored) {
-    if (stored.basis().serverStart != null) {
-      return !stored.basis().serverStart.equals(serverStart);
+    if (stored.fingerprint().serverStart != null) {
+      return !stored.fingerprint().serverStart.equals(serverStart);
     }
     return stored.guard() != null
         && serverStart != null
@@ -98,11 +98,11 @@ public record Basis(
 
   /** Returns why the stored state no longer holds, or null if it does. */
   @Nullable String breakFrom(ChangeState stored) {
-    Basis earlier = stored.basis();
+    SourceFingerprint earlier = stored.fingerprint();
     String historyBreak = historyBreakFrom(stored);
     if (historyBreak != null) {
       return historyBreak;
-    } else if (!Objects.equals(stamp, earlier.stamp)) {
+    } else if (!Objects.equals(cursor, earlier.cursor)) {
       return "the last-updated column changed";
     } else if (!columns.equals(earlier.columns)) {
       return "the columns changed";

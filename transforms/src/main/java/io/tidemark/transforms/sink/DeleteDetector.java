@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.tidemark.transforms.engine.DroppedRows;
 import io.tidemark.transforms.engine.FileRows;
 import io.tidemark.transforms.engine.KeyComparison;
-import io.tidemark.transforms.engine.Workbench;
+import io.tidemark.transforms.engine.StagingArea;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.Buckets;
 import io.tidemark.transforms.plan.DataFile;
@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  * Makes a target's keys equal to the source's. It compares summaries, and fetches keys only from
  * the buckets that differ.
  */
-public final class Reconciler {
+public final class DeleteDetector {
   private static final int MAX_BUCKETS = 1 << 16;
   private static final int ROWS_PER_BUCKET = 256;
 
@@ -41,13 +41,14 @@ public final class Reconciler {
    */
   private static final int MAX_SPREAD = 1000;
 
-  private final Workbench bench;
+  private final StagingArea staging;
   private final SourceLookup source;
   private final TablePlan table;
   private final TableSchema schema;
 
-  public Reconciler(Workbench bench, SourceLookup source, TablePlan table, TableSchema schema) {
-    this.bench = bench;
+  public DeleteDetector(
+      StagingArea staging, SourceLookup source, TablePlan table, TableSchema schema) {
+    this.staging = staging;
     this.source = source;
     this.table = table;
     this.schema = schema;
@@ -77,33 +78,33 @@ public final class Reconciler {
       return List.of();
     }
     Buckets buckets = buckets(held, countsSuffice);
-    Map<Long, Buckets.Tally> expected = source.tally(table, buckets);
+    Map<Long, Buckets.Checksum> expected = source.checksums(table, buckets);
     boolean summarized = expected != null;
     if (expected == null) {
       // One bucket that is sure to differ.
       buckets = new Buckets(null, 1, false);
-      expected = Map.of(0L, new Buckets.Tally(-1, BigInteger.ZERO));
+      expected = Map.of(0L, new Buckets.Checksum(-1, BigInteger.ZERO));
     }
-    NavigableSet<Long> differing = differing(expected, held.tally(buckets));
+    NavigableSet<Long> differing = differing(expected, held.checksums(buckets));
     if (differing.isEmpty()) {
       return List.of();
     }
 
     TableSchema keySchema = schema.only(table.spec().key());
     FileRows sourceKeys =
-        FileRows.of(List.of(), bench::locate, schema)
+        FileRows.of(List.of(), staging::locate, schema)
             .narrower(
                 source.fetch(table.keysOnly(schema), keySchema, buckets, differing),
-                bench::locate,
+                staging::locate,
                 keySchema);
-    new KeyComparison(new DroppedRows(bench.engine()), table.spec(), schema)
+    new KeyComparison(new DroppedRows(staging.engine()), table.spec(), schema)
         .requireUnique(sourceKeys);
     if (!corrects) {
       return List.of();
     }
     held.dropAbsent(sourceKeys, buckets, differing);
 
-    long expectedRows = expected.values().stream().mapToLong(Buckets.Tally::rows).sum();
+    long expectedRows = expected.values().stream().mapToLong(Buckets.Checksum::rows).sum();
     List<List<@Nullable String>> lacking =
         (held.count() != expectedRows || !source.isOneInstant(table))
             ? held.lacking(sourceKeys, MAX_LISTED_KEYS)
@@ -116,11 +117,11 @@ public final class Reconciler {
                 : source.fetch(table, schema, lacking);
     if (fetched == null) {
       // A key that came after the summaries is left to the next run.
-      NavigableSet<Long> ids = differing(expected, held.tally(buckets));
+      NavigableSet<Long> ids = differing(expected, held.checksums(buckets));
       fetched = ids.isEmpty() ? List.of() : source.fetch(table, schema, buckets, ids);
     }
     if (!fetched.isEmpty()) {
-      held.add(FileRows.of(fetched, bench::locate, schema));
+      held.add(FileRows.of(fetched, staging::locate, schema));
     }
     if (source.isOneInstant(table) && held.count() != expectedRows) {
       throw new TidemarkException(
@@ -131,7 +132,7 @@ public final class Reconciler {
   }
 
   private static NavigableSet<Long> differing(
-      Map<Long, Buckets.Tally> some, Map<Long, Buckets.Tally> others) {
+      Map<Long, Buckets.Checksum> some, Map<Long, Buckets.Checksum> others) {
     return Stream.concat(some.keySet().stream(), others.keySet().stream())
         .filter(id -> !Objects.equals(some.get(id), others.get(id)))
         .collect(Collectors.toCollection(TreeSet::new));

@@ -4,7 +4,7 @@ import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.store.Store;
 
 /** An engine, and the staging folder in which work on one target happens. */
-public record Workbench(Store store, String staging, SqlEngine engine) {
+public record StagingArea(Store store, String staging, SqlEngine engine) {
 
   /** Returns the path in the store of a file that is staged here. */
   public String path(DataFile file) {

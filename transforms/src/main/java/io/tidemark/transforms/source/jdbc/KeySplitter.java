@@ -29,7 +29,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The bounds query for what has no pages to sample: queries, and the tables of other databases. */
-public final class KeyCutter {
+public final class KeySplitter {
   /** Keys that fill this much of their span are cut evenly, which saves a pass over them. */
   private static final int MAX_SPREAD = 4;
 
@@ -45,7 +45,7 @@ public final class KeyCutter {
   private final RangeList ranges;
   private @Nullable Long counted;
 
-  public KeyCutter(Database database, int tableIndex, TablePlan table, ExtractSettings settings) {
+  public KeySplitter(Database database, int tableIndex, TablePlan table, ExtractSettings settings) {
     this.database = database;
     this.table = table;
     this.sql = new TableSql(database.dialect(), table.spec(), settings.tables());
@@ -62,7 +62,7 @@ public final class KeyCutter {
    * @param estimate about how many rows will be read, or {@link SourceTable.Part#UNKNOWN}
    * @param isIndexed whether a condition on some columns costs only its own rows
    */
-  public List<Range> cut(long estimate, Predicate<List<SourceColumn>> isIndexed) {
+  public List<Range> split(long estimate, Predicate<List<SourceColumn>> isIndexed) {
     Long ceiling = settings.load().maxRowsPerRange();
     Integer wanted = query == null ? null : query.ranges();
     List<SourceColumn> order = order(isIndexed);
@@ -103,7 +103,7 @@ public final class KeyCutter {
               sql.from(part, "", filter, Conditions.notNull(SourceColumn.sqlOf(order))),
               rowsPerRange);
     }
-    ranges.addBetween(0, Range.Cut.KEYS, order, filter, bounds, rows, bytes);
+    ranges.addBetween(0, Range.Kind.KEYS, order, filter, bounds, rows, bytes);
     return showsNumbering() ? numbered(ranges.all()) : ranges.all();
   }
 

@@ -13,12 +13,12 @@ import java.util.concurrent.TimeUnit;
  * @param column its name in the source
  * @param fine whether its values count ticks of 100 ns, because microseconds would lose a digit
  */
-public record Stamp(String column, ColumnType type, boolean fine) implements Serializable {
+public record Cursor(String column, ColumnType type, boolean fine) implements Serializable {
   private static final int TICKS_PER_MICRO = 10;
   private static final int TICK_NANOS = 100;
 
   /** Stands in the stored state for an extractor's counter, which is no column. */
-  public static final Stamp COUNTER = new Stamp("", ColumnType.of(ColumnType.Kind.TEXT), false);
+  public static final Cursor COUNTER = new Cursor("", ColumnType.of(ColumnType.Kind.TEXT), false);
 
   /** No clock on Earth is further behind UTC. */
   private static final long WESTERNMOST_MICROS = 12 * 3_600_000_000L;

@@ -24,7 +24,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Summaries of a table's keys, by which deletes are found without fetching the keys. */
-public abstract class KeyCensus implements RangeReader.Census {
+public abstract class KeyChecksums implements RangeReader.KeyQueries {
   /** More key ranges than this in one query cost more to plan than a scan does. */
   private static final int MAX_SPANS = 1000;
 
@@ -37,7 +37,7 @@ public abstract class KeyCensus implements RangeReader.Census {
   private final String first;
   private final @Nullable String hash;
 
-  protected KeyCensus(Dialect dialect, TablePlan table, TableSettings settings) {
+  protected KeyChecksums(Dialect dialect, TablePlan table, TableSettings settings) {
     this.key = table.spec().key().stream().map(table.spec().table()::column).toList();
     this.sql = new TableSql(dialect, table.spec(), settings);
     this.parts = table.spec().table().parts();
@@ -79,11 +79,11 @@ public abstract class KeyCensus implements RangeReader.Census {
   }
 
   @Override
-  public @Nullable Map<Long, Buckets.Tally> tally(RangeReader.Share share, Buckets buckets) {
+  public @Nullable Map<Long, Buckets.Checksum> checksums(RangeReader.Share share, Buckets buckets) {
     if (hash == null) {
       return null;
     }
-    Map<Long, Buckets.Tally> tallies = new HashMap<>();
+    Map<Long, Buckets.Checksum> checksums = new HashMap<>();
     for (Piece piece : pieces(share)) {
       String from = sql.from(piece.part(), "", piece.bounds());
       String query =
@@ -99,10 +99,12 @@ public abstract class KeyCensus implements RangeReader.Census {
                       row ->
                           Map.entry(
                               row.getLong(1),
-                              new Buckets.Tally(row.getLong(2), new BigInteger(row.getString(3))))))
-          .forEach(entry -> tallies.merge(entry.getKey(), entry.getValue(), Buckets.Tally::plus));
+                              new Buckets.Checksum(
+                                  row.getLong(2), new BigInteger(row.getString(3))))))
+          .forEach(
+              entry -> checksums.merge(entry.getKey(), entry.getValue(), Buckets.Checksum::plus));
     }
-    return tallies;
+    return checksums;
   }
 
   @Override

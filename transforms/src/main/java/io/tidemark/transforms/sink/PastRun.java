@@ -10,4 +10,4 @@ import org.jspecify.annotations.Nullable;
  * @param number that of its commit, or null if it failed
  * @param at when it ended, in ISO 8601
  */
-public record RunNote(@Nullable Long number, String runId, String at, List<TableReport> tables) {}
+public record PastRun(@Nullable Long number, String runId, String at, List<TableReport> tables) {}

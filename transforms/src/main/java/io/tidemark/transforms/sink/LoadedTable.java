@@ -19,7 +19,7 @@ import java.util.stream.Stream;
  *
  * @param kept what earlier attempts read; the same ranges' receipts then hold only later changes
  */
-public record Load(TablePlan table, List<Receipt> receipts, List<Receipt> kept) {
+public record LoadedTable(TablePlan table, List<Receipt> receipts, List<Receipt> kept) {
 
   private static final int MAX_TIMED_RANGES = 100;
 
@@ -41,7 +41,11 @@ public record Load(TablePlan table, List<Receipt> receipts, List<Receipt> kept) 
   public SourceState nextState() {
     TableSpec spec = table.spec();
     Long newest =
-        all().map(Receipt::newestStamp).filter(Objects::nonNull).max(Long::compare).orElse(null);
+        all()
+            .map(Receipt::newestCursorValue)
+            .filter(Objects::nonNull)
+            .max(Long::compare)
+            .orElse(null);
     return new SourceState(
         spec.mode(),
         table.storing().retention(),
@@ -55,7 +59,7 @@ public record Load(TablePlan table, List<Receipt> receipts, List<Receipt> kept) 
         table
             .selection()
             .next()
-            .afterReading(spec.stamp(), newest)
+            .afterReading(spec.cursor(), newest)
             .withCounter(receipts.get(0).counter()),
         table.storing().firstLabel(),
         table.storing().entity());

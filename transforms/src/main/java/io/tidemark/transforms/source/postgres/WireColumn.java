@@ -9,7 +9,7 @@ import java.util.Arrays;
 /**
  * One column of a batch as it came from the server: slices of a buffer, with length -1 for NULL.
  */
-final class Fields {
+final class WireColumn {
   private static final VarHandle SHORT =
       MethodHandles.byteArrayViewVarHandle(short[].class, ByteOrder.BIG_ENDIAN);
   private static final VarHandle INT =

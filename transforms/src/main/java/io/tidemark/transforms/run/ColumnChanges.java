@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * One table beside what its target remembers of it: what became of its columns, and of its rows.
  */
-final class SourceFit {
+final class ColumnChanges {
   private final ChangeSettings settings;
   private final @Nullable SourceState stored;
   private final Map<String, String> renames;
@@ -44,7 +44,7 @@ final class SourceFit {
    * @param databaseId see {@link SourceSession#databaseId}
    * @param shared whether other tables feed the target too, so that no column of it can be renamed
    */
-  SourceFit(
+  ColumnChanges(
       ChangeSettings settings,
       TableSpec given,
       @Nullable SourceState stored,
@@ -57,7 +57,7 @@ final class SourceFit {
         (shared
                 || stored == null
                 || schema == null
-                || !stored.change().basis().isOf(databaseId, given.table()))
+                || !stored.change().fingerprint().isOf(databaseId, given.table()))
             ? Map.of()
             : renames(given, stored, schema);
     List<String> added =
@@ -75,7 +75,7 @@ final class SourceFit {
                 .anyMatch(
                     name ->
                         given.key().contains(name)
-                            || (given.stamp() != null && given.stamp().column().equals(name)));
+                            || (given.cursor() != null && given.cursor().column().equals(name)));
     if (keepsOut && (needed || settings.onNewColumn() == ChangeSettings.OnNewColumn.FAIL)) {
       throw new TidemarkException(
           "It has new columns: %s. Take them in with --onNewColumn=add%s."

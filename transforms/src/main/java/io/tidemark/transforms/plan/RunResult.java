@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * @param spent the targets whose staging no later attempt can use, and the entry each was planned
  *     against
  */
-public record RunRecord(
+public record RunResult(
     String runId,
     boolean oneSnapshot,
     List<TableReport> tables,
@@ -33,7 +33,7 @@ public record RunRecord(
   }
 
   /** Returns it with some tables left to a later pass, whether or not it has them. */
-  public RunRecord contesting(List<TableReport> deferred, Failure cause) {
+  public RunResult contesting(List<TableReport> deferred, Failure cause) {
     Set<String> labels =
         deferred.stream().map(TableReport::source).collect(Collectors.toCollection(TreeSet::new));
     List<TableReport> reports =
@@ -43,6 +43,6 @@ public record RunRecord(
                     .map(table -> TableReport.failed(table.source(), table.target(), cause)))
             .toList();
     labels.addAll(contested);
-    return new RunRecord(runId, oneSnapshot, reports, snapshotLost, labels, spent);
+    return new RunResult(runId, oneSnapshot, reports, snapshotLost, labels, spent);
   }
 }

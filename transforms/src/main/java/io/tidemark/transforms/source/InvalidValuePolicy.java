@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * Applies {@code --onInvalidValue} to the batches of one range, and counts what was not taken as it
  * was.
  */
-public final class Substitutions {
+public final class InvalidValuePolicy {
   private static final int COLUMNS_THAT_NAME_A_ROW = 4;
 
   private record Invalid(int field, int row, String reason) {}
@@ -32,7 +32,7 @@ public final class Substitutions {
   private long invalidValues;
   private long roundedValues;
 
-  public Substitutions(TablePlan table, TableSettings.OnInvalidValue onInvalidValue) {
+  public InvalidValuePolicy(TablePlan table, TableSettings.OnInvalidValue onInvalidValue) {
     this.table = table;
     this.onInvalidValue = onInvalidValue;
   }

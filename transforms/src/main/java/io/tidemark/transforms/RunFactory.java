@@ -22,8 +22,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Takes from the options what is needed to reach stores and services. */
-public final class Access {
-  private Access() {}
+public final class RunFactory {
+  private RunFactory() {}
 
   /**
    * Returns stores for the options' output, report and temporary folder, and for other locations.

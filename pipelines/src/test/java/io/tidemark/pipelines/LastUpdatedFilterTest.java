@@ -10,13 +10,13 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Promises 1 and 2 where there is no guard: views, and guardEvery=never. */
-class StampFilterTest extends DatabaseTest {
+class LastUpdatedFilterTest extends DatabaseTest {
   private static final String[] VIEW = {"--tables=v", "--primaryKeys=id", BY_CHANGED};
 
-  private void createView(String stampColumn) throws SQLException {
+  private void createView(String cursorColumn) throws SQLException {
     sql(
         "CREATE SEQUENCE counter",
-        "CREATE TABLE t (id int PRIMARY KEY, changed " + stampColumn + ")",
+        "CREATE TABLE t (id int PRIMARY KEY, changed " + cursorColumn + ")",
         "CREATE VIEW v AS TABLE t");
   }
 
@@ -31,8 +31,8 @@ class StampFilterTest extends DatabaseTest {
         "timestamp(0) DEFAULT timezone('Etc/GMT+11', now())",
         "bigint DEFAULT nextval('counter')"
       })
-  void aLateCommitArrives(String stampColumn) throws Exception {
-    createView(stampColumn);
+  void aLateCommitArrives(String cursorColumn) throws Exception {
+    createView(cursorColumn);
     sql("INSERT INTO t VALUES (1)");
     extract(VIEW);
     try (Connection slow = begin("INSERT INTO t VALUES (2)")) {

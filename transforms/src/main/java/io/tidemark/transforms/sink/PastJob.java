@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
  * @param states each state that it was seen in, with the time
  * @param sql null for a load
  */
-public record JobNote(
+public record PastJob(
     String runId,
     String kind,
     String jobId,

@@ -13,7 +13,7 @@ import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.source.jdbc.Conditions;
 import io.tidemark.transforms.source.jdbc.Database;
-import io.tidemark.transforms.source.jdbc.KeyCutter;
+import io.tidemark.transforms.source.jdbc.KeySplitter;
 import io.tidemark.transforms.source.jdbc.RangeList;
 import io.tidemark.transforms.source.jdbc.TableSql;
 import io.tidemark.transforms.source.postgres.Estimates.Estimate;
@@ -29,8 +29,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * The bounds query of a table or view. Bounds are real key values that only the database compares.
  */
-final class RangeCutter {
-  private static final int MAX_LISTED_STAMPS = 1000;
+final class PostgresSplitter {
+  private static final int MAX_LISTED_CURSOR_VALUES = 1000;
   private static final List<SourceColumn> PAGES = List.of(PageRanges.COLUMN);
 
   private final PartTransactions transactions;
@@ -42,7 +42,7 @@ final class RangeCutter {
   private final TableSql sql;
   private final RangeList ranges;
 
-  RangeCutter(
+  PostgresSplitter(
       PartTransactions transactions,
       int serverVersion,
       int tableIndex,
@@ -58,11 +58,11 @@ final class RangeCutter {
     this.ranges = new RangeList(POSTGRES, tableIndex, load);
   }
 
-  List<Range> cut() {
-    return table.spec().table().query() == null ? cutParts() : cutQuery();
+  List<Range> split() {
+    return table.spec().table().query() == null ? splitParts() : splitQuery();
   }
 
-  private List<Range> cutQuery() {
+  private List<Range> splitQuery() {
     SourceTable.Part part = table.spec().table().parts().get(0);
     return transactions.on(
         table,
@@ -70,21 +70,22 @@ final class RangeCutter {
         "",
         database -> {
           Estimates estimates = new Estimates(database, table, sql);
-          return new KeyCutter(database, tableIndex, table, settings)
-              .cut(
+          return new KeySplitter(database, tableIndex, table, settings)
+              .split(
                   estimates.explain(part, sql.condition(table.selection().filter(), part)).rows(),
                   order -> estimates.isIndexed(part, order));
         });
   }
 
-  private List<Range> cutParts() {
+  private List<Range> splitParts() {
     Filter filter = table.selection().filter();
-    String byStamps = (filter != null && filter.withEqualStamps()) ? equalStamps(filter) : null;
+    String byCursor =
+        (filter != null && filter.withEqualCursorValues()) ? equalCursorValues(filter) : null;
     List<SourceTable.Part> parts = table.spec().table().parts();
     for (int i = 0; i < parts.size(); i++) {
       int index = i;
       SourceTable.Part part = parts.get(index);
-      String condition = byStamps != null ? byStamps : sql.condition(filter, part);
+      String condition = byCursor != null ? byCursor : sql.condition(filter, part);
       if (isSmall(part) && load.maxRowsPerRange() == null) {
         ranges.addWhole(
             index, condition, condition == null ? part.rows() : 0, part.bytes(), part::rows);
@@ -94,7 +95,7 @@ final class RangeCutter {
             part,
             "",
             database -> {
-              cutPart(database, index, part, condition);
+              splitPart(database, index, part, condition);
               return ranges;
             });
       }
@@ -107,10 +108,11 @@ final class RangeCutter {
   }
 
   /** Returns a condition on stamps alone that takes in every row the filter selects. */
-  private String equalStamps(Filter filter) {
-    String stamp = table.spec().table().column(requireNonNull(table.spec().stamp()).column()).sql();
-    List<String> tests = sql.stampTests(filter);
-    String notByStamp = tests.isEmpty() ? null : "(" + Conditions.or(tests) + ") IS NOT TRUE";
+  private String equalCursorValues(Filter filter) {
+    String cursor =
+        table.spec().table().column(requireNonNull(table.spec().cursor()).column()).sql();
+    List<String> tests = sql.cursorTests(filter);
+    String notByCursor = tests.isEmpty() ? null : "(" + Conditions.or(tests) + ") IS NOT TRUE";
     Set<String> listed = new LinkedHashSet<>();
     Set<String> least = new LinkedHashSet<>();
     boolean anyNull = false;
@@ -118,34 +120,34 @@ final class RangeCutter {
       String query =
           "SELECT DISTINCT %s%s ORDER BY 1 NULLS FIRST LIMIT %s"
               .formatted(
-                  stamp,
-                  sql.from(part, "", sql.condition(filter, part), notByStamp),
-                  MAX_LISTED_STAMPS + 2);
-      List<Optional<String>> stamps =
+                  cursor,
+                  sql.from(part, "", sql.condition(filter, part), notByCursor),
+                  MAX_LISTED_CURSOR_VALUES + 2);
+      List<Optional<String>> cursorValues =
           transactions.on(
               table,
               part,
               "",
               database -> database.query(query, row -> Optional.ofNullable(row.getString(1))));
       List<String> literals =
-          stamps.stream().flatMap(Optional::stream).map(POSTGRES::literal).toList();
-      anyNull |= literals.size() < stamps.size();
+          cursorValues.stream().flatMap(Optional::stream).map(POSTGRES::literal).toList();
+      anyNull |= literals.size() < cursorValues.size();
       listed.addAll(literals);
       literals.stream().limit(1).forEach(least::add);
     }
     if (anyNull) {
-      tests.add(stamp + " IS NULL");
+      tests.add(cursor + " IS NULL");
     }
-    if (listed.size() > MAX_LISTED_STAMPS) {
+    if (listed.size() > MAX_LISTED_CURSOR_VALUES) {
       // Only the server can say which of the parts' first stamps is the least.
-      least.forEach(literal -> tests.add(stamp + " >= " + literal));
+      least.forEach(literal -> tests.add(cursor + " >= " + literal));
     } else if (!listed.isEmpty()) {
-      tests.add(stamp + " IN (" + String.join(", ", listed) + ")");
+      tests.add(cursor + " IN (" + String.join(", ", listed) + ")");
     }
     return tests.isEmpty() ? "false" : Conditions.or(tests);
   }
 
-  private void cutPart(
+  private void splitPart(
       Database database, int index, SourceTable.Part part, @Nullable String filter) {
     Estimates estimates = new Estimates(database, table, sql);
     Long ceiling = load.maxRowsPerRange();
@@ -173,7 +175,7 @@ final class RangeCutter {
               .toList();
       ranges.addBetween(
           index,
-          Range.Cut.PAGES,
+          Range.Kind.PAGES,
           PAGES,
           filter,
           bounds,
@@ -183,7 +185,7 @@ final class RangeCutter {
     }
     if (!key.isEmpty() && !isSmall(part) && (count > 1 || ceiling != null)) {
       boolean indexed = estimates.isIndexed(part, key);
-      if (mayCutPages(part) && !(indexed && estimate.followsPages())) {
+      if (maySplitPages(part) && !(indexed && estimate.followsPages())) {
         order = PAGES;
         estimate = estimates.sample(part, filter, order);
       } else if (!indexed) {
@@ -191,7 +193,7 @@ final class RangeCutter {
       }
     }
     if (order.isEmpty()
-        || (order.equals(PAGES) && !mayCutPages(part))
+        || (order.equals(PAGES) && !maySplitPages(part))
         || (count == 1 && ceiling == null)) {
       ranges.addWhole(index, filter, estimate.rows(), estimate.bytes(), exactRows);
       return;
@@ -210,7 +212,7 @@ final class RangeCutter {
                 rowsPerRange);
     ranges.addBetween(
         index,
-        order.equals(PAGES) ? Range.Cut.PAGES : Range.Cut.KEYS,
+        order.equals(PAGES) ? Range.Kind.PAGES : Range.Kind.KEYS,
         order,
         filter,
         bounds,
@@ -229,7 +231,7 @@ final class RangeCutter {
   }
 
   /** A ceiling needs ranges even on a server that scans the whole table for each. */
-  private boolean mayCutPages(SourceTable.Part part) {
+  private boolean maySplitPages(SourceTable.Part part) {
     return PageRanges.areStable(part, load)
         && (load.maxRowsPerRange() != null || PageRanges.areScanned(serverVersion));
   }
