@@ -10,18 +10,18 @@ import io.tidemark.transforms.RunFactory;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.Termination;
 import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.maintenance.Verdict;
+import io.tidemark.transforms.maintenance.Verification;
 import io.tidemark.transforms.plan.RunResult;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.run.Attempts;
-import io.tidemark.transforms.run.Committer;
+import io.tidemark.transforms.run.Conclusion;
 import io.tidemark.transforms.run.Passes;
 import io.tidemark.transforms.run.Purpose;
-import io.tidemark.transforms.run.ResolvedRun;
 import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.run.RunFiles;
 import io.tidemark.transforms.run.RunListener;
-import io.tidemark.transforms.run.Verdict;
-import io.tidemark.transforms.run.Verification;
+import io.tidemark.transforms.run.plan.ResolvedRun;
 import io.tidemark.transforms.store.FolderStore;
 import io.tidemark.transforms.store.Store;
 import java.util.ArrayList;
@@ -125,7 +125,7 @@ public final class ExtractJob {
   }
 
   private RunResult launch(ResolvedRun resolved) {
-    RunResult unread = Committer.recordIfNothingIsToBeRead(resolved.run(), resolved.plan());
+    RunResult unread = Conclusion.resultIfNothingIsToBeRead(resolved.run(), resolved.plan());
     RunResult record = unread != null ? unread : await(resolved.run(), Extract.of(resolved));
     if (record.snapshotLost() != null) {
       throw new SnapshotLostException(record, resolved.rootCause(record.snapshotLost()));

@@ -1,9 +1,9 @@
 package io.tidemark.pipelines;
 
 import io.tidemark.options.ExtractOptions;
+import io.tidemark.transforms.maintenance.Verdict;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.run.Purpose;
-import io.tidemark.transforms.run.Verdict;
 import java.util.ArrayList;
 import java.util.List;
 

@@ -2,10 +2,11 @@ package io.tidemark.transforms;
 
 import io.tidemark.options.ExtractOptions;
 import io.tidemark.options.Launch;
+import io.tidemark.transforms.beam.ExtractGraph;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.run.Purpose;
-import io.tidemark.transforms.run.ResolvedRun;
 import io.tidemark.transforms.run.Run;
+import io.tidemark.transforms.run.plan.ResolvedRun;
 import java.util.List;
 import org.apache.beam.sdk.options.PipelineOptions;
 import org.apache.beam.sdk.transforms.Impulse;
@@ -15,7 +16,7 @@ import org.apache.beam.sdk.values.PCollection;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Copies the tables of a run, by an {@link ImportGraph}. If a table fails, the job fails after the
+ * Copies the tables of a run, by an {@link ExtractGraph}. If a table fails, the job fails after the
  * others have committed.
  */
 public final class Extract extends PTransform<PBegin, PCollection<TableReport>> {
@@ -70,7 +71,7 @@ public final class Extract extends PTransform<PBegin, PCollection<TableReport>> 
 
   @Override
   public PCollection<TableReport> expand(PBegin begin) {
-    return new ImportGraph(List.of(run), null)
+    return new ExtractGraph(List.of(run), null)
         .apply(begin.apply(Impulse.create()), none -> List.of(0));
   }
 }

@@ -2,6 +2,7 @@ package io.tidemark.transforms;
 
 import io.tidemark.options.ExtractOptions;
 import io.tidemark.options.Launch;
+import io.tidemark.transforms.beam.BeamSteps;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.run.TableRead;
 import io.tidemark.transforms.schema.ColumnType;
@@ -66,7 +67,7 @@ public final class ReadRows extends PTransform<PBegin, PCollection<Row>> {
                         .boxed()
                         .flatMap(lane -> lanes.get(lane).stream().map(range -> KV.of(lane, range)))
                         .toList())
-                .withCoder(Steps.keyed(Range.class)))
+                .withCoder(BeamSteps.keyed(Range.class)))
         // One connection reads a lane, which is what caps them.
         .apply("Group by lane", GroupByKey.create())
         .apply("Read ranges", ParDo.of(new ReadLane(table, schema)))

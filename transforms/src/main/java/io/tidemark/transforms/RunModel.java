@@ -3,6 +3,8 @@ package io.tidemark.transforms;
 import static java.util.Objects.requireNonNull;
 
 import io.tidemark.options.model.Step;
+import io.tidemark.transforms.beam.BeamSteps;
+import io.tidemark.transforms.beam.ExtractGraph;
 import io.tidemark.transforms.model.Ledger;
 import io.tidemark.transforms.model.ModelReport;
 import io.tidemark.transforms.model.ModelRun;
@@ -115,7 +117,7 @@ public final class RunModel extends PTransform<PBegin, PCollection<ModelReport>>
 
   private static <I, O extends Serializable> PCollection<O> map(
       PCollection<I> input, String name, Class<O> type, SerializableFunction<I, O> function) {
-    return Steps.flatMap(
+    return BeamSteps.flatMap(
         input,
         name,
         SerializableCoder.of(type),
@@ -124,8 +126,8 @@ public final class RunModel extends PTransform<PBegin, PCollection<ModelReport>>
 
   private static PCollection<Ledger> imports(
       PCollection<Ledger> ledger, ModelRun run, List<Integer> steps) {
-    ImportGraph graph =
-        new ImportGraph(
+    ExtractGraph graph =
+        new ExtractGraph(
             steps.stream().map(index -> requireNonNull(run.runs().get(index))).toList(),
             run.failures());
     return after(
@@ -136,9 +138,9 @@ public final class RunModel extends PTransform<PBegin, PCollection<ModelReport>>
   }
 
   private static PCollection<Ledger> inBuckets(PCollection<Ledger> ledger, RunnerJoin join) {
-    Coder<KV<Integer, RunnerJoin.Part>> keyed = Steps.keyed(RunnerJoin.Part.class);
+    Coder<KV<Integer, RunnerJoin.Part>> keyed = BeamSteps.keyed(RunnerJoin.Part.class);
     PCollection<KV<Integer, RunnerJoin.Part>> files =
-        Steps.flatMap(
+        BeamSteps.flatMap(
             ledger,
             "List files",
             keyed,
@@ -149,7 +151,7 @@ public final class RunModel extends PTransform<PBegin, PCollection<ModelReport>>
                   .toList();
             });
     PCollection<KV<Integer, RunnerJoin.Part>> pieces =
-        Steps.perKey(
+        BeamSteps.perKey(
             files,
             "Spread files",
             "Split files",
@@ -161,7 +163,7 @@ public final class RunModel extends PTransform<PBegin, PCollection<ModelReport>>
                     .toList());
     return after(
         ledger,
-        Steps.perKey(
+        BeamSteps.perKey(
             pieces,
             "Gather buckets",
             "Join buckets",
@@ -174,7 +176,7 @@ public final class RunModel extends PTransform<PBegin, PCollection<ModelReport>>
       PCollection<Ledger> ledger, @Nullable PCollection<T> work) {
     PCollectionList<KV<Integer, Serializable>> both =
         PCollectionList.of(underOneKey(ledger, "Keep ledger"));
-    return Steps.perKey(
+    return BeamSteps.perKey(
         (work == null ? both : both.and(underOneKey(work, "Keep results")))
             .apply(Flatten.pCollections()),
         "Await",
@@ -186,8 +188,11 @@ public final class RunModel extends PTransform<PBegin, PCollection<ModelReport>>
 
   private static <T extends Serializable> PCollection<KV<Integer, Serializable>> underOneKey(
       PCollection<T> input, String name) {
-    return Steps.flatMap(
-        input, name, Steps.keyed(Serializable.class), (value, options) -> List.of(KV.of(0, value)));
+    return BeamSteps.flatMap(
+        input,
+        name,
+        BeamSteps.keyed(Serializable.class),
+        (value, options) -> List.of(KV.of(0, value)));
   }
 
   private static <T> List<T> only(List<Serializable> values, Class<T> type) {

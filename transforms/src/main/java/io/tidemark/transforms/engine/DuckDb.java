@@ -36,6 +36,9 @@ import org.slf4j.LoggerFactory;
  * spill beyond it.
  */
 public final class DuckDb implements SqlEngine {
+  /** DuckDB hands rows over this many at a time. */
+  public static final int VECTOR_ROWS = 2048;
+
   private static final Logger LOG = LoggerFactory.getLogger(DuckDb.class);
   private static final int LOGGED_CHARACTERS = 100;
   private static final long FIRST_LIMIT_MEGABYTES = 900;

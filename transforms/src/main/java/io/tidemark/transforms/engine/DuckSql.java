@@ -17,12 +17,12 @@ public final class DuckSql {
     return "'" + text.replace("'", "''") + "'";
   }
 
-  static String list(List<String> texts) {
+  public static String list(List<String> texts) {
     return texts.stream().map(DuckSql::literal).collect(joining(", ", "[", "]"));
   }
 
   /** Returns a list that names exactly these files, whatever characters their paths have. */
-  static String paths(List<String> locations) {
+  public static String paths(List<String> locations) {
     return list(locations.stream().map(path -> path.replaceAll("[*?\\[]", "[$0]")).toList());
   }
 
@@ -50,7 +50,7 @@ public final class DuckSql {
     return type.list() ? name + "[]" : name;
   }
 
-  static String cast(String value, ColumnType from, ColumnType to) {
+  public static String cast(String value, ColumnType from, ColumnType to) {
     if (from.equals(to)) {
       return value;
     }
@@ -75,7 +75,7 @@ public final class DuckSql {
   }
 
   /** Returns a form in which values are equal only if they are the same: -0 differs from 0. */
-  static String exact(String value, ColumnType type) {
+  public static String exact(String value, ColumnType type) {
     return type.isFloat() ? value + "::VARCHAR" : value;
   }
 }

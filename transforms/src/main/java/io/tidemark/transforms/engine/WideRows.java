@@ -31,7 +31,7 @@ public final class WideRows {
     String rows = "(%s) wide(%s)".formatted(query, columns);
     if (size.isEmpty()
         || engine.queryLong("SELECT coalesce(max(%s), 0) FROM %s".formatted(size, rows))
-            <= 2 * SLICE_BYTES / Rewrite.VECTOR_ROWS) {
+            <= 2 * SLICE_BYTES / DuckDb.VECTOR_ROWS) {
       engine.scan(query, sink);
       return;
     }

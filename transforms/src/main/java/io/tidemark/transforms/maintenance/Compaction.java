@@ -2,10 +2,10 @@ package io.tidemark.transforms.maintenance;
 
 import static java.util.Objects.requireNonNull;
 
-import io.tidemark.transforms.engine.DroppedRows;
-import io.tidemark.transforms.engine.FileRows;
-import io.tidemark.transforms.engine.History;
-import io.tidemark.transforms.engine.StagingArea;
+import io.tidemark.transforms.merge.files.DroppedRows;
+import io.tidemark.transforms.merge.files.FileRows;
+import io.tidemark.transforms.merge.files.History;
+import io.tidemark.transforms.merge.files.StagingArea;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.run.Leftovers;

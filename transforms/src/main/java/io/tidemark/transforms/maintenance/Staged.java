@@ -1,11 +1,11 @@
 package io.tidemark.transforms.maintenance;
 
-import io.tidemark.transforms.engine.DroppedRows;
 import io.tidemark.transforms.engine.DuckDb;
-import io.tidemark.transforms.engine.FileRows;
 import io.tidemark.transforms.engine.SqlEngine;
-import io.tidemark.transforms.engine.StagingArea;
 import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.merge.files.DroppedRows;
+import io.tidemark.transforms.merge.files.FileRows;
+import io.tidemark.transforms.merge.files.StagingArea;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.sink.Output;
 import io.tidemark.transforms.sink.Target;

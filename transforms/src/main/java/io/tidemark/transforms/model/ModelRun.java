@@ -15,7 +15,6 @@ import io.tidemark.transforms.pushdown.DuckDbEngine;
 import io.tidemark.transforms.pushdown.PushdownEngine;
 import io.tidemark.transforms.run.Purpose;
 import io.tidemark.transforms.run.Run;
-import io.tidemark.transforms.run.SharedExclusions;
 import io.tidemark.transforms.source.Jars;
 import io.tidemark.transforms.store.FolderStore;
 import io.tidemark.transforms.store.Json;

@@ -32,7 +32,7 @@ import org.jspecify.annotations.Nullable;
  * Lets a full load outlive its attempt. A table's ranges, and the receipt of each finished one, lie
  * beside its staged files. A later attempt keeps those files and reads only what changed in them.
  */
-final class Checkpoint {
+public final class Checkpoint {
   /**
    * The ranges of a load, and what their files are valid for.
    *
@@ -52,7 +52,7 @@ final class Checkpoint {
    * A load that goes on. Its rows all carry the extraction time of its first attempt, by which a
    * full copy is told from the others.
    */
-  record Resumed(List<Range> ranges, long extractedAt) {}
+  public record Resumed(List<Range> ranges, long extractedAt) {}
 
   /** A range that was read whole. Two tries at planning may have cut the table differently. */
   private record Done(String runId, int part, @Nullable String bounds, Receipt receipt) {
@@ -73,7 +73,7 @@ final class Checkpoint {
   private final String staging;
   private final String name;
 
-  Checkpoint(Run run, RunPlan plan, int index) {
+  public Checkpoint(Run run, RunPlan plan, int index) {
     this.run = run;
     this.index = index;
     this.table = plan.tables().get(index);
@@ -94,7 +94,7 @@ final class Checkpoint {
   }
 
   /** Notes the ranges of a new load. One range is not worth keeping. */
-  void save(List<Range> ranges) {
+  public void save(List<Range> ranges) {
     if (isPossible() && ranges.size() > 1) {
       save(table.selection().next(), table.extractedAt(), ranges);
     }
@@ -109,7 +109,7 @@ final class Checkpoint {
   }
 
   /** Notes a range that was read whole. */
-  void save(Range range, Receipt receipt) {
+  public void save(Range range, Receipt receipt) {
     if (range.kept() == null && store.exists(staging + "/" + name + ".json")) {
       note(run.id(), range, receipt);
     }
@@ -131,7 +131,7 @@ final class Checkpoint {
   }
 
   /** Returns what this run has read of a range already, on a worker that was lost or is slow. */
-  @Nullable Receipt ownReceipt(Range range) {
+  public @Nullable Receipt ownReceipt(Range range) {
     Done done = isPossible() ? readReceipt(staging, range) : null;
     return (done != null && done.isOf(range) && done.runId().equals(run.id()))
         ? done.receipt()
@@ -143,7 +143,7 @@ final class Checkpoint {
    *
    * @param adopts whether to copy its finished files to this run's staging
    */
-  @Nullable Resumed resume(RangeReader reader, boolean adopts) {
+  public @Nullable Resumed resume(RangeReader reader, boolean adopts) {
     if (!isPossible()) {
       return null;
     }

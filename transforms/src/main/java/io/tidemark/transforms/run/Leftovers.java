@@ -45,7 +45,7 @@ public final class Leftovers {
   /**
    * Deletes the notes of runs that ended long ago. A template launch has no launcher to do that.
    */
-  static void clearOldNotes(Output output) {
+  public static void clearOldNotes(Output output) {
     String limit = Run.idPrefix(Instant.now().minus(ABANDONED_AFTER));
     output.runIds().stream()
         .filter(runId -> runId.compareTo(limit) < 0)

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * What the steps of a run share within one process. It saves work and shows progress; no result
  * depends on it, since a cluster's workers each have their own.
  */
-final class LiveRun {
+public final class LiveRun {
   private static final Map<String, LiveRun> RUNS = new ConcurrentHashMap<>();
 
   private final Set<Integer> failedTables = ConcurrentHashMap.newKeySet();
@@ -22,19 +22,19 @@ final class LiveRun {
   private @Nullable RunPlan plan;
   private volatile Termination.Registration registration = () -> {};
 
-  volatile RunListener listener = RunListener.NONE;
+  public volatile RunListener listener = RunListener.NONE;
 
   /** Set where the launcher is, which saves reading its note. */
-  volatile RunFiles.@Nullable Launched launched;
+  public volatile RunFiles.@Nullable Launched launched;
 
   /** Lets go of the source early, when the last step that needs it has ended. */
-  volatile Runnable release = () -> {};
+  public volatile Runnable release = () -> {};
 
   static LiveRun of(String runId) {
     return RUNS.computeIfAbsent(runId, id -> new LiveRun());
   }
 
-  static void remove(String runId) {
+  public static void remove(String runId) {
     LiveRun removed = RUNS.remove(runId);
     if (removed != null) {
       removed.registration.close();
@@ -42,19 +42,19 @@ final class LiveRun {
   }
 
   /** Sets what is done if the process is told to end while the run is live. */
-  synchronized void onTermination(Runnable cleanUp) {
+  public synchronized void onTermination(Runnable cleanUp) {
     registration.close();
     registration = Termination.register(cleanUp);
   }
 
-  synchronized RunPlan plan(Supplier<RunPlan> load) {
+  public synchronized RunPlan plan(Supplier<RunPlan> load) {
     if (plan == null) {
       plan = load.get();
     }
     return plan;
   }
 
-  void loseSnapshot(Failure cause) {
+  public void loseSnapshot(Failure cause) {
     snapshotLost.compareAndSet(null, cause);
   }
 
@@ -63,20 +63,20 @@ final class LiveRun {
   }
 
   /** Returns the loss of the snapshot in place of whatever fault it caused. */
-  Failure rootCause(Failure failure) {
+  public Failure rootCause(Failure failure) {
     Failure lost = snapshotLost.get();
     return (lost != null && failure.kind() != Failure.Kind.PERMANENT) ? lost : failure;
   }
 
-  void fail(int table) {
+  public void fail(int table) {
     failedTables.add(table);
   }
 
-  boolean hasFailed(int table) {
+  public boolean hasFailed(int table) {
     return failedTables.contains(table);
   }
 
-  boolean anyHasFailed() {
+  public boolean anyHasFailed() {
     return !failedTables.isEmpty();
   }
 }

@@ -9,11 +9,11 @@ import java.util.concurrent.Executors;
 import java.util.function.Function;
 
 /** Works on several items at a time. */
-final class Parallel {
+public final class Parallel {
   private Parallel() {}
 
   /** Returns the results in the order of the items, once all the work has ended. */
-  static <T, R> List<R> map(Collection<T> items, int threads, Function<T, R> work) {
+  public static <T, R> List<R> map(Collection<T> items, int threads, Function<T, R> work) {
     if (items.size() <= 1 || threads == 1) {
       return items.stream().map(work).toList();
     }

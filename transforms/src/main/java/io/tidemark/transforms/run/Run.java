@@ -11,6 +11,7 @@ import io.tidemark.transforms.google.GoogleAccess;
 import io.tidemark.transforms.plan.RunPlan;
 import io.tidemark.transforms.pushdown.MemoryTable;
 import io.tidemark.transforms.pushdown.PushdownEngine;
+import io.tidemark.transforms.run.plan.RangePlanner;
 import io.tidemark.transforms.sink.Output;
 import io.tidemark.transforms.sink.bigquery.BigQueryOutput;
 import io.tidemark.transforms.sink.directory.DirectoryOutput;
@@ -99,7 +100,7 @@ public record Run(
     return new Run(newId(), purpose, settings, stores, google, result, Set.copyOf(labels));
   }
 
-  Run inThisProcess() {
+  public Run inThisProcess() {
     return new Run(id, purpose, settings.inThisProcess(true), stores, google, result, only);
   }
 
@@ -158,11 +159,11 @@ public record Run(
   }
 
   /** Returns a reader that takes its share of the byte limit. */
-  RangeReader reader(RunPlan plan) {
+  public RangeReader reader(RunPlan plan) {
     return reader(source(), plan);
   }
 
-  RangeReader reader(Source from, RunPlan plan) {
+  public RangeReader reader(Source from, RunPlan plan) {
     Long limit = settings.load().maxBytesPerSecond();
     int lanes = Math.max(1, Math.min(plan.readers(), plan.ranges().size()));
     return from.reader(
@@ -175,15 +176,15 @@ public record Run(
    * Watches for waiting sessions on behalf of reads that no session covers, if a connection is to
    * spare.
    */
-  Source.Watch watch() {
+  public Source.Watch watch() {
     return settings.load().maxConnections() > 1 ? withRetries(() -> source().watch(id)) : () -> {};
   }
 
-  Login login() {
+  public Login login() {
     return new Login(settings.connection(), stores, google);
   }
 
-  Source source() {
+  public Source source() {
     return Sources.of(settings, login(), stores, result);
   }
 
@@ -192,7 +193,7 @@ public record Run(
   }
 
   /** Retries work on the source for as long as the run's snapshot lasts. */
-  <T> T withRetries(Supplier<T> work) {
+  public <T> T withRetries(Supplier<T> work) {
     LiveRun live = live();
     return retry()
         .on(
@@ -214,7 +215,7 @@ public record Run(
             live.listener::retrying);
   }
 
-  LiveRun live() {
+  public LiveRun live() {
     return LiveRun.of(id);
   }
 

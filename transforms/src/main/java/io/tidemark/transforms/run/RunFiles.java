@@ -16,9 +16,9 @@ import org.jspecify.annotations.Nullable;
  * repeated goes on from what its first try decided.
  */
 public final class RunFiles {
-  static final String LAUNCH = "launch.json";
-  static final String PLAN = "plan.json";
-  static final String RECORD = "record.json";
+  public static final String LAUNCH = "launch.json";
+  public static final String PLAN = "plan.json";
+  public static final String RECORD = "record.json";
   private static final String REFUSAL = "refusal.json";
 
   /**
@@ -26,7 +26,7 @@ public final class RunFiles {
    *
    * @param resolved null if that step is to find the tables itself
    */
-  record Launched(@Nullable RunPlan resolved) {}
+  public record Launched(@Nullable RunPlan resolved) {}
 
   private record Refused(Failure failure, boolean badOption) {}
 
@@ -43,17 +43,17 @@ public final class RunFiles {
   }
 
   /** Stores a value unless an earlier try of the step has, and returns the one that is stored. */
-  <T> T storeOnce(String name, T value, Class<T> type) {
+  public <T> T storeOnce(String name, T value, Class<T> type) {
     return store.createIfAbsent(folder + "/" + name, Json.write(value))
         ? value
         : require(name, type);
   }
 
-  <T> @Nullable T read(String name, Class<T> type) {
+  public <T> @Nullable T read(String name, Class<T> type) {
     return Json.read(store, folder + "/" + name, type);
   }
 
-  <T> T require(String name, Class<T> type) {
+  public <T> T require(String name, Class<T> type) {
     T value = read(name, type);
     if (value == null) {
       throw new TidemarkException(
@@ -71,7 +71,7 @@ public final class RunFiles {
   }
 
   /** Notes why the first step failed, since not every runner hands an exception to the launcher. */
-  void refuse(RuntimeException cause) {
+  public void refuse(RuntimeException cause) {
     storeOnce(
         REFUSAL,
         new Refused(Failure.of(cause), cause instanceof BadOptionException),

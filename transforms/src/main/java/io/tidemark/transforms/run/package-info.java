@@ -1,4 +1,7 @@
-/** The steps of a run, as plain classes that the transforms call. Any step may run twice. */
+/**
+ * What all steps of a run share: its description, its files and its attempts. The steps are in
+ * {@code plan}, {@code read} and {@code commit}.
+ */
 @NullMarked
 package io.tidemark.transforms.run;
 

@@ -1,8 +1,8 @@
 package io.tidemark.transforms.sink;
 
-import io.tidemark.transforms.engine.Rewrite;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.merge.files.Rewrite;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.TableReport;
 import java.io.Serializable;

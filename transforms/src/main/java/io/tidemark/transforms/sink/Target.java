@@ -1,10 +1,11 @@
 package io.tidemark.transforms.sink;
 
-import io.tidemark.transforms.engine.FileRows;
-import io.tidemark.transforms.engine.StagingArea;
 import io.tidemark.transforms.engine.TableQueries;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.merge.SourceLookup;
+import io.tidemark.transforms.merge.files.FileRows;
+import io.tidemark.transforms.merge.files.StagingArea;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.plan.TargetPlan;

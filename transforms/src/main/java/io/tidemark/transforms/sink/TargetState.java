@@ -2,8 +2,8 @@ package io.tidemark.transforms.sink;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.tidemark.transforms.engine.FileRows;
 import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.merge.files.FileRows;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.schema.Drift;
 import io.tidemark.transforms.schema.TableSchema;

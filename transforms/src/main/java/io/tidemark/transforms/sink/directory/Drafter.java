@@ -1,15 +1,15 @@
 package io.tidemark.transforms.sink.directory;
 
-import io.tidemark.transforms.engine.StagingArea;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.merge.SourceLookup;
+import io.tidemark.transforms.merge.files.StagingArea;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.plan.TargetPlan;
 import io.tidemark.transforms.sink.Change;
 import io.tidemark.transforms.sink.Draft;
 import io.tidemark.transforms.sink.LoadedTable;
-import io.tidemark.transforms.sink.SourceLookup;
 import io.tidemark.transforms.sink.SourceState;
 import io.tidemark.transforms.sink.TargetState;
 import java.util.ArrayList;

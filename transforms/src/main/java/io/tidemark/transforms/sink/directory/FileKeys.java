@@ -1,12 +1,12 @@
 package io.tidemark.transforms.sink.directory;
 
-import io.tidemark.transforms.engine.DroppedRows;
-import io.tidemark.transforms.engine.FileRows;
-import io.tidemark.transforms.engine.KeyComparison;
+import io.tidemark.transforms.merge.HeldKeys;
+import io.tidemark.transforms.merge.files.DroppedRows;
+import io.tidemark.transforms.merge.files.FileRows;
+import io.tidemark.transforms.merge.files.KeyComparison;
 import io.tidemark.transforms.plan.Buckets;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.schema.Column;
-import io.tidemark.transforms.sink.HeldKeys;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

@@ -1,0 +1,164 @@
+package io.tidemark.transforms.beam;
+
+import static java.util.Objects.requireNonNull;
+
+import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.maintenance.Verification;
+import io.tidemark.transforms.plan.Outcome;
+import io.tidemark.transforms.plan.Range;
+import io.tidemark.transforms.plan.RunPlan;
+import io.tidemark.transforms.plan.RunResult;
+import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.plan.TableReport;
+import io.tidemark.transforms.plan.TargetPlan;
+import io.tidemark.transforms.run.Attempts;
+import io.tidemark.transforms.run.Conclusion;
+import io.tidemark.transforms.run.Leftovers;
+import io.tidemark.transforms.run.LiveRun;
+import io.tidemark.transforms.run.Parallel;
+import io.tidemark.transforms.run.Purpose;
+import io.tidemark.transforms.run.Run;
+import io.tidemark.transforms.run.RunListener;
+import io.tidemark.transforms.run.commit.Committer;
+import io.tidemark.transforms.run.commit.TargetSteps;
+import io.tidemark.transforms.run.plan.Planning;
+import io.tidemark.transforms.run.plan.ResolvedRun;
+import io.tidemark.transforms.run.read.RangeCopier;
+import io.tidemark.transforms.schema.TableSchema;
+import io.tidemark.transforms.sink.Target;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.UUID;
+import java.util.function.Function;
+import java.util.function.Predicate;
+
+/** The steps of a run within one worker, for work that a graph cannot know of when it is built. */
+public final class InlineRun {
+  /** What a run planned and did. */
+  public record Finished(RunPlan plan, RunResult record) {}
+
+  private InlineRun() {}
+
+  /** Finds the tables and copies them, unless the run has ended already. */
+  public static Finished of(Run described) {
+    Run run = described.inThisProcess();
+    if (!described.settings().launch().waits()) {
+      Leftovers.clearOldNotes(run.output());
+    }
+    RunResult earlier = run.notes().record();
+    return earlier != null
+        ? new Finished(run.plan(), earlier)
+        : ResolvedRun.retrying(
+            () -> run, run.live().listener, resolved -> of(run, resolved.plan()));
+  }
+
+  /**
+   * Makes attempts at a pass of a run, each of which keeps the ranges that an earlier one finished.
+   *
+   * @param keepsSnapshot whether a plan's snapshot must last until the last function has returned
+   */
+  public static RunResult attempts(
+      Run pass,
+      RunListener listener,
+      Predicate<RunPlan> keepsSnapshot,
+      Function<Finished, RunResult> afterCommit) {
+    try (Attempts attempts = new Attempts(pass.inThisProcess(), listener)) {
+      return ResolvedRun.retrying(
+          attempts,
+          listener,
+          resolved -> {
+            if (keepsSnapshot.test(resolved.plan())) {
+              resolved.keepSnapshot();
+            }
+            Finished finished = of(resolved.run(), resolved.plan());
+            resolved.run().notes().forget(finished.record());
+            if (finished.record().snapshotLost() != null) {
+              throw new TidemarkException(resolved.rootCause(finished.record().snapshotLost()));
+            }
+            return afterCommit.apply(finished);
+          });
+    }
+  }
+
+  /**
+   * Copies some columns of tables that a run has read to one target in a scratch folder, and
+   * returns that target. If the run has a snapshot, it must still be held, and the copy is read
+   * from it.
+   */
+  public static Target copy(
+      Run earlier, RunPlan plan, List<TablePlan> tables, TableSchema schema, String scratch) {
+    // By the start of its id, the earlier run's watch takes these readers for its own.
+    String id = plan.runId() + "-" + UUID.randomUUID().toString().substring(0, 8);
+    Run run =
+        new Run(
+            id,
+            Purpose.EXTRACT,
+            earlier.settings().asPlainCopyTo(scratch).inThisProcess(plan.snapshot().id() != null),
+            earlier.stores(),
+            earlier.google());
+    Map<String, TargetPlan> targets = new HashMap<>();
+    List<TablePlan> copies =
+        tables.stream()
+            .map(
+                table ->
+                    Verification.copyOf(
+                        table,
+                        table
+                            .spec()
+                            .withColumns(name -> schema.forSource(name) != null)
+                            .withTypes(Map.of(), Set.of()),
+                        "copy",
+                        null,
+                        schema,
+                        targets))
+            .toList();
+    try {
+      RunResult record = of(run, plan.copying(id, targets, copies)).record();
+      if (record.snapshotLost() != null || !record.contested().isEmpty()) {
+        throw new TidemarkException(
+            new Failure(
+                Failure.Kind.CONTESTED,
+                record.tables().stream()
+                    .filter(table -> table.status() != TableReport.Status.COMMITTED)
+                    .findFirst()
+                    .orElseThrow()
+                    .message()));
+      }
+      Conclusion.conclude(run, record);
+    } finally {
+      LiveRun.remove(id);
+    }
+    return run.output().target("copy");
+  }
+
+  private static Finished of(Run run, RunPlan resolved) {
+    run.notes().launch(resolved);
+    try {
+      List<List<Range>> lanes = new Planning(run).lanes(null);
+      List<List<Outcome>> outcomes =
+          Parallel.map(
+              lanes,
+              lanes.size(),
+              lane -> {
+                try (RangeCopier copier = new RangeCopier(run)) {
+                  return lane.stream().map(copier::copy).toList();
+                }
+              });
+      TargetSteps steps = new TargetSteps(run);
+      new Committer(run)
+          .commit(
+              steps.draft(0, outcomes.stream().flatMap(List::stream).toList()).stream()
+                  .map(steps::rewrite)
+                  .toList());
+    } catch (TidemarkException e) {
+      // Where a table has failed, the record says so.
+      if (run.notes().record() == null) {
+        throw e;
+      }
+    }
+    return new Finished(run.plan(), requireNonNull(run.notes().record()));
+  }
+}

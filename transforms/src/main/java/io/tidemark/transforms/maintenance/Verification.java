@@ -1,0 +1,336 @@
+package io.tidemark.transforms.maintenance;
+
+import static java.util.Objects.requireNonNull;
+
+import io.tidemark.options.WriteMode;
+import io.tidemark.transforms.engine.DuckDb;
+import io.tidemark.transforms.engine.SqlEngine;
+import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.incremental.ChangeDetection;
+import io.tidemark.transforms.incremental.ChangeState;
+import io.tidemark.transforms.incremental.Filter;
+import io.tidemark.transforms.incremental.Selection;
+import io.tidemark.transforms.merge.files.Differences;
+import io.tidemark.transforms.merge.files.DroppedRows;
+import io.tidemark.transforms.merge.files.FileRows;
+import io.tidemark.transforms.merge.files.History;
+import io.tidemark.transforms.merge.files.StagingArea;
+import io.tidemark.transforms.plan.RunPlan;
+import io.tidemark.transforms.plan.RunResult;
+import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.plan.TableReport;
+import io.tidemark.transforms.plan.TargetPlan;
+import io.tidemark.transforms.run.Purpose;
+import io.tidemark.transforms.run.Run;
+import io.tidemark.transforms.run.plan.ResolvedRun;
+import io.tidemark.transforms.schema.Cursor;
+import io.tidemark.transforms.schema.Drift;
+import io.tidemark.transforms.schema.TableSchema;
+import io.tidemark.transforms.schema.TableSpec;
+import io.tidemark.transforms.sink.Output;
+import io.tidemark.transforms.sink.SourceState;
+import io.tidemark.transforms.sink.Target;
+import io.tidemark.transforms.sink.TargetState;
+import io.tidemark.transforms.source.RangeReader;
+import io.tidemark.transforms.source.Source;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Compares stored tables with their source. The usual pipeline copies each table to a scratch
+ * folder, and beside it the keys that were written since the last run, all from one snapshot. Since
+ * that copy would share any blind spot of the stored one, each table is also counted by its plain
+ * name.
+ */
+public final class Verification {
+  private final Output output;
+  private final RunPlan plan;
+  private final Run run;
+  private final ResolvedRun copy;
+  private final Map<String, Long> counts = new HashMap<>();
+  private final Map<String, TidemarkException> uncounted = new HashMap<>();
+
+  /** Counts the tables of a run that was resolved to verify, and plans their copy. */
+  public Verification(ResolvedRun resolved, String scratch) {
+    this.output = resolved.run().output();
+    this.run = resolved.run();
+    this.plan = count(resolved.plan());
+    Map<String, TargetPlan> targets = new LinkedHashMap<>();
+    List<TablePlan> tables = new ArrayList<>();
+    for (int i = 0; i < plan.tables().size(); i++) {
+      TablePlan table = plan.tables().get(i);
+      TableSpec spec = table.spec();
+      TableSchema schema = plan.targetOf(table).drift().schema();
+      tables.add(copyOf(table, spec, "all-" + i, storedRows(table), schema, targets));
+      if (table.selection().filter() != null) {
+        List<String> identity =
+            spec.storedKey().isEmpty() ? List.copyOf(spec.columns().keySet()) : spec.storedKey();
+        tables.add(
+            copyOf(
+                table,
+                spec.withColumns(identity::contains),
+                "changed-" + i,
+                table.selection().filter(),
+                schema.only(identity),
+                targets));
+      }
+    }
+
+    this.copy =
+        new ResolvedRun(
+            new Run(
+                run.id(),
+                Purpose.EXTRACT,
+                run.settings().asPlainCopyTo(scratch),
+                run.stores(),
+                run.google()),
+            plan.copying(plan.runId(), targets, tables));
+  }
+
+  /** Returns the plan with the tables that turned out to be contested. */
+  private RunPlan count(RunPlan resolved) {
+    Map<String, Failure> contested = new HashMap<>(resolved.contested());
+    try (RangeReader reader = run.reader(resolved)) {
+      for (TablePlan table : resolved.tables()) {
+        try {
+          Optional.ofNullable(count(reader, table))
+              .ifPresent(rows -> counts.put(table.label(), rows));
+        } catch (TidemarkException e) {
+          if (e.failure().kind() == Failure.Kind.SNAPSHOT_LOST) {
+            throw e;
+          }
+          if (e.failure().kind() == Failure.Kind.CONTESTED) {
+            contested.putIfAbsent(table.label(), e.failure());
+          } else {
+            uncounted.put(table.label(), e);
+          }
+        }
+      }
+    }
+    return resolved.withContested(contested);
+  }
+
+  private @Nullable Long count(RangeReader reader, TablePlan table) {
+    return run.withRetries(() -> Optional.ofNullable(reader.countPlainly(table, storedRows(table))))
+        .orElse(null);
+  }
+
+  /** With no snapshot, only a count that is the same before and after the copy says anything. */
+  private Optional<Verdict.Wrong> unread(TablePlan table, long copied) {
+    if (uncounted.containsKey(table.label())) {
+      throw uncounted.get(table.label());
+    }
+    Long counted = counts.get(table.label());
+    if (counted == null || counted == copied) {
+      return Optional.empty();
+    }
+    if (!plan.isOneInstant(table)) {
+      try (Source.Watch watch = run.watch();
+          RangeReader reader = run.reader(plan.withoutSnapshot())) {
+        if (!counted.equals(count(reader, table))) {
+          return Optional.empty();
+        }
+      }
+    }
+    return Optional.of(
+        new Verdict.Wrong(
+            Verdict.MISCOUNTED,
+            Math.abs(counted - copied),
+            List.of(
+                "count(*) gives %s, but reading the table in ranges gives %s. One cause is a damaged index"
+                    .formatted(counted, copied))));
+  }
+
+  /** Leaves out the rows that a first run's {@code --lastUpdated} left out. */
+  private static @Nullable Filter storedRows(TablePlan table) {
+    ChangeState stored = table.selection().next();
+    Cursor cursor = table.spec().cursor();
+    return (stored.notBefore() == null
+            || cursor == null
+            || !cursor.equals(stored.fingerprint().cursor()))
+        ? null
+        : new Filter(cursor.parse(stored.notBefore()), true, null, Set.of(), false);
+  }
+
+  public static TablePlan copyOf(
+      TablePlan table,
+      TableSpec spec,
+      String name,
+      @Nullable Filter filter,
+      TableSchema schema,
+      Map<String, TargetPlan> targets) {
+    targets.put(name, new TargetPlan(name, 0, Drift.none(schema)));
+    return TablePlan.of(
+        new TableSpec(
+            spec.table(),
+            name,
+            spec.columns(),
+            spec.overridden(),
+            spec.provisional(),
+            spec.key(),
+            spec.keyEnforced(),
+            spec.cursor(),
+            WriteMode.OVERWRITE,
+            spec.destination()),
+        new Selection(
+            filter, "verify", ChangeDetection.NONE, table.selection().next(), null, false),
+        schema,
+        table.extractedAt(),
+        TablePlan.Storing.REPLACE);
+  }
+
+  /** Returns the run that must be launched before {@link #compare}. */
+  public ResolvedRun copy() {
+    return copy;
+  }
+
+  /**
+   * Compares each table whose copy succeeded. In the record, a table that was compared counts as
+   * committed.
+   */
+  public RunResult compare(RunResult copied, Consumer<Verdict> onVerdict) {
+    List<TableReport> reports = new ArrayList<>(plan.refused());
+    Set<String> contested = new TreeSet<>(copied.contested());
+    contested.addAll(plan.contested().keySet());
+    for (int i = 0; i < plan.tables().size(); i++) {
+      TablePlan table = plan.tables().get(i);
+      try (SqlEngine engine = new DuckDb(output.stores())) {
+        for (TableReport report : copied.tables()) {
+          if (report.source().equals(table.label())
+              && report.status() != TableReport.Status.COMMITTED) {
+            throw new TidemarkException(report.message());
+          }
+        }
+        onVerdict.accept(compare(table, i, engine));
+        reports.add(
+            TableReport.of(
+                table.label(),
+                table.spec().target(),
+                TableReport.Status.COMMITTED,
+                "compared",
+                0,
+                0,
+                null));
+      } catch (TidemarkException e) {
+        if (e.failure().kind() == Failure.Kind.CONTESTED) {
+          contested.add(table.label());
+        }
+        reports.add(TableReport.failed(table.label(), table.spec().target(), e.failure()));
+      }
+    }
+    return new RunResult(plan.runId(), copied.oneSnapshot(), reports, null, contested, Map.of());
+  }
+
+  private Verdict compare(TablePlan table, int index, SqlEngine engine) {
+    DroppedRows dropped = new DroppedRows(engine);
+    TargetPlan planned = plan.targetOf(table);
+    Target target = output.target(planned.name());
+    TargetState state = target.state().renaming(planned.drift().renamedSources());
+    requireUnchanged(state, planned);
+    SourceState stored = requireNonNull(state.sources().get(table.label()));
+    Target.Visible visible =
+        target.visibleRows(
+            state,
+            table.label(),
+            planned.drift(),
+            new StagingArea(copy.run().output().store(), "_stored", engine));
+    requireUnchanged(target.state(), planned);
+    FileRows seen = visible.rows();
+    if (stored.hasVersions()) {
+      new History(dropped, seen, stored.key().isEmpty() ? List.of() : table.spec().storedKey())
+          .dropSuperseded(stored.extractedAt());
+    }
+    FileRows source = copied("all-" + index, table, planned);
+    List<Differences.Group> groups =
+        new Differences(dropped, table.spec(), planned.drift().schema())
+            .find(source, seen, copied("changed-" + index, table, planned), visible.intactFiles());
+
+    List<String> deletedKeys = new ArrayList<>();
+    List<Verdict.Wrong> wrong = new ArrayList<>();
+    unread(table, source.rows()).ifPresent(wrong::add);
+    long changedSince = 0;
+    long deleted = 0;
+    for (Differences.Group group :
+        groups.stream().sorted(Comparator.comparing(Differences.Group::kind)).toList()) {
+      if (!group.explained()
+          || (group.kind() == Differences.Kind.EXTRA
+              && !mayHoldDeleted(table, stored, group.rows()))) {
+        wrong.add(
+            new Verdict.Wrong(
+                group.kind().name().toLowerCase(Locale.ROOT), group.rows(), group.examples()));
+      } else if (group.kind() == Differences.Kind.EXTRA) {
+        deleted += group.rows();
+        deletedKeys.addAll(group.examples());
+      } else {
+        changedSince += group.rows();
+      }
+    }
+    return new Verdict(
+        table.label(),
+        planned.name(),
+        source.rows(),
+        wrong,
+        changedSince,
+        deleted,
+        deletedKeys,
+        state.problems(),
+        table.selection().filter() == null ? table.selection().reason() : null);
+  }
+
+  /**
+   * Whether the stored table may rightly hold some keys that the source lacks. The first case that
+   * applies decides:
+   *
+   * <ol>
+   *   <li>A history may, and so may a table that keeps deleted rows or left old ones out.
+   *   <li>Where changes since the last run cannot be told, no difference is excused.
+   *   <li>If the server has ended no transaction since, or has counted too few deletes, the keys
+   *       were gone before the last run.
+   *   <li>Otherwise they may have been deleted since.
+   * </ol>
+   */
+  private boolean mayHoldDeleted(TablePlan table, SourceState stored, long keys) {
+    if (stored.mode() == WriteMode.APPEND
+        || stored.retention().deletedRows()
+        || stored.change().notBefore() != null) {
+      return true;
+    } else if (table.selection().filter() == null) {
+      return false;
+    }
+    ChangeState.Guard guard = stored.change().guard();
+    if (guard == null
+        || !table.spec().table().members().equals(stored.change().fingerprint().members())) {
+      return true;
+    } else if (plan.isOneInstant(table) && guard.oldestOpen() == plan.snapshot().next()) {
+      return false;
+    }
+    try (RangeReader reader = run.reader(plan.withoutSnapshot())) {
+      return guard.removals() == null || !reader.provesFewerRemovals(table, guard.removals(), keys);
+    }
+  }
+
+  private static void requireUnchanged(TargetState state, TargetPlan planned) {
+    if (state.entry() != planned.expected()) {
+      throw new TidemarkException(
+          "Another run committed to it while it was being verified. Verify again.");
+    }
+  }
+
+  private FileRows copied(String name, TablePlan table, TargetPlan planned) {
+    Target target = copy.run().output().target(name);
+    return target
+        .state()
+        .rowsOf(table.label(), target.location(), Drift.none(planned.drift().schema()));
+  }
+}

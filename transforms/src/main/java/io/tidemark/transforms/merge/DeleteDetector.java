@@ -1,0 +1,165 @@
+package io.tidemark.transforms.merge;
+
+import static java.util.Objects.requireNonNull;
+
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.merge.files.DroppedRows;
+import io.tidemark.transforms.merge.files.FileRows;
+import io.tidemark.transforms.merge.files.KeyComparison;
+import io.tidemark.transforms.merge.files.StagingArea;
+import io.tidemark.transforms.plan.Buckets;
+import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.schema.Column;
+import io.tidemark.transforms.schema.TableSchema;
+import java.math.BigInteger;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
+import java.util.Objects;
+import java.util.TreeSet;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Makes a target's keys equal to the source's. It compares summaries, and fetches keys only from
+ * the buckets that differ.
+ */
+public final class DeleteDetector {
+  private static final int MAX_BUCKETS = 1 << 16;
+  private static final int ROWS_PER_BUCKET = 256;
+
+  /**
+   * A source that cannot summarize its keys is asked for missing ones by value, if they are fewer
+   * than this.
+   */
+  private static final int MAX_LISTED_KEYS = 5000;
+
+  /**
+   * Integer keys whose span is within this factor of their number fill their buckets evenly enough.
+   */
+  private static final int MAX_SPREAD = 1000;
+
+  private final StagingArea staging;
+  private final SourceLookup source;
+  private final TablePlan table;
+  private final TableSchema schema;
+
+  public DeleteDetector(
+      StagingArea staging, SourceLookup source, TablePlan table, TableSchema schema) {
+    this.staging = staging;
+    this.source = source;
+    this.table = table;
+    this.schema = schema;
+  }
+
+  /**
+   * Does what {@link TablePlan#needsKeyCheck} asks for, and returns the files that it had to fetch.
+   */
+  public List<DataFile> afterChanges(HeldKeys held) {
+    boolean guarded =
+        requireNonNull(table.selection().filter()).writtenSince() != null
+            && table.selection().next().notBefore() == null;
+    return reconcile(held, guarded, table.storing().detectsDeletes());
+  }
+
+  /**
+   * Drops the held rows that the source no longer has, and adds and returns those that it has
+   * besides.
+   *
+   * @param guarded whether the guard has seen to it that every source row is among them
+   * @param corrects false to only check that the source's key is unique
+   */
+  public List<DataFile> reconcile(HeldKeys held, boolean guarded, boolean corrects) {
+    // If nothing can be missing, equal counts mean that nothing is extra.
+    boolean countsSuffice = guarded && table.spec().keyEnforced() && source.isOneInstant(table);
+    if (countsSuffice && source.count(table) == held.count()) {
+      return List.of();
+    }
+    Buckets buckets = buckets(held, countsSuffice);
+    Map<Long, Buckets.Checksum> expected = source.checksums(table, buckets);
+    boolean summarized = expected != null;
+    if (expected == null) {
+      // One bucket that is sure to differ.
+      buckets = new Buckets(null, 1, false);
+      expected = Map.of(0L, new Buckets.Checksum(-1, BigInteger.ZERO));
+    }
+    NavigableSet<Long> differing = differing(expected, held.checksums(buckets));
+    if (differing.isEmpty()) {
+      return List.of();
+    }
+
+    TableSchema keySchema = schema.only(table.spec().key());
+    FileRows sourceKeys =
+        FileRows.of(List.of(), staging::locate, schema)
+            .narrower(
+                source.fetch(table.keysOnly(schema), keySchema, buckets, differing),
+                staging::locate,
+                keySchema);
+    new KeyComparison(new DroppedRows(staging.engine()), table.spec(), schema)
+        .requireUnique(sourceKeys);
+    if (!corrects) {
+      return List.of();
+    }
+    held.dropAbsent(sourceKeys, buckets, differing);
+
+    long expectedRows = expected.values().stream().mapToLong(Buckets.Checksum::rows).sum();
+    List<List<@Nullable String>> lacking =
+        (held.count() != expectedRows || !source.isOneInstant(table))
+            ? held.lacking(sourceKeys, MAX_LISTED_KEYS)
+            : List.of();
+    List<DataFile> fetched =
+        lacking.isEmpty()
+            ? List.of()
+            : (summarized || lacking.size() == MAX_LISTED_KEYS)
+                ? null
+                : source.fetch(table, schema, lacking);
+    if (fetched == null) {
+      // A key that came after the summaries is left to the next run.
+      NavigableSet<Long> ids = differing(expected, held.checksums(buckets));
+      fetched = ids.isEmpty() ? List.of() : source.fetch(table, schema, buckets, ids);
+    }
+    if (!fetched.isEmpty()) {
+      held.add(FileRows.of(fetched, staging::locate, schema));
+    }
+    if (source.isOneInstant(table) && held.count() != expectedRows) {
+      throw new TidemarkException(
+          "The source has %s rows, but the merge would leave %s. Check that its key identifies a row, or add --forceFullLoad."
+              .formatted(expectedRows, held.count()));
+    }
+    return fetched;
+  }
+
+  private static NavigableSet<Long> differing(
+      Map<Long, Buckets.Checksum> some, Map<Long, Buckets.Checksum> others) {
+    return Stream.concat(some.keySet().stream(), others.keySet().stream())
+        .filter(id -> !Objects.equals(some.get(id), others.get(id)))
+        .collect(Collectors.toCollection(TreeSet::new));
+  }
+
+  /** Prefers spans of an integer key: they need no hash, and an index serves them. */
+  private Buckets buckets(HeldKeys held, boolean countsSuffice) {
+    long rows = Math.max(1, held.count());
+    int count = (int) Math.min(MAX_BUCKETS, rows / ROWS_PER_BUCKET + 1);
+    String first = table.spec().key().get(0);
+    Column column = requireNonNull(schema.forSource(first));
+    DataFile.KeyBounds bounds =
+        (table.spec().keyEnforced()
+                && table.spec().table().column(first).type().isInteger()
+                && column.type().isCountable())
+            ? held.bounds(column)
+            : null;
+    if (bounds != null) {
+      double span = 1.0 + bounds.max() - bounds.min();
+      if (span <= (double) rows * MAX_SPREAD && span * MAX_SPREAD >= rows) {
+        // With a shift of at least one, the distance between two buckets fits a long.
+        return new Buckets(
+            Long.SIZE - Long.numberOfLeadingZeros((long) (span / count) | 1),
+            count,
+            !countsSuffice);
+      }
+    }
+    return new Buckets(null, count, true);
+  }
+}

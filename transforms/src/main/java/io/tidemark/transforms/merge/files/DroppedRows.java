@@ -1,0 +1,97 @@
+package io.tidemark.transforms.merge.files;
+
+import io.tidemark.transforms.engine.DuckSql;
+import io.tidemark.transforms.engine.SqlEngine;
+import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.schema.Column;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/** Rows that are to be left out of their files, by file name and position. */
+public final class DroppedRows {
+  private final SqlEngine engine;
+  private final String table = "dropped_" + UUID.randomUUID().toString().replace("-", "");
+  private final Map<String, Long> counts = new HashMap<>();
+  private @Nullable String saved;
+
+  public DroppedRows(SqlEngine engine) {
+    this.engine = engine;
+  }
+
+  SqlEngine engine() {
+    return engine;
+  }
+
+  /** Adds the rows whose {@code file} and {@code position} a query yields. None may be here yet. */
+  void add(FileRows rows, String query) {
+    if (remainingCount(rows) == 0) {
+      return;
+    }
+    engine.execute("CREATE TEMP TABLE IF NOT EXISTS " + table + " (name VARCHAR, position BIGINT)");
+    engine.execute(
+        "INSERT INTO %s SELECT name, position FROM (%s) JOIN %s USING (file)"
+            .formatted(table, query, rows.names()));
+    engine
+        .query("SELECT name, count(*) FROM " + table + " GROUP BY name")
+        .forEach(row -> counts.put(row.get(0), Long.valueOf(row.get(1))));
+    saved = null;
+  }
+
+  public long count(DataFile file) {
+    return counts.getOrDefault(file.name(), 0L);
+  }
+
+  public long count(FileRows rows) {
+    return rows.files().stream().mapToLong(this::count).sum();
+  }
+
+  public long remainingCount(FileRows rows) {
+    return rows.rows() - count(rows);
+  }
+
+  /** Returns a relation of the rows that stay. */
+  String remaining(FileRows rows) {
+    return remaining(rows, rows.schema().columns());
+  }
+
+  /** The same with only some columns. */
+  String remaining(FileRows rows, List<Column> columns) {
+    String all = rows.sql(engine, columns);
+    return count(rows) == 0 ? all : without(rows, all, table);
+  }
+
+  static String without(FileRows rows, String all, String dropped) {
+    return "(SELECT * FROM %s ANTI JOIN (SELECT file, position FROM %s JOIN %s USING (name)) USING (file, position))"
+        .formatted(all, dropped, rows.names());
+  }
+
+  /**
+   * Returns the rewrite that gives one file of the rows that stay, or nothing if none does. Any
+   * worker can run it.
+   */
+  public Optional<Rewrite> rewrite(FileRows rows, StagingArea staging, List<String> key) {
+    if (remainingCount(rows) == 0) {
+      return Optional.empty();
+    }
+    if (saved == null && count(rows) > 0) {
+
+      saved = staging.store().locate(staging.staging() + "/" + UUID.randomUUID() + ".dropped");
+      engine.write(
+          saved,
+          path -> {
+            engine.execute("COPY " + table + " TO " + DuckSql.literal(path) + " (FORMAT parquet)");
+            return true;
+          });
+    }
+    return Optional.of(
+        new Rewrite(
+            rows.only(file -> count(file) < file.rows()),
+            remainingCount(rows),
+            count(rows) == 0 ? null : saved,
+            rows.schema().boundsColumn(key)));
+  }
+}

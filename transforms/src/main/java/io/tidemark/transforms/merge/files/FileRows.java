@@ -1,0 +1,176 @@
+package io.tidemark.transforms.merge.files;
+
+import static java.util.stream.Collectors.joining;
+
+import io.tidemark.transforms.engine.DuckSql;
+import io.tidemark.transforms.engine.SqlEngine;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.schema.Column;
+import io.tidemark.transforms.schema.Drift;
+import io.tidemark.transforms.schema.TableSchema;
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * The rows of some files of one source, seen through the schema that they are to have.
+ *
+ * @param locations where each file lies now
+ * @param written the schema of the files
+ */
+public record FileRows(
+    List<DataFile> files, List<String> locations, TableSchema written, Drift drift)
+    implements Serializable {
+
+  /** Returns the rows of files that already have the schema. */
+  public static FileRows of(
+      List<DataFile> files, Function<DataFile, String> locate, TableSchema schema) {
+    return new FileRows(files, files.stream().map(locate).toList(), schema, Drift.none(schema));
+  }
+
+  /** Returns the rows of those files that pass a test. */
+  public FileRows only(Predicate<DataFile> test) {
+    List<Integer> kept =
+        IntStream.range(0, files.size()).filter(i -> test.test(files.get(i))).boxed().toList();
+    return new FileRows(
+        kept.stream().map(files::get).toList(),
+        kept.stream().map(locations::get).toList(),
+        written,
+        drift);
+  }
+
+  /**
+   * Returns the rows of files that have only some of this schema's columns. The rest read as NULL.
+   */
+  public FileRows narrower(
+      List<DataFile> some, Function<DataFile, String> locate, TableSchema itsSchema) {
+    return new FileRows(some, some.stream().map(locate).toList(), itsSchema, Drift.none(schema()));
+  }
+
+  /** Returns the rows of each file on their own. */
+  public Stream<FileRows> each() {
+    return IntStream.range(0, files.size())
+        .mapToObj(
+            i -> new FileRows(List.of(files.get(i)), List.of(locations.get(i)), written, drift));
+  }
+
+  /** Returns the rows of those files whose bounds do not rule out a key of the others. */
+  FileRows mayShareKeysWith(FileRows others) {
+    // Bounds from before a schema change may count days where the others count microseconds.
+    return (drifts() || others.drifts())
+        ? this
+        : only(file -> others.files.stream().anyMatch(file::mayShareKeysWith));
+  }
+
+  /** Adds those of some unlisted files that can be read as rows of this schema. */
+  public FileRows plusReadable(SqlEngine engine, List<String> unlisted, String source) {
+    List<DataFile> allFiles = new ArrayList<>(files);
+    List<String> allLocations = new ArrayList<>(locations);
+    String probe =
+        written.columns().stream()
+            .map(column -> "count(" + DuckSql.quote(column.name()) + ")")
+            .collect(joining(", ", "SELECT count(*), ", " FROM "));
+    for (String location : unlisted) {
+      try {
+        allFiles.add(
+            new DataFile(
+                "unlisted/" + allFiles.size(),
+                source,
+                0,
+                engine.queryLong(
+                    probe + DuckSql.readParquet(List.of(engine.readable(location, null)))),
+                0,
+                null));
+        allLocations.add(location);
+      } catch (TidemarkException notOfThisTable) {
+        // It is reported as a foreign file all the same.
+      }
+    }
+    return new FileRows(allFiles, allLocations, written, drift);
+  }
+
+  /** Whether the files lack the schema that they are to have. */
+  public boolean drifts() {
+    return !written.equals(schema()) || (!files.isEmpty() && drift.relabels(files.get(0).source()));
+  }
+
+  public long rows() {
+    return files.stream().mapToLong(DataFile::rows).sum();
+  }
+
+  public long bytes() {
+    return files.stream().mapToLong(DataFile::bytes).sum();
+  }
+
+  public TableSchema schema() {
+    return drift.schema();
+  }
+
+  /** Returns what {@link #sql} calls a column. Users' names stay out of queries. */
+  public String name(Column column) {
+    return ColumnSql.name(schema(), column);
+  }
+
+  /**
+   * Returns a relation with the schema's columns, and each row's {@code file} and {@code position}.
+   */
+  public String sql(SqlEngine engine) {
+    return sql(engine, schema().columns());
+  }
+
+  /** The same with only some columns, which saves fetching the others. */
+  public String sql(SqlEngine engine, List<Column> wanted) {
+    List<Column> columns = wanted.stream().distinct().toList();
+    if (files.isEmpty()) {
+      return columns.stream()
+          .map(column -> "NULL::" + DuckSql.type(column.type()) + " AS " + name(column))
+          .collect(joining(", ", "(SELECT ", ", 0 AS file, 0::BIGINT AS position WHERE false)"));
+    }
+    List<String> writtenNames = written.columns().stream().map(Column::name).toList();
+    List<String> values = new ArrayList<>();
+    Set<Integer> used = new HashSet<>();
+    for (Column column : columns) {
+      int index = writtenNames.indexOf(drift.storedAs().getOrDefault(column.name(), ""));
+      boolean outdated =
+          column.equals(Column.SOURCE_TABLE) && drift.relabels(files.get(0).source());
+      String value =
+          (index >= 0 && !outdated)
+              ? DuckSql.cast("w" + index, written.columns().get(index).type(), column.type())
+              : valueOfAbsent(column);
+      values.add(value + " AS " + name(column));
+      used.add(index);
+    }
+    boolean whole = columns.size() == schema().columns().size();
+    return "(SELECT %s, file_index::INTEGER AS file, file_row_number AS position FROM %s written(%s))"
+        .formatted(
+            String.join(", ", values),
+            DuckSql.readParquet(
+                locations.stream()
+                    .map(location -> engine.readable(location, whole ? null : used))
+                    .toList()),
+            IntStream.range(0, writtenNames.size()).mapToObj(i -> "w" + i).collect(joining(", ")));
+  }
+
+  /** Returns the value of a column that the files do not hold. */
+  private String valueOfAbsent(Column column) {
+    if (column.equals(Column.RUN)) {
+      return files.stream().map(DataFile::run).toList() + "[file_index::BIGINT + 1]::BIGINT";
+    }
+    return column.equals(Column.SOURCE_TABLE)
+        ? DuckSql.literal(files.get(0).source())
+        : "NULL::" + DuckSql.type(column.type());
+  }
+
+  /** Returns a relation with each file's {@code name} and its number, {@code file}. */
+  String names() {
+    return "(SELECT unnest(names) AS name, generate_subscripts(names, 1) - 1 AS file FROM (SELECT %s AS names))"
+        .formatted(DuckSql.list(files.stream().map(DataFile::name).toList()));
+  }
+}

@@ -1,0 +1,66 @@
+package io.tidemark.transforms.merge.files;
+
+import io.tidemark.transforms.schema.Column;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** The versions of an appended table. The order of extraction decides which is the latest. */
+public final class History {
+  private final DroppedRows dropped;
+  private final FileRows rows;
+  private final ColumnSql sql;
+  private final String version;
+
+  public History(DroppedRows dropped, FileRows rows, List<String> key) {
+    this.dropped = dropped;
+    this.rows = rows;
+    this.sql = new ColumnSql(rows.schema(), key, false);
+    this.version = sql.name(Column.EXTRACTED_AT);
+  }
+
+  /** Drops the versions stamped after a time, in microseconds. */
+  public void dropUpdatedAfter(long micros) {
+    dropped.add(
+        rows,
+        "SELECT file, position FROM %s WHERE epoch_us(%s) > %s"
+            .formatted(
+                dropped.remaining(rows, List.of(Column.LAST_UPDATED)),
+                sql.name(Column.LAST_UPDATED),
+                micros));
+  }
+
+  /**
+   * Drops all but the latest version of each key or, with no key, all but the latest full copy.
+   *
+   * @param latestCopy when that copy was extracted, since it may be empty; null to go by the rows
+   */
+  public void dropSuperseded(@Nullable Long latestCopy) {
+    String remaining = dropped.remaining(rows, sql.keyAnd(Column.EXTRACTED_AT));
+    if (sql.key.isEmpty()) {
+      dropped.add(
+          rows,
+          "SELECT file, position FROM %s WHERE epoch_us(%s) < %s"
+              .formatted(
+                  remaining,
+                  version,
+                  latestCopy != null
+                      ? latestCopy
+                      : "(SELECT epoch_us(max(%s)) FROM %s)".formatted(version, remaining)));
+      return;
+    }
+    // The first load is usually most of the table, and can supersede nothing.
+    String later =
+        "(SELECT %s, max(%s) AS version FROM %s WHERE %s > (SELECT min(%s) FROM %s) GROUP BY ALL)"
+            .formatted(
+                sql.exact(sql.key),
+                version,
+                remaining,
+                version,
+                version,
+                rows.sql(dropped.engine(), List.of(Column.EXTRACTED_AT)));
+    dropped.add(
+        rows,
+        "SELECT file, position FROM %s a JOIN %s b ON %s WHERE a.%s < b.version"
+            .formatted(remaining, later, sql.sameKey(), version));
+  }
+}

@@ -1,0 +1,175 @@
+package io.tidemark.transforms.merge.files;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import io.tidemark.transforms.engine.DuckDb;
+import io.tidemark.transforms.engine.DuckSql;
+import io.tidemark.transforms.engine.SqlEngine;
+import io.tidemark.transforms.engine.WideRows;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.parquet.BatchWriter;
+import io.tidemark.transforms.parquet.RowFile;
+import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.schema.Column;
+import java.io.Serializable;
+import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The one way in which stored rows are written again: files in, one file out, in the schema that
+ * they are to have and without the rows that were dropped.
+ *
+ * <p>DuckDB writes the file itself where it can, which is several times faster. It cannot where it
+ * would turn -0 into 0, as its dictionaries do, nor where a page would have fewer than 256 values:
+ * it pads those, and Spark then refuses the file. Such rows go through our own writer.
+ *
+ * @param rows how many stay
+ * @param dropped the file that lists the rows to leave out, or null if every row stays
+ * @param boundsColumn the column whose bounds the manifest keeps, or null
+ */
+public record Rewrite(
+    FileRows input, long rows, @Nullable String dropped, @Nullable Column boundsColumn)
+    implements Serializable {
+  private static final int PADDED_VALUES = 256;
+
+  /** A larger column chunk may be several pages, of unknown lengths. */
+  private static final long ONE_PAGE_BYTES = 90L << 20;
+
+  private static final int MAX_ROW_GROUP_VECTORS = 60;
+
+  /** Writes the file under a new name in a staging folder, durably, and describes it. */
+  public DataFile run(StagingArea staging) {
+    try {
+      return write(staging);
+    } finally {
+      staging.engine().releaseFiles();
+    }
+  }
+
+  private DataFile write(StagingArea staging) {
+    SqlEngine engine = staging.engine();
+    DataFile named =
+        DataFile.named(
+            input.files().get(0).source(),
+            input.files().stream().mapToLong(DataFile::run).max().orElseThrow(),
+            0);
+    String relation =
+        dropped == null
+            ? input.sql(engine)
+            : DroppedRows.without(
+                input,
+                input.sql(engine),
+                DuckSql.readParquet(List.of(engine.readable(dropped, null))));
+    Long copied =
+        (rows < PADDED_VALUES || hasNegativeZero(staging.engine()))
+            ? null
+            : copy(staging, relation, named);
+    DataFile file =
+        named.holding(rows, copied != null ? copied : writeBatches(staging, relation, named), null);
+    FileRows output = FileRows.of(List.of(file), staging::locate, input.schema());
+    long written =
+        engine.queryLong(
+            "SELECT count(*) FROM " + output.sql(engine, output.schema().columns().subList(0, 1)));
+    if (written != rows) {
+      throw new TidemarkException(
+          "%s should give %s rows but gave %s, so it was altered. Run verify."
+              .formatted(input.locations().get(0), rows, written));
+    }
+    return file.holding(rows, file.bytes(), bounds(staging.engine(), output));
+  }
+
+  /** Returns the size of the file, or null, with no file, if it had a short page. */
+  private @Nullable Long copy(StagingArea staging, String relation, DataFile file) {
+    SqlEngine engine = staging.engine();
+    boolean kept =
+        engine.write(
+            staging.locate(file),
+            path -> {
+              engine.execute(
+                  "COPY (SELECT %s FROM %s) TO %s (FORMAT parquet, ROW_GROUP_SIZE %s, KV_METADATA {%s: %s})"
+                      .formatted(
+                          select(
+                              column -> input.name(column) + " AS " + DuckSql.quote(column.name())),
+                          relation,
+                          DuckSql.literal(path),
+                          rowGroupRows(),
+                          DuckSql.literal(BatchWriter.CALENDAR_METADATA.getKey()),
+                          DuckSql.literal(BatchWriter.CALENDAR_METADATA.getValue())));
+              return engine.queryLong(
+                      "SELECT count(*) FROM parquet_metadata(%s) WHERE num_values < %s OR total_uncompressed_size > %s"
+                          .formatted(DuckSql.paths(List.of(path)), PADDED_VALUES, ONE_PAGE_BYTES))
+                  == 0;
+            });
+    return kept ? requireNonNull(staging.store().size(staging.path(file))) : null;
+  }
+
+  /** DuckDB counts a row group in rows, so wide rows need a smaller count. */
+  private long rowGroupRows() {
+    long bytesPerRow = 1 + input.bytes() / input.rows();
+    return Math.max(
+            1,
+            Math.min(
+                MAX_ROW_GROUP_VECTORS,
+                RowFile.ROW_GROUP_BYTES / 2 / bytesPerRow / DuckDb.VECTOR_ROWS))
+        * DuckDb.VECTOR_ROWS;
+  }
+
+  private long writeBatches(StagingArea staging, String relation, DataFile file) {
+    String query =
+        "SELECT "
+            + select(column -> DuckSql.withoutCalendar(input.name(column), column.type()))
+            + " FROM "
+            + relation;
+    return RowFile.write(
+        staging.store(),
+        staging.path(file),
+        input.schema(),
+        sink ->
+            WideRows.scan(
+                staging.engine(),
+                query,
+                input.schema().columns().stream().map(Column::type).toList(),
+                sink));
+  }
+
+  private String select(Function<Column, String> expression) {
+    return input.schema().columns().stream().map(expression).collect(joining(", "));
+  }
+
+  private boolean hasNegativeZero(SqlEngine engine) {
+    String test =
+        input.schema().columns().stream()
+            .filter(column -> column.type().isFloat())
+            .map(
+                column ->
+                    column.type().list()
+                        ? "len(list_filter(%s, lambda x: x = 0 AND signbit(x))) > 0"
+                            .formatted(input.name(column))
+                        : "%1$s = 0 AND signbit(%1$s)".formatted(input.name(column)))
+            .collect(joining(" OR "));
+    return !test.isEmpty()
+        && !engine
+            .query("SELECT 1 FROM " + input.sql(engine) + " WHERE " + test + " LIMIT 1")
+            .isEmpty();
+  }
+
+  private DataFile.@Nullable KeyBounds bounds(SqlEngine engine, FileRows output) {
+    if (boundsColumn == null) {
+      return null;
+    }
+    String value = DuckSql.withoutCalendar(output.name(boundsColumn), boundsColumn.type());
+    return engine
+        .query(
+            "SELECT min(%s), max(%s) FROM %s HAVING count(*) = count(%s)"
+                .formatted(value, value, output.sql(engine, List.of(boundsColumn)), value))
+        .stream()
+        .map(
+            row ->
+                new DataFile.KeyBounds(
+                    boundsColumn.name(), Long.parseLong(row.get(0)), Long.parseLong(row.get(1))))
+        .findFirst()
+        .orElse(null);
+  }
+}

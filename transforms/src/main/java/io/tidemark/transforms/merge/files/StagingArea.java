@@ -1,0 +1,18 @@
+package io.tidemark.transforms.merge.files;
+
+import io.tidemark.transforms.engine.SqlEngine;
+import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.store.Store;
+
+/** An engine, and the staging folder in which work on one target happens. */
+public record StagingArea(Store store, String staging, SqlEngine engine) {
+
+  /** Returns the path in the store of a file that is staged here. */
+  public String path(DataFile file) {
+    return staging + "/" + file.name();
+  }
+
+  public String locate(DataFile file) {
+    return store.locate(path(file));
+  }
+}

@@ -1,0 +1,226 @@
+package io.tidemark.transforms.run.plan;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.tidemark.options.ChangeSettings;
+import io.tidemark.options.Entity;
+import io.tidemark.options.WriteMode;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.plan.DeleteLimit;
+import io.tidemark.transforms.plan.Retention;
+import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.schema.ColumnType;
+import io.tidemark.transforms.schema.SourceColumn;
+import io.tidemark.transforms.schema.TableSchema;
+import io.tidemark.transforms.schema.TableSpec;
+import io.tidemark.transforms.sink.SourceState;
+import io.tidemark.transforms.source.SourceSession;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One table beside what its target remembers of it: what became of its columns, and of its rows.
+ */
+final class ColumnChanges {
+  private final ChangeSettings settings;
+  private final @Nullable SourceState stored;
+  private final Map<String, String> renames;
+  private final List<String> notes = new ArrayList<>();
+  private TableSpec spec;
+  private boolean reloads;
+  private boolean redefines;
+  private @Nullable DeleteLimit deleteLimit;
+
+  /**
+   * Applies {@code --onNewColumn}.
+   *
+   * @param schema the target's, or null if it is new
+   * @param databaseId see {@link SourceSession#databaseId}
+   * @param shared whether other tables feed the target too, so that no column of it can be renamed
+   */
+  ColumnChanges(
+      ChangeSettings settings,
+      TableSpec given,
+      @Nullable SourceState stored,
+      @Nullable TableSchema schema,
+      String databaseId,
+      boolean shared) {
+    this.settings = settings;
+    this.stored = stored;
+    this.renames =
+        (shared
+                || stored == null
+                || schema == null
+                || !stored.change().fingerprint().isOf(databaseId, given.table()))
+            ? Map.of()
+            : renames(given, stored, schema);
+    List<String> added =
+        given.columns().keySet().stream()
+            .filter(
+                name ->
+                    schema != null
+                        && (schema.forSource(name) == null || renames.containsKey(name))
+                        && !renames.containsValue(name))
+            .toList();
+    boolean keepsOut = !added.isEmpty() && settings.onNewColumn() != ChangeSettings.OnNewColumn.ADD;
+    boolean needed =
+        given.storesChanges()
+            && added.stream()
+                .anyMatch(
+                    name ->
+                        given.key().contains(name)
+                            || (given.cursor() != null && given.cursor().column().equals(name)));
+    if (keepsOut && (needed || settings.onNewColumn() == ChangeSettings.OnNewColumn.FAIL)) {
+      throw new TidemarkException(
+          "It has new columns: %s. Take them in with --onNewColumn=add%s."
+              .formatted(
+                  String.join(", ", added),
+                  needed
+                      ? "; the run needs them as its key or last-updated column"
+                      : ", or leave them out with --excludeColumns"));
+    }
+    this.spec = keepsOut ? given.withColumns(name -> !added.contains(name)) : given;
+    requireStoredRowsSurvive(added);
+    if (keepsOut) {
+      added.forEach(name -> notes.add("ignored the new column " + name));
+    }
+    for (SourceState.KnownColumn known :
+        stored == null ? List.<SourceState.KnownColumn>of() : stored.columns()) {
+      String name = renames.getOrDefault(known.name(), known.name());
+      if (!spec.columns().containsKey(name)) {
+        boolean excluded =
+            spec.table().columns().stream().anyMatch(column -> column.name().equals(name));
+        notes.add(
+            excluded && (shared || keepsPast())
+                ? "left out %s, but the rows that are already stored keep it. To remove it, write to a new folder with --targetNames and delete this one"
+                    .formatted(name)
+                : "dropped " + name);
+      } else if (known.notNull() && !spec.table().column(name).notNull()) {
+        notes.add("allowed NULL in " + name);
+      }
+    }
+  }
+
+  private void requireStoredRowsSurvive(List<String> added) {
+    if (stored == null) {
+      return;
+    }
+    String wayOut =
+        " Write to a new folder with --targetNames, or replace this one with"
+            + " --writeMode=overwrite --redefine.";
+    if (spec.mode() == WriteMode.APPEND && spec.storedKey().stream().anyMatch(added::contains)) {
+      throw new TidemarkException(
+          "Its key is now (%s), which the stored versions lack, so they could no longer be told from the latest.%s"
+              .formatted(String.join(", ", spec.key()), wayOut));
+    }
+    if (spec.mode() == WriteMode.MERGE
+        && replaces()
+        && stored.retention().deletedRows()
+        && !settings.detectDeletes()) {
+      throw new TidemarkException(
+          "Its key has changed, so the rows that --detectDeletes=false has kept would be lost."
+              + wayOut);
+    }
+  }
+
+  /** Returns the columns that have their old id under a new name, old name to new. */
+  private static Map<String, String> renames(
+      TableSpec spec, SourceState stored, TableSchema schema) {
+    Map<String, String> renames = new HashMap<>();
+    Map<Integer, String> nameById =
+        spec.copiedColumns().stream()
+            .filter(column -> column.id() != SourceColumn.NO_ID)
+            .collect(Collectors.toMap(SourceColumn::id, SourceColumn::name));
+    stored.columns().stream()
+        .filter(known -> !nameById.getOrDefault(known.id(), known.name()).equals(known.name()))
+        .forEach(known -> renames.put(known.name(), nameById.get(known.id())));
+    // A column that takes the name of a dropped one continues that one.
+    while (renames
+        .values()
+        .removeIf(name -> schema.forSource(name) != null && !renames.containsKey(name))) {
+      // Each removal can take another name.
+    }
+    return renames;
+  }
+
+  /** Fails unless the stored table may be redefined, and takes over its limit on deletes. */
+  void limitBy(Redefinition redefinition) {
+    redefines = redefinition.check();
+    deleteLimit = redefinition.deleteLimit();
+  }
+
+  void setTypes(Map<String, ColumnType> types, Set<String> provisional) {
+    spec = spec.withTypes(types, provisional);
+  }
+
+  /** Has a mirror replaced whole, as if this were its first run. */
+  void reload() {
+    reloads = true;
+  }
+
+  void note(String change) {
+    notes.add(change);
+  }
+
+  TableSpec spec() {
+    return spec;
+  }
+
+  @Nullable SourceState stored() {
+    return stored;
+  }
+
+  Map<String, String> renames() {
+    return renames;
+  }
+
+  /** Whether the stored rows go. A merge can continue only rows that are unique by its key. */
+  boolean replaces() {
+    if (!spec.merges()) {
+      return spec.mode() != WriteMode.APPEND;
+    }
+    return stored != null
+        && (reloads
+            || stored.mode() != WriteMode.MERGE
+            || !stored.key().stream()
+                .map(name -> renames.getOrDefault(name, name))
+                .toList()
+                .equals(spec.key()));
+  }
+
+  /** Whether rows that the source no longer has stay, and with them the columns that it dropped. */
+  boolean keepsPast() {
+    return !replaces() && (!spec.merges() || !settings.detectDeletes());
+  }
+
+  TablePlan.Storing storing(@Nullable Entity entity) {
+    Retention earlier =
+        (stored != null && stored.mode() == WriteMode.APPEND && spec.mode() == WriteMode.APPEND)
+            ? stored.retention()
+            : null;
+    // Only the option itself turns a retained history into one that compact may shorten.
+    boolean shortens = earlier != null && requireNonNull(stored).dropsOldVersions();
+    Retention retention =
+        new Retention(
+            requireNonNullElse(settings.retainHistory(), !shortens),
+            settings.retainHistory() != null || shortens,
+            spec.merges() && !settings.detectDeletes(),
+            earlier == null ? null : earlier.completeFrom());
+    return new TablePlan.Storing(
+        replaces(),
+        redefines,
+        settings.detectDeletes(),
+        deleteLimit,
+        settings.coalesce(),
+        retention,
+        notes,
+        stored == null ? null : stored.firstLabel(),
+        entity);
+  }
+}

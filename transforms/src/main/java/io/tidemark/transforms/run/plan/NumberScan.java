@@ -1,0 +1,129 @@
+package io.tidemark.transforms.run.plan;
+
+import io.tidemark.transforms.batch.ColumnBatch;
+import io.tidemark.transforms.batch.ColumnVector;
+import io.tidemark.transforms.batch.JavaValues;
+import io.tidemark.transforms.batch.ListVector;
+import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.plan.Lanes;
+import io.tidemark.transforms.plan.Range;
+import io.tidemark.transforms.plan.RunPlan;
+import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.run.Parallel;
+import io.tidemark.transforms.run.Run;
+import io.tidemark.transforms.schema.ColumnType;
+import io.tidemark.transforms.schema.NumberExtent;
+import io.tidemark.transforms.schema.TableSpec;
+import io.tidemark.transforms.source.RangeReader;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+
+/** Reads every value of a plan's provisional columns, as text, to learn which types they need. */
+final class NumberScan {
+  private final Run run;
+  private final Map<String, Map<String, NumberExtent>> extents = new ConcurrentHashMap<>();
+
+  private NumberScan(Run run) {
+    this.run = run;
+  }
+
+  /**
+   * Returns the extents of the rows that the plan selects, by table label and column. A contested
+   * table is left out.
+   */
+  static Map<String, Map<String, NumberExtent>> of(Run run, RunPlan resolved) {
+    List<TablePlan> tables =
+        resolved.tables().stream()
+            .filter(
+                table ->
+                    !table.spec().provisional().isEmpty()
+                        && !resolved.contested().containsKey(table.label()))
+            .map(NumberScan::asText)
+            .toList();
+    return tables.isEmpty() ? Map.of() : new NumberScan(run).scan(resolved.with(tables, List.of()));
+  }
+
+  private static TablePlan asText(TablePlan table) {
+    TableSpec spec =
+        table
+            .spec()
+            .withColumns(table.spec().provisional()::contains)
+            .withTypes(Map.of(), Set.of());
+    return new TablePlan(
+        spec,
+        table.selection(),
+        spec.copiedColumns().stream()
+            .map(column -> new TablePlan.Field(column.name(), column.type()))
+            .toList(),
+        table.extractedAt(),
+        table.storing());
+  }
+
+  private Map<String, Map<String, NumberExtent>> scan(RunPlan unsplit) {
+    List<Range> ranges = new ArrayList<>();
+    try (RangeReader reader = run.reader(run.source().plain(), unsplit)) {
+      for (int i = 0; i < unsplit.tables().size(); i++) {
+        int index = i;
+        extents.put(unsplit.tables().get(i).label(), new ConcurrentHashMap<>());
+        attempt(
+            unsplit.tables().get(i),
+            () -> ranges.addAll(reader.split(index, unsplit.tables().get(index))));
+      }
+    }
+    RunPlan plan = unsplit.with(unsplit.tables(), ranges);
+    Parallel.map(
+        Lanes.deal(ranges, plan.readers(), Range::bytes),
+        plan.readers(),
+        lane -> {
+          try (RangeReader reader = run.reader(run.source().plain(), plan)) {
+            for (Range range : lane) {
+              TablePlan table = plan.tables().get(range.table());
+              attempt(
+                  table,
+                  () ->
+                      reader.read(
+                          List.of(
+                              new RangeReader.Request(
+                                  table, range, batch -> measure(table, batch)))));
+            }
+          }
+          return lane;
+        });
+    return extents;
+  }
+
+  /** The read that follows reports what is wrong with a table. */
+  private void attempt(TablePlan table, Supplier<?> work) {
+    try {
+      run.withRetries(work);
+    } catch (TidemarkException e) {
+      if (e.failure().kind() == Failure.Kind.CONTESTED) {
+        extents.remove(table.label());
+      } else if (e.failure().kind() != Failure.Kind.PERMANENT) {
+        throw e;
+      }
+    }
+  }
+
+  private void measure(TablePlan table, ColumnBatch batch) {
+    for (int field = 0; field < table.fields().size(); field++) {
+      ColumnVector vector = batch.columns().get(field);
+      ColumnVector texts = vector instanceof ListVector lists ? lists.elements : vector;
+      NumberExtent extent = NumberExtent.NONE;
+      for (int i = 0; i < texts.size; i++) {
+        if (JavaValues.get(texts, i, ColumnType.of(ColumnType.Kind.TEXT)) instanceof String text) {
+          extent = extent.plus(NumberExtent.of(text));
+        }
+      }
+      extents
+          .getOrDefault(table.label(), new HashMap<>())
+          .merge(table.fields().get(field).column(), extent, NumberExtent::plus);
+    }
+  }
+}

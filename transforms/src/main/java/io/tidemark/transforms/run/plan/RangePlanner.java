@@ -1,0 +1,63 @@
+package io.tidemark.transforms.run.plan;
+
+import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.plan.Range;
+import io.tidemark.transforms.plan.RunPlan;
+import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.run.Checkpoint;
+import io.tidemark.transforms.run.Run;
+import io.tidemark.transforms.source.RangeReader;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Runs the bounds queries. */
+public final class RangePlanner {
+  private final Run run;
+
+  public RangePlanner(Run run) {
+    this.run = run;
+  }
+
+  /**
+   * Returns the plan with its ranges. Every table gets at least one.
+   *
+   * @param adopts whether to take over the files of finished ranges; if not, nothing is written
+   */
+  public RunPlan split(RunPlan resolved, boolean adopts) {
+    List<TablePlan> tables = new ArrayList<>(resolved.tables());
+    List<Range> ranges = new ArrayList<>();
+    try (RangeReader reader = run.reader(resolved)) {
+      for (int i = 0; i < tables.size(); i++) {
+        Failure contested = resolved.contested().get(tables.get(i).label());
+        Checkpoint.Resumed resumed =
+            contested != null ? null : new Checkpoint(run, resolved, i).resume(reader, adopts);
+        if (resumed != null) {
+          tables.set(i, tables.get(i).withExtractedAt(resumed.extractedAt()));
+          ranges.addAll(resumed.ranges());
+        } else {
+          ranges.addAll(
+              contested != null
+                  ? List.of(Range.failed(i, contested))
+                  : split(reader, tables.get(i), i));
+        }
+      }
+    }
+    return resolved.with(tables, ranges);
+  }
+
+  private List<Range> split(RangeReader reader, TablePlan table, int index) {
+    try {
+      return run.withRetries(() -> reader.split(index, table));
+    } catch (TidemarkException e) {
+      return List.of(Range.failed(index, e.failure()));
+    }
+  }
+
+  /** Returns the query that reads a range. */
+  public String describe(RunPlan plan, Range range) {
+    try (RangeReader reader = run.reader(plan)) {
+      return reader.describe(plan.tables().get(range.table()), range);
+    }
+  }
+}

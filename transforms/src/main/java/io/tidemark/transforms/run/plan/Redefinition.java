@@ -1,0 +1,111 @@
+package io.tidemark.transforms.run.plan;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.tidemark.options.ExtractSettings;
+import io.tidemark.options.MaxDeletes;
+import io.tidemark.options.SourceKind;
+import io.tidemark.options.WriteMode;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.plan.DeleteLimit;
+import io.tidemark.transforms.sink.SourceState;
+import io.tidemark.transforms.source.SourceSession;
+import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
+
+/** Compares what a stored table is a copy of with what a run would make it a copy of. */
+final class Redefinition {
+  private static final String WAY_OUT = "If that is meant, add --redefine.";
+
+  private final ExtractSettings settings;
+  private final ColumnChanges fit;
+  private final SourceState stored;
+  private final boolean sameDatabase;
+  private final LongSupplier storedRows;
+
+  /** Counts the stored rows only if a message or a limit needs them. */
+  Redefinition(
+      ExtractSettings settings, SourceSession session, ColumnChanges fit, LongSupplier storedRows) {
+    this.settings = settings;
+    this.fit = fit;
+    this.stored = requireNonNull(fit.stored());
+    this.sameDatabase = session.mayBeDatabaseOf(stored.change().fingerprint().history());
+    this.storedRows = storedRows;
+  }
+
+  /**
+   * Fails if the run would redefine the table without {@code --redefine}. Otherwise returns whether
+   * it may.
+   */
+  boolean check() {
+    String change = change();
+    if (change != null && !settings.changes().redefine()) {
+      throw new TidemarkException(change + " " + WAY_OUT);
+    }
+    return change != null || narrowsRows();
+  }
+
+  /** Returns what has changed and what would become of the stored rows, or null. */
+  private @Nullable String change() {
+    WriteMode mode = fit.spec().mode();
+    if (!sameDatabase) {
+      return "It was copied from another database%s, and this run would %s. Check --jdbcUrl."
+          .formatted(
+              settings.connection().kind() == SourceKind.POSTGRESQL ? "" : " or address",
+              (mode == WriteMode.APPEND
+                      ? "add this one's rows to its %s stored rows"
+                      : "replace its %s stored rows with this one's")
+                  .formatted(storedRows.getAsLong()));
+    } else if (stored.mode() != mode) {
+      return "It was written with --writeMode=%s, and these options mean %s, which would %s. Give the earlier run's --lastUpdatedColumn or --writeMode."
+          .formatted(
+              stored.mode(),
+              mode,
+              (mode == WriteMode.APPEND
+                      ? "keep its %s stored rows and add versions beside them"
+                      : "remove its %s stored rows and keep only what the source has now")
+                  .formatted(storedRows.getAsLong()));
+    } else if (stored.retention().deletedRows() && settings.changes().detectDeletes()) {
+      return "It was written with --detectDeletes=false, and this run would remove the deleted rows that it has kept among its %s stored rows. Give that option again."
+          .formatted(storedRows.getAsLong());
+    }
+    return narrowsRows() && fit.replaces()
+        ? whereChange()
+            + " The table is replaced whole, so this run could remove any of its %s stored rows."
+                .formatted(storedRows.getAsLong())
+        : null;
+  }
+
+  /** Whether a new {@code --where} may leave out rows that a merge has stored. */
+  private boolean narrowsRows() {
+    String where = settings.tables().where();
+    return fit.spec().mode() == WriteMode.MERGE
+        && !fit.keepsPast()
+        && where != null
+        && !where.equals(stored.change().fingerprint().where());
+  }
+
+  private String whereChange() {
+    return "Its --where was %s, and is now %s."
+        .formatted(
+            requireNonNullElse(stored.change().fingerprint().where(), "not given"),
+            settings.tables().where());
+  }
+
+  /** Returns the limit that applies once the rows have been read, if any. */
+  @Nullable DeleteLimit deleteLimit() {
+    MaxDeletes maxDeletes = settings.changes().maxDeletes();
+    if (narrowsRows() && !settings.changes().redefine()) {
+      return new DeleteLimit(0, storedRows.getAsLong(), whereChange() + " " + WAY_OUT);
+    } else if (maxDeletes == null || fit.spec().mode() == WriteMode.APPEND) {
+      return null;
+    }
+    long rows = storedRows.getAsLong();
+    return new DeleteLimit(
+        maxDeletes.allowedOf(rows),
+        rows,
+        "--maxDeletes=%s allows %s. If the rows are meant to go, raise it for one run."
+            .formatted(maxDeletes, maxDeletes.allowedOf(rows)));
+  }
+}

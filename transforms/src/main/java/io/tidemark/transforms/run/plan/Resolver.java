@@ -1,0 +1,316 @@
+package io.tidemark.transforms.run.plan;
+
+import static java.util.Objects.requireNonNull;
+
+import io.tidemark.options.BadOptionException;
+import io.tidemark.options.ExtractSettings;
+import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.Retry;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.incremental.ChangeDetection;
+import io.tidemark.transforms.incremental.ChangeTracker;
+import io.tidemark.transforms.incremental.OpenTransactions;
+import io.tidemark.transforms.incremental.Selection;
+import io.tidemark.transforms.incremental.Snapshot;
+import io.tidemark.transforms.incremental.SourceFingerprint;
+import io.tidemark.transforms.plan.RunPlan;
+import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.plan.TableReport;
+import io.tidemark.transforms.plan.TargetPlan;
+import io.tidemark.transforms.run.Purpose;
+import io.tidemark.transforms.run.Run;
+import io.tidemark.transforms.schema.NumberExtent;
+import io.tidemark.transforms.schema.SourceTable;
+import io.tidemark.transforms.schema.TableSchema;
+import io.tidemark.transforms.schema.TableSpec;
+import io.tidemark.transforms.schema.TableSpecs;
+import io.tidemark.transforms.sink.Output;
+import io.tidemark.transforms.sink.SourceState;
+import io.tidemark.transforms.sink.Target;
+import io.tidemark.transforms.source.SourceSession;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Turns settings into a plan. A table that cannot keep the promises is refused here. */
+final class Resolver {
+  /** How long to wait for open transactions, so that a stamp settles in the run that saw it. */
+  private static final Duration SETTLING_TIME = Duration.ofSeconds(1);
+
+  private static final Duration SETTLING_POLL = Duration.ofMillis(20);
+
+  private final Run run;
+  private final ExtractSettings settings;
+  private final SourceSession session;
+  private final Output output;
+  private final Purpose purpose;
+  private final Map<String, Map<String, NumberExtent>> extents;
+  private final List<TableReport> refused = new ArrayList<>();
+  private final Map<String, Failure> contested = new TreeMap<>();
+  private final List<BadOptionException> misfits = new ArrayList<>();
+  private final Map<String, TargetPlan> targets = new LinkedHashMap<>();
+  private final List<ColumnChanges> accepted = new ArrayList<>();
+
+  /** Why rows may change with no write, by the labels of the tables where they may. */
+  private final Map<String, String> changesUnseen = new HashMap<>();
+
+  Resolver(
+      Run run,
+      SourceSession session,
+      Output output,
+      Map<String, Map<String, NumberExtent>> extents) {
+    this.extents = extents;
+    this.run = run;
+    this.settings = run.settings();
+    this.session = session;
+    this.output = output;
+    this.purpose = run.purpose();
+  }
+
+  RunPlan resolve() {
+    SourceSession.Discovery discovery = session.discover();
+    List<TableSpec> named = specify(discovery);
+    output.check(named);
+    OtherTargets others = new OtherTargets(output, session, settings.tables(), named);
+    List<TableSpec> specs = others.followRenames();
+    List<TableReport> dropped =
+        (purpose == Purpose.EXTRACT && run.only().isEmpty()) ? others.dropped() : List.of();
+
+    boolean seesTransactions = session.seesOpenTransactions();
+    // State comes before the snapshot: a commit in between would otherwise be newer than what is
+    // read.
+    specs.stream()
+        .filter(spec -> isInThisPass(spec.table()))
+        .collect(Collectors.groupingBy(TableSpec::target, LinkedHashMap::new, Collectors.toList()))
+        .forEach(
+            (name, its) ->
+                admit(name, its, spec -> check(spec, discovery.problems(), seesTransactions)));
+
+    // An option that fits no table at all is a mistake on the command line.
+    if (accepted.isEmpty() && !misfits.isEmpty() && misfits.size() == refused.size()) {
+      throw misfits.get(0);
+    }
+    Map<String, ChangeTracker.Probe> probes =
+        probe(
+            accepted.stream()
+                .map(ColumnChanges::spec)
+                .filter(spec -> purpose != Purpose.VERIFY && detection(spec).needsProbe())
+                .toList(),
+            seesTransactions);
+    int readers = Math.max(1, Math.min(settings.load().readers(), session.spareConnections()));
+    Snapshot snapshot = session.takeSnapshot();
+
+    List<TablePlan> tables = new ArrayList<>();
+    for (ColumnChanges fit : accepted) {
+      TableSpec spec = fit.spec();
+      TableSchema schema = requireNonNull(targets.get(spec.target())).drift().schema();
+      Optional.ofNullable(session.changedTables().get(spec.table().label()))
+          .ifPresent(failure -> contested.put(spec.table().label(), failure));
+      SourceState stored = fit.stored();
+      ChangeTracker tracker =
+          new ChangeTracker(
+              spec,
+              settings.changes(),
+              SourceFingerprint.of(spec, schema, settings.tables().where(), snapshot),
+              snapshot,
+              changesUnseen.get(spec.table().label()));
+      Selection selection =
+          purpose == Purpose.VERIFY
+              ? tracker.changedSince(requireNonNull(stored).change())
+              : tracker.select(
+                  (stored == null || fit.replaces()) ? null : stored.change(),
+                  probes.get(spec.table().label()));
+      // It orders versions, so it rises even if the clock falls.
+      tables.add(
+          TablePlan.of(
+              spec,
+              selection,
+              schema,
+              Math.max(snapshot.clock(), stored == null ? 0 : stored.extractedAt() + 1),
+              fit.storing(settings.entity())));
+    }
+    dropped.forEach(run.listener()::dropped);
+    noteInStatus(Stream.concat(refused.stream(), dropped.stream()).toList());
+    return new RunPlan(run.id(), snapshot, readers, targets, tables, refused, contested, List.of());
+  }
+
+  /**
+   * A table that was locked lacks its extra columns, so the options that name those cannot be
+   * judged yet.
+   */
+  private List<TableSpec> specify(SourceSession.Discovery discovery) {
+    Map<String, Failure> locked = new TreeMap<>(discovery.problems());
+    locked.values().removeIf(problem -> problem.kind() != Failure.Kind.CONTESTED);
+    try {
+      return TableSpecs.of(
+          discovery.tables(),
+          settings.tables(),
+          settings.changes(),
+          output.destination(),
+          session::hasType,
+          (table, target, cause) -> {
+            Failure problem = locked.get(table.label());
+            if (problem == null) {
+              misfit(table, target, cause);
+            } else if (isInThisPass(table)) {
+              contested.put(table.label(), problem);
+              refused.add(TableReport.failed(table.label(), target, problem));
+            }
+          });
+    } catch (BadOptionException e) {
+      if (locked.isEmpty() || settings.tables().extraColumns() == null) {
+        throw e;
+      }
+      Map.Entry<String, Failure> first = locked.entrySet().iterator().next();
+      throw new TidemarkException(
+          Failure.Kind.CONTESTED, first.getKey() + ": " + first.getValue().message(), e);
+    }
+  }
+
+  /** So that status does not go on showing an earlier success. A new target is left uncreated. */
+  private void noteInStatus(List<TableReport> unread) {
+    if (purpose != Purpose.EXTRACT || unread.isEmpty()) {
+      return;
+    }
+    for (String name : output.targetNames()) {
+      List<TableReport> its =
+          unread.stream().filter(report -> report.target().equals(name)).toList();
+      try {
+        if (!its.isEmpty()) {
+          output.target(name).recordFailure(run.id() + "-refused", its);
+        }
+      } catch (TidemarkException unwritable) {
+        // That may be why it was refused, and the report says so.
+      }
+    }
+  }
+
+  /** Accepts or refuses each of the tables that feed one target. */
+  private void admit(String name, List<TableSpec> specs, Consumer<TableSpec> check) {
+    Target target = output.target(name);
+    Optional<Preflight> opened =
+        unlessRefused(specs, () -> new Preflight(settings, purpose, session, target, specs));
+    if (opened.isEmpty()) {
+      return;
+    }
+    List<ColumnChanges> fits = new ArrayList<>();
+    for (TableSpec spec : specs) {
+      unlessRefused(
+              List.of(spec),
+              () -> {
+                ColumnChanges fit = opened.get().fit(spec);
+                check.accept(fit.spec());
+                return fit;
+              })
+          .ifPresent(fits::add);
+    }
+    if (!fits.isEmpty()) {
+      unlessRefused(
+              fits.stream().map(ColumnChanges::spec).toList(),
+              () -> opened.get().plan(fits, extents))
+          .ifPresent(
+              plan -> {
+                targets.put(name, plan);
+                accepted.addAll(fits);
+              });
+    }
+  }
+
+  private <T> Optional<T> unlessRefused(List<TableSpec> specs, Supplier<T> step) {
+    try {
+      return Optional.of(step.get());
+    } catch (BadOptionException e) {
+      specs.forEach(spec -> misfit(spec.table(), spec.target(), e));
+      return Optional.empty();
+    } catch (TidemarkException e) {
+      if (e.failure().kind() == Failure.Kind.CONTESTED) {
+        specs.forEach(spec -> contested.put(spec.table().label(), e.failure()));
+      } else if (e.failure().kind() != Failure.Kind.PERMANENT) {
+        throw e;
+      }
+      specs.forEach(
+          spec ->
+              refused.add(TableReport.failed(spec.table().label(), spec.target(), e.failure())));
+      return Optional.empty();
+    }
+  }
+
+  /** A table that a pattern matched fails alone. */
+  private void misfit(SourceTable table, String target, BadOptionException cause) {
+    if (table.named()) {
+      throw cause;
+    }
+    if (isInThisPass(table)) {
+      misfits.add(cause);
+      refused.add(TableReport.failed(table.label(), target, Failure.of(cause)));
+    }
+  }
+
+  private boolean isInThisPass(SourceTable table) {
+    return run.only().isEmpty() || run.only().contains(table.label());
+  }
+
+  private void check(TableSpec spec, Map<String, Failure> problems, boolean seesTransactions) {
+    Failure problem = problems.get(spec.table().label());
+    if (problem != null) {
+      throw problem.kind() == Failure.Kind.MISFIT
+          ? new BadOptionException(problem.message())
+          : new TidemarkException(problem);
+    }
+    if (spec.columns().isEmpty()) {
+      throw new TidemarkException("It has no columns. Leave it out with --excludeTables.");
+    }
+    session.check(spec);
+    Optional.ofNullable(session.conditionChangesUnseen(spec))
+        .or(() -> Optional.ofNullable(spec.table().changesUnseen()))
+        .ifPresent(cause -> changesUnseen.put(spec.table().label(), cause));
+    if (purpose == Purpose.VERIFY || detection(spec) != ChangeDetection.CURSOR) {
+      return;
+    }
+    if ((spec.table().writtenElsewhere() || !seesTransactions)
+        && settings.changes().lastUpdatedOffset() == null) {
+      throw new TidemarkException(
+          "Its changes are found by stamp alone, and the transactions that stamp them cannot be"
+              + " seen from here (a standby or replica, a foreign table, a materialized view, an"
+              + " account that may not list them, or a database that does not). State the longest"
+              + " delay with --lastUpdatedOffset, such as 1h, or use --writeMode=merge without"
+              + " --guardEvery, which compares values.");
+    }
+  }
+
+  private ChangeDetection detection(TableSpec spec) {
+    return ChangeDetection.of(spec, settings.changes(), changesUnseen.get(spec.table().label()));
+  }
+
+  /** Reads the newest stamps, and then waits a moment for the transactions that were open. */
+  private Map<String, ChangeTracker.Probe> probe(List<TableSpec> specs, boolean seesTransactions) {
+    if (specs.isEmpty()) {
+      return Map.of();
+    }
+    Map<String, Long> newest = session.newestCursorValues(specs);
+    OpenTransactions open = seesTransactions ? session.openTransactions() : OpenTransactions.NONE;
+    OpenTransactions waiting = open;
+    for (long deadline = System.nanoTime() + SETTLING_TIME.toNanos();
+        !waiting.isEmpty() && System.nanoTime() < deadline; ) {
+      Retry.pause(SETTLING_POLL);
+      open = session.openTransactions();
+      waiting = waiting.remainingIn(open);
+    }
+    Map<String, ChangeTracker.Probe> probes = new HashMap<>();
+    for (TableSpec spec : specs) {
+      probes.put(
+          spec.table().label(),
+          new ChangeTracker.Probe(newest.get(spec.table().label()), waiting, open));
+    }
+    return probes;
+  }
+}
