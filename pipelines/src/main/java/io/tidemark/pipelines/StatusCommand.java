@@ -73,7 +73,7 @@ final class StatusCommand {
     String html = OptionText.optional(options.getHtml());
     Output output = RunFactory.output(options, terminal::note, html);
     boolean showsJobs = Boolean.TRUE.equals(options.getJobs());
-    if (showsJobs && output.destination() != Destination.BIGQUERY) {
+    if (showsJobs && !output.destination().has(Destination.Capability.JOBS)) {
       throw new BadOptionException("--jobs applies only to --output=bigquery:PROJECT.DATASET.");
     }
     List<PastJob> jobs = showsJobs ? output.jobs(SHOWN_JOBS) : List.of();

@@ -140,7 +140,7 @@ public record Drift(
       columns.add(Column.SOURCE_TABLE);
     }
     columns.addAll(List.of(Column.EXTRACTED_AT, Column.LAST_UPDATED));
-    if (destination == Destination.FILES) {
+    if (destination.has(Destination.Capability.PLAIN_FILES)) {
       columns.add(Column.RUN);
     }
     for (Column column : columns) {

@@ -3,9 +3,9 @@ package io.tidemark.transforms.source;
 import static java.util.stream.Collectors.joining;
 
 import io.tidemark.options.TableSettings;
-import io.tidemark.transforms.batch.BigQueryLimits;
 import io.tidemark.transforms.batch.ColumnBatch;
 import io.tidemark.transforms.batch.ColumnVector;
+import io.tidemark.transforms.batch.ValueLimits;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.schema.ColumnType;
@@ -93,12 +93,10 @@ public final class InvalidValuePolicy {
    */
   public ColumnBatch checked(ColumnBatch batch) {
     for (int i = 0;
-        table.spec().destination() == Destination.BIGQUERY
-            && i < table.spec().columns().size()
-            && i < table.fields().size();
+        limitsValues() && i < table.spec().columns().size() && i < table.fields().size();
         i++) {
       int field = i;
-      BigQueryLimits.apply(
+      ValueLimits.apply(
           batch.columns().get(field),
           table.fields().get(field).type(),
           (row, reason) -> invalid(field, row, reason));
@@ -111,6 +109,10 @@ public final class InvalidValuePolicy {
 
   public RangeReader.Summary summary() {
     return new RangeReader.Summary(infinities, invalidValues, roundedValues, null, null);
+  }
+
+  private boolean limitsValues() {
+    return !table.spec().destination().has(Destination.Capability.EVERY_VALUE);
   }
 
   private boolean isStored(int field) {
@@ -163,8 +165,7 @@ public final class InvalidValuePolicy {
         "%s, which %s cannot hold. Keep it with --columnTypes='%s.%s:%s'%s."
             .formatted(
                 holds,
-                field.type()
-                    + (table.spec().destination() == Destination.BIGQUERY ? " in BigQuery" : ""),
+                field.type() + (limitsValues() ? " in " + table.spec().destination().name() : ""),
                 table.spec().table().name(),
                 field.column(),
                 needsBytes ? "bytes" : "text",

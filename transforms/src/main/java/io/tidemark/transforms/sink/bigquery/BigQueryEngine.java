@@ -6,8 +6,8 @@ import static java.util.stream.Collectors.joining;
 import com.google.api.services.bigquery.model.Table;
 import com.google.api.services.bigquery.model.TableFieldSchema;
 import io.tidemark.options.model.Join;
-import io.tidemark.transforms.batch.BigQueryLimits;
 import io.tidemark.transforms.batch.JavaValues;
+import io.tidemark.transforms.batch.ValueLimits;
 import io.tidemark.transforms.engine.DuckDb;
 import io.tidemark.transforms.engine.TableQueries;
 import io.tidemark.transforms.fault.TidemarkException;
@@ -20,7 +20,6 @@ import io.tidemark.transforms.pushdown.MemoryTable;
 import io.tidemark.transforms.pushdown.PushdownEngine;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.ColumnType;
-import io.tidemark.transforms.schema.Destination;
 import io.tidemark.transforms.schema.EpochTime;
 import io.tidemark.transforms.schema.TableSchema;
 import java.util.HashSet;
@@ -86,7 +85,7 @@ final class BigQueryEngine implements PushdownEngine {
                 .map(
                     column ->
                         new Column(
-                            Destination.BIGQUERY.columnName(column.name()),
+                            BigQueryOutput.BIGQUERY.columnName(column.name()),
                             column.type(),
                             column.source()))
                 .toList());
@@ -106,7 +105,7 @@ final class BigQueryEngine implements PushdownEngine {
               rows.addAndGet(batch.rows());
               for (int i = 0; i < schema.columns().size(); i++) {
                 Column column = schema.columns().get(i);
-                BigQueryLimits.apply(
+                ValueLimits.apply(
                     batch.columns().get(i),
                     column.type(),
                     (row, reason) -> {

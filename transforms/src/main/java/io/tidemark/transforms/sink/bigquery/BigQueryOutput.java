@@ -28,6 +28,20 @@ import java.util.function.Consumer;
  * loaded.
  */
 public final class BigQueryOutput implements Output {
+  /**
+   * What BigQuery accepts. The reserved starts of a column's name are BigQuery's and Tidemark's.
+   */
+  public static final Destination BIGQUERY =
+      new Destination(
+          "BigQuery",
+          new Destination.Naming(
+              "[^\\p{L}\\p{M}\\p{N}_ -]|^ | $",
+              "_tidemark.*",
+              "t%s",
+              "(\\d|_TABLE_|_FILE_|_PARTITION|_ROW_TIMESTAMP|__ROOT__|_COLIDENTIFIER"
+                  + "|_CHANGE_(SEQUENCE_NUMBER|TYPE|TIMESTAMP)|_field_|_tidemark|$).*"),
+          Set.of(Destination.Capability.TIME_TYPE, Destination.Capability.JOBS));
+
   private static final String RUNS = "runs";
 
   private final BigQuerySettings settings;
@@ -74,7 +88,7 @@ public final class BigQueryOutput implements Output {
 
   @Override
   public Destination destination() {
-    return Destination.BIGQUERY;
+    return BIGQUERY;
   }
 
   @Override

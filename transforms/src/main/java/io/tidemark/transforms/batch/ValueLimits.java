@@ -5,14 +5,17 @@ import io.tidemark.transforms.schema.EpochTime;
 import java.util.HashMap;
 import java.util.Map;
 
-/** Finds the values that BigQuery would refuse or drop, while their rows can still be named. */
-public final class BigQueryLimits {
+/**
+ * Finds the values that a target without {@code EVERY_VALUE} would refuse or drop, while their rows
+ * can still be named.
+ */
+public final class ValueLimits {
   /** Hears of a value that has been taken out. */
   public interface Invalid {
     void at(int position, String reason);
   }
 
-  private BigQueryLimits() {}
+  private ValueLimits() {}
 
   /**
    * Leaves NULL in the place of each such value. A NULL list becomes an empty one, as it does
@@ -22,7 +25,7 @@ public final class BigQueryLimits {
     if (vector instanceof ListVector lists) {
       applyToLists(lists, type.element(), invalid);
     } else if (type.isFloat()) {
-      // BigQuery may not keep the sign of zero, and a comparison must not depend on that.
+      // Such a target may not keep the sign of zero, and a comparison must not depend on that.
       long negativeZero =
           type.kind() == ColumnType.Kind.FLOAT32 ? Integer.MIN_VALUE : Long.MIN_VALUE;
       long[] values = ((LongVector) vector).values;
