@@ -69,6 +69,7 @@ public final class ChangeTracker {
       String counter = (stored == null || settings.forceFullLoad()) ? null : stored.watermark();
       return new Selection(
           null,
+          counter != null,
           counter == null ? Selection.EVERY_ROW : "what is new since " + counter,
           detection,
           ChangeState.of(fingerprint, counter),
@@ -117,6 +118,7 @@ public final class ChangeTracker {
             fingerprint, null, null, null, currentGuard(), format(notBefore), snapshot.clock());
     return new Selection(
         notBefore == null ? null : filter(notBefore, true, guard, Set.of()),
+        false,
         Selection.EVERY_ROW
             + (notBefore == null ? "" : " from " + format(notBefore))
             + ": "
@@ -148,6 +150,7 @@ public final class ChangeTracker {
     }
     return new Selection(
         filter,
+        filter != null,
         requireNonNullElse(cause, "it has neither the guard nor a watermark"),
         detection,
         stored,
@@ -225,6 +228,7 @@ public final class ChangeTracker {
     return scans
         ? new Selection(
             filter(from, asked != null, last, newMembers(stored)),
+            true,
             "changes, with the guard",
             detection,
             next,
@@ -232,6 +236,7 @@ public final class ChangeTracker {
             false)
         : new Selection(
             filter(from, true, null, newMembers(stored)),
+            true,
             "changes by stamp, until the next guard scan",
             detection,
             next,
@@ -253,6 +258,7 @@ public final class ChangeTracker {
     Long from = atLeast(least(lookBack(parse(stored.settled())), asked), notBefore);
     return new Selection(
         filter(from, true, null, newMembers(stored)),
+        true,
         "changes by stamp",
         detection,
         settle(next, probe),

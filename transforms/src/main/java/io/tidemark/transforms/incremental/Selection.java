@@ -7,6 +7,8 @@ import org.jspecify.annotations.Nullable;
  * Which rows a run reads, and why.
  *
  * @param filter null for every row
+ * @param changesOnly whether it is only what has changed since the last run, and so probably few
+ *     rows
  * @param detection how the table's runs find changes, whatever this one does
  * @param next the state to store, before the watermark is raised by what is read
  * @param guardedBelow rows whose stamp is NULL or at most this are found by the guard alone
@@ -14,12 +16,13 @@ import org.jspecify.annotations.Nullable;
  */
 public record Selection(
     @Nullable Filter filter,
+    boolean changesOnly,
     String reason,
     ChangeDetection detection,
     ChangeState next,
     @Nullable Long guardedBelow,
     boolean resumable)
     implements Serializable {
-  /** Starts the reason of a full read. */
+  /** Starts the reason of a full read, in reports. */
   public static final String EVERY_ROW = "every row";
 }

@@ -184,7 +184,13 @@ public final class Verification {
             WriteMode.OVERWRITE,
             spec.destination()),
         new Selection(
-            filter, "verify", ChangeDetection.NONE, table.selection().next(), null, false),
+            filter,
+            filter != null,
+            "verify",
+            ChangeDetection.NONE,
+            table.selection().next(),
+            null,
+            false),
         schema,
         table.extractedAt(),
         TablePlan.Storing.REPLACE);

@@ -7,7 +7,6 @@ import io.tidemark.transforms.batch.JavaValues;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.incremental.Filter;
-import io.tidemark.transforms.incremental.Selection;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.schema.ColumnType;
@@ -54,10 +53,7 @@ final class JdbcReader implements RangeReader {
     SourceTable found = table.spec().table();
     List<String> indexed = found.query() == null ? found.key() : found.query().key();
     // Counting a run's changes would cost as much as reading them.
-    long estimate =
-        table.selection().reason().startsWith(Selection.EVERY_ROW)
-            ? found.parts().get(0).rows()
-            : 0;
+    long estimate = table.selection().changesOnly() ? 0 : found.parts().get(0).rows();
     return unlessChanged(
         found,
         open ->
