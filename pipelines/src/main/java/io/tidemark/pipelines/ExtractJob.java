@@ -6,7 +6,7 @@ import io.tidemark.options.BadOptionException;
 import io.tidemark.options.ExtractOptions;
 import io.tidemark.options.OptionText;
 import io.tidemark.transforms.Extract;
-import io.tidemark.transforms.RunFactory;
+import io.tidemark.transforms.factory.RunFactory;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.Termination;
 import io.tidemark.transforms.fault.TidemarkException;

@@ -8,7 +8,8 @@ import io.tidemark.options.RollbackOptions;
 import io.tidemark.options.SnapshotOptions;
 import io.tidemark.options.StoredTablesOptions;
 import io.tidemark.options.WriteMode;
-import io.tidemark.transforms.RunFactory;
+import io.tidemark.transforms.factory.Outputs;
+import io.tidemark.transforms.factory.RunFactory;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.maintenance.Compaction;
 import io.tidemark.transforms.maintenance.LatestRows;
@@ -46,7 +47,8 @@ final class MaintenanceCommands {
   static ExitCode snapshot(SnapshotOptions options, Terminal terminal, ReportFile reportFile) {
     Stores stores = RunFactory.stores(options, options.getTo());
     Output from = output(options, stores);
-    Output to = Run.outputAt(OptionText.required("to", options.getTo(), "/data/latest"), stores);
+    Output to =
+        Outputs.directory(OptionText.required("to", options.getTo(), "/data/latest"), stores);
     String asOf = OptionText.optional(options.getAsOf());
     Long micros = asOf == null ? null : EpochTime.parseMicros("asOf", asOf);
     if ((to.store().locate("") + "/").startsWith(from.store().locate("") + "/")) {
@@ -69,7 +71,7 @@ final class MaintenanceCommands {
   }
 
   static ExitCode rollback(RollbackOptions options, Terminal terminal, ReportFile reportFile) {
-    Output output = RunFactory.output(options, terminal::note);
+    Output output = Outputs.of(options, terminal::note);
     return forEach(
         named(output, options),
         reportFile,
@@ -78,7 +80,7 @@ final class MaintenanceCommands {
   }
 
   static ExitCode reset(ResetOptions options, Terminal terminal, ReportFile reportFile) {
-    Output output = RunFactory.output(options, terminal::note);
+    Output output = Outputs.of(options, terminal::note);
     return forEach(
         named(output, options),
         reportFile,
@@ -94,7 +96,8 @@ final class MaintenanceCommands {
   }
 
   private static Output output(OutputOptions options, Stores stores) {
-    return Run.outputAt(OptionText.required("output", options.getOutput(), "/data/lake"), stores);
+    return Outputs.directory(
+        OptionText.required("output", options.getOutput(), "/data/lake"), stores);
   }
 
   private static ExitCode forEach(

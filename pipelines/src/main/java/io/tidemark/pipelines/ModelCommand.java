@@ -14,6 +14,7 @@ import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.model.DryRun;
 import io.tidemark.transforms.model.ModelReport;
 import io.tidemark.transforms.model.ModelRun;
+import io.tidemark.transforms.model.ResultSource;
 import io.tidemark.transforms.model.SnapshotKeeper;
 import io.tidemark.transforms.model.StepOutcome;
 import io.tidemark.transforms.plan.TableReport;
@@ -136,7 +137,7 @@ final class ModelCommand {
             String whyOnRunner = run.whyOnRunner(step);
             boolean tried = dry.check(step);
             if (tried && own != null) {
-              PlanCommand.plan(own.reading(dry.resultOf(step)), plan -> {})
+              PlanCommand.plan(ResultSource.readBy(own, dry.resultOf(step)), plan -> {})
                   .refused()
                   .forEach(table -> problems.add(table.message()));
             }

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.tidemark.options.ExtractOptions;
 import io.tidemark.options.WriteMode;
-import io.tidemark.transforms.RunFactory;
+import io.tidemark.transforms.factory.RunFactory;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.incremental.ChangeDetection;
 import io.tidemark.transforms.plan.Range;

@@ -6,8 +6,8 @@ import static java.util.stream.Collectors.joining;
 
 import io.tidemark.options.OptionText;
 import io.tidemark.options.ProfileOptions;
-import io.tidemark.transforms.RunFactory;
 import io.tidemark.transforms.engine.TableQueries;
+import io.tidemark.transforms.factory.Outputs;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.profile.Measure;
@@ -46,7 +46,7 @@ final class ProfileCommand {
   static ExitCode run(ProfileOptions options, Terminal terminal, ReportFile reportFile) {
     Profiler profiler = new Profiler(options);
     String limits = OptionText.optional(options.getTolerances());
-    Output output = RunFactory.output(options, terminal::note, limits);
+    Output output = Outputs.of(options, terminal::note, limits);
     Map<String, TableQueries> tables = new TreeMap<>();
     try {
       Map<String, Profiler.Query> queries = new TreeMap<>();

@@ -3,7 +3,7 @@ package io.tidemark.pipelines;
 import io.tidemark.options.BadOptionException;
 import io.tidemark.options.OptionText;
 import io.tidemark.options.OutputOptions;
-import io.tidemark.transforms.RunFactory;
+import io.tidemark.transforms.factory.RunFactory;
 import io.tidemark.transforms.fault.Termination;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.store.Json;

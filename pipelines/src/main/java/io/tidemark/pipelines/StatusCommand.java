@@ -8,7 +8,7 @@ import io.tidemark.options.BadOptionException;
 import io.tidemark.options.OptionText;
 import io.tidemark.options.StatusOptions;
 import io.tidemark.options.WriteMode;
-import io.tidemark.transforms.RunFactory;
+import io.tidemark.transforms.factory.Outputs;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.schema.Destination;
@@ -71,7 +71,7 @@ final class StatusCommand {
     Instant freshSince =
         maxAge == null ? null : Instant.now().minus(OptionText.duration("maxAge", maxAge));
     String html = OptionText.optional(options.getHtml());
-    Output output = RunFactory.output(options, terminal::note, html);
+    Output output = Outputs.of(options, terminal::note, html);
     boolean showsJobs = Boolean.TRUE.equals(options.getJobs());
     if (showsJobs && !output.destination().has(Destination.Capability.JOBS)) {
       throw new BadOptionException("--jobs applies only to --output=bigquery:PROJECT.DATASET.");

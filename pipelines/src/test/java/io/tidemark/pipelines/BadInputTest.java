@@ -7,7 +7,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import io.tidemark.options.ExtractOptions;
 import io.tidemark.options.Launch;
 import io.tidemark.testkit.Folders;
-import io.tidemark.transforms.RunFactory;
+import io.tidemark.transforms.factory.RunFactory;
 import io.tidemark.transforms.run.Purpose;
 import java.net.InetAddress;
 import java.net.ServerSocket;

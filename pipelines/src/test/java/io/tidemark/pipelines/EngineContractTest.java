@@ -19,6 +19,7 @@ import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.TableSchema;
+import io.tidemark.transforms.sink.bigquery.pushdown.BigQueryEngine;
 import io.tidemark.transforms.store.LocalStore;
 import io.tidemark.transforms.store.Stores;
 import java.io.IOException;
@@ -68,8 +69,8 @@ class EngineContractTest {
     PushdownEngine engine =
         name.equals("duckdb")
             ? new DuckDbEngine()
-            : Run.engineAt(
-                BigQuerySettings.from(options, null), Stores.LOCAL, GoogleAccess.of(options), id);
+            : new BigQueryEngine(
+                BigQuerySettings.from(options, null), GoogleAccess.of(options), id);
     engine.open(new PushdownEngine.Context(id, Stores.LOCAL, temp.resolve("data").toString()));
     engine.onRunStart();
     return engine;

@@ -7,7 +7,7 @@ import io.tidemark.options.ModelOptions;
 import io.tidemark.testkit.Await;
 import io.tidemark.testkit.Lake;
 import io.tidemark.testkit.google.GoogleStandIn;
-import io.tidemark.transforms.RunFactory;
+import io.tidemark.transforms.factory.RunFactory;
 import java.nio.file.Files;
 import java.sql.Connection;
 import java.sql.SQLException;

@@ -10,7 +10,7 @@ import io.tidemark.testkit.Hdfs;
 import io.tidemark.testkit.Lake;
 import io.tidemark.testkit.Processes;
 import io.tidemark.testkit.google.GoogleStandIn;
-import io.tidemark.transforms.RunFactory;
+import io.tidemark.transforms.factory.RunFactory;
 import io.tidemark.transforms.plan.RunResult;
 import java.nio.file.Files;
 import java.nio.file.Path;

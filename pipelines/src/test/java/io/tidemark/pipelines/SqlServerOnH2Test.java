@@ -7,7 +7,7 @@ import io.tidemark.options.ConnectionSettings;
 import io.tidemark.options.ExtractOptions;
 import io.tidemark.options.ExtractSettings;
 import io.tidemark.options.Launch;
-import io.tidemark.transforms.RunFactory;
+import io.tidemark.transforms.factory.RunFactory;
 import io.tidemark.transforms.run.Purpose;
 import io.tidemark.transforms.run.Run;
 import java.sql.SQLException;

@@ -3,6 +3,7 @@ package io.tidemark.transforms;
 import io.tidemark.options.ExtractOptions;
 import io.tidemark.options.Launch;
 import io.tidemark.transforms.beam.ExtractGraph;
+import io.tidemark.transforms.factory.RunFactory;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.run.Purpose;
 import io.tidemark.transforms.run.Run;

@@ -12,6 +12,8 @@ import io.tidemark.options.OptionText;
 import io.tidemark.options.model.Model;
 import io.tidemark.options.model.ModelReader;
 import io.tidemark.options.model.Step;
+import io.tidemark.transforms.factory.ConfiguredEndpoints;
+import io.tidemark.transforms.factory.RunFactory;
 import io.tidemark.transforms.google.GoogleAccess;
 import io.tidemark.transforms.model.ModelRun;
 import io.tidemark.transforms.profile.Tolerances;
@@ -119,7 +121,7 @@ public final class Models {
                         ? settings
                         : settings.asPlainCopyTo(home + "/" + id + "/data/step" + index),
                     stores,
-                    google)
+                    new ConfiguredEndpoints(google))
                 .located());
       }
     }

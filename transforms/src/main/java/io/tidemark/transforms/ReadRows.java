@@ -3,6 +3,7 @@ package io.tidemark.transforms;
 import io.tidemark.options.ExtractOptions;
 import io.tidemark.options.Launch;
 import io.tidemark.transforms.beam.BeamSteps;
+import io.tidemark.transforms.factory.RunFactory;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.run.TableRead;
 import io.tidemark.transforms.schema.ColumnType;

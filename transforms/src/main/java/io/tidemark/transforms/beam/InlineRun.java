@@ -17,7 +17,6 @@ import io.tidemark.transforms.run.Conclusion;
 import io.tidemark.transforms.run.Leftovers;
 import io.tidemark.transforms.run.LiveRun;
 import io.tidemark.transforms.run.Parallel;
-import io.tidemark.transforms.run.Purpose;
 import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.run.RunListener;
 import io.tidemark.transforms.run.commit.Committer;
@@ -44,7 +43,7 @@ public final class InlineRun {
 
   /** Finds the tables and copies them, unless the run has ended already. */
   public static Finished of(Run described) {
-    Run run = described.inThisProcess();
+    Run run = described.inThisProcess(true);
     if (!described.settings().launch().waits()) {
       Leftovers.clearOldNotes(run.output());
     }
@@ -65,7 +64,7 @@ public final class InlineRun {
       RunListener listener,
       Predicate<RunPlan> keepsSnapshot,
       Function<Finished, RunResult> afterCommit) {
-    try (Attempts attempts = new Attempts(pass.inThisProcess(), listener)) {
+    try (Attempts attempts = new Attempts(pass.inThisProcess(true), listener)) {
       return ResolvedRun.retrying(
           attempts,
           listener,
@@ -92,13 +91,7 @@ public final class InlineRun {
       Run earlier, RunPlan plan, List<TablePlan> tables, TableSchema schema, String scratch) {
     // By the start of its id, the earlier run's watch takes these readers for its own.
     String id = plan.runId() + "-" + UUID.randomUUID().toString().substring(0, 8);
-    Run run =
-        new Run(
-            id,
-            Purpose.EXTRACT,
-            earlier.settings().asPlainCopyTo(scratch).inThisProcess(plan.snapshot().id() != null),
-            earlier.stores(),
-            earlier.google());
+    Run run = earlier.copyingTo(id, scratch).inThisProcess(plan.snapshot().id() != null);
     Map<String, TargetPlan> targets = new HashMap<>();
     List<TablePlan> copies =
         tables.stream()

@@ -21,7 +21,6 @@ import io.tidemark.transforms.plan.RunResult;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.plan.TargetPlan;
-import io.tidemark.transforms.run.Purpose;
 import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.run.plan.ResolvedRun;
 import io.tidemark.transforms.schema.Cursor;
@@ -89,19 +88,13 @@ public final class Verification {
 
     this.copy =
         new ResolvedRun(
-            new Run(
-                run.id(),
-                Purpose.EXTRACT,
-                run.settings().asPlainCopyTo(scratch),
-                run.stores(),
-                run.google()),
-            plan.copying(plan.runId(), targets, tables));
+            run.copyingTo(run.id(), scratch), plan.copying(plan.runId(), targets, tables));
   }
 
   /** Returns the plan with the tables that turned out to be contested. */
   private RunPlan count(RunPlan resolved) {
     Map<String, Failure> contested = new HashMap<>(resolved.contested());
-    try (RangeReader reader = run.reader(resolved)) {
+    try (RangeReader reader = run.sourceAccess().reader(resolved)) {
       for (TablePlan table : resolved.tables()) {
         try {
           Optional.ofNullable(count(reader, table))
@@ -122,7 +115,8 @@ public final class Verification {
   }
 
   private @Nullable Long count(RangeReader reader, TablePlan table) {
-    return run.withRetries(() -> Optional.ofNullable(reader.countPlainly(table, storedRows(table))))
+    return run.sourceAccess()
+        .withRetries(() -> Optional.ofNullable(reader.countPlainly(table, storedRows(table))))
         .orElse(null);
   }
 
@@ -136,8 +130,8 @@ public final class Verification {
       return Optional.empty();
     }
     if (!plan.isOneInstant(table)) {
-      try (Source.Watch watch = run.watch();
-          RangeReader reader = run.reader(plan.withoutSnapshot())) {
+      try (Source.Watch watch = run.sourceAccess().watch();
+          RangeReader reader = run.sourceAccess().reader(plan.withoutSnapshot())) {
         if (!counted.equals(count(reader, table))) {
           return Optional.empty();
         }
@@ -321,7 +315,7 @@ public final class Verification {
     } else if (plan.isOneInstant(table) && guard.oldestOpen() == plan.snapshot().next()) {
       return false;
     }
-    try (RangeReader reader = run.reader(plan.withoutSnapshot())) {
+    try (RangeReader reader = run.sourceAccess().reader(plan.withoutSnapshot())) {
       return guard.removals() == null || !reader.provesFewerRemovals(table, guard.removals(), keys);
     }
   }

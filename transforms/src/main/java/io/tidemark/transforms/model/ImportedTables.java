@@ -2,6 +2,7 @@ package io.tidemark.transforms.model;
 
 import static java.util.Objects.requireNonNull;
 
+import io.tidemark.options.BigQuerySettings;
 import io.tidemark.options.WriteMode;
 import io.tidemark.options.model.Model;
 import io.tidemark.options.model.Step;
@@ -145,7 +146,12 @@ final class ImportedTables {
   private void add(String name, String targetName, RunPlan plan) {
     Target target = run.output().target(targetName);
     TargetState state = target.state();
-    MemoryTable stored = target.asMemoryTable(state);
+    BigQuerySettings dataset = run.settings().bigQuery();
+    MemoryTable.Files files = filesOf(target, state);
+    MemoryTable stored =
+        dataset == null
+            ? files
+            : new MemoryTable.InEngine(Step.Engine.in(dataset), targetName, files.columns());
     List<TablePlan> tables =
         planned.values().stream()
             .filter(table -> table.spec().target().equals(targetName))
@@ -236,6 +242,12 @@ final class ImportedTables {
     Target copy =
         InlineRun.copy(
             run, plan, tables, schema, model.context().folder() + "/" + UUID.randomUUID());
-    return copy.asMemoryTable(copy.state());
+    return filesOf(copy, copy.state());
+  }
+
+  private static MemoryTable.Files filesOf(Target target, TargetState state) {
+    return new MemoryTable.Files(
+        state.requireIntact(target.location()).locationsIn(target.location()),
+        requireNonNull(state.schema()).columns());
   }
 }

@@ -8,6 +8,7 @@ import io.tidemark.options.Launch;
 import io.tidemark.options.model.Join;
 import io.tidemark.options.model.Model;
 import io.tidemark.options.model.Step;
+import io.tidemark.transforms.factory.ConfiguredEndpoints;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.google.GoogleAccess;
@@ -15,6 +16,7 @@ import io.tidemark.transforms.pushdown.DuckDbEngine;
 import io.tidemark.transforms.pushdown.PushdownEngine;
 import io.tidemark.transforms.run.Purpose;
 import io.tidemark.transforms.run.Run;
+import io.tidemark.transforms.sink.bigquery.pushdown.BigQueryEngine;
 import io.tidemark.transforms.source.Jars;
 import io.tidemark.transforms.store.FolderStore;
 import io.tidemark.transforms.store.Json;
@@ -74,7 +76,7 @@ public record ModelRun(
     BigQuerySettings dataset = choice.dataset();
     PushdownEngine engine =
         dataset != null
-            ? Run.engineAt(dataset, stores, requireNonNull(google), id)
+            ? new BigQueryEngine(dataset, requireNonNull(google), id)
             : choice.name().contains(".")
                 ? new Jars(choice.jars(), stores)
                     .create("engine", "pluginJars", choice.name(), PushdownEngine.class)
@@ -131,7 +133,14 @@ public record ModelRun(
     SharedExclusions.requireMatches(
         Stream.concat(model.steps().stream(), model.idleSteps().stream())
             .filter(step -> step.work() instanceof Step.Import)
-            .map(step -> new Run(id, Purpose.PLAN, requireNonNull(step.settings()), stores, google))
+            .map(
+                step ->
+                    new Run(
+                        id,
+                        Purpose.PLAN,
+                        requireNonNull(step.settings()),
+                        stores,
+                        new ConfiguredEndpoints(google)))
             .toList());
   }
 

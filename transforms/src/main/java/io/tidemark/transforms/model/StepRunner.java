@@ -212,7 +212,8 @@ public final class StepRunner {
     return own == null
         ? new Done(StepOutcome.Status.DONE, message, rows, List.of())
         : stored(
-            retrying(step, () -> InlineRun.of(own.reading(workspace.files(name)))).record(),
+            retrying(step, () -> InlineRun.of(ResultSource.readBy(own, workspace.files(name))))
+                .record(),
             message,
             rows);
   }

@@ -43,9 +43,7 @@ final class Workspace implements AutoCloseable {
   /** Returns the engine that reads a table where it lies. */
   PushdownEngine engineOf(MemoryTable table) {
     return engine(
-        table instanceof MemoryTable.InBigQuery there
-            ? Step.Engine.in(there.dataset())
-            : Step.Engine.DUCKDB);
+        table instanceof MemoryTable.InEngine there ? there.engine() : Step.Engine.DUCKDB);
   }
 
   boolean has(String name) {

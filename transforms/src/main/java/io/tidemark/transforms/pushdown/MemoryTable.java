@@ -1,6 +1,6 @@
 package io.tidemark.transforms.pushdown;
 
-import io.tidemark.options.BigQuerySettings;
+import io.tidemark.options.model.Step;
 import io.tidemark.transforms.schema.Column;
 import java.io.Serializable;
 import java.util.List;
@@ -12,13 +12,12 @@ public sealed interface MemoryTable extends Serializable {
   /** Parquet files, of which there may be none. */
   record Files(List<String> locations, List<Column> columns) implements MemoryTable {}
 
-  /** A table of a dataset. */
-  record InBigQuery(BigQuerySettings dataset, String table, List<Column> columns)
-      implements MemoryTable {}
+  /** A table that lies in an engine's own storage. */
+  record InEngine(Step.Engine engine, String table, List<Column> columns) implements MemoryTable {}
 
   default MemoryTable withColumns(List<Column> some) {
-    return this instanceof InBigQuery held
-        ? new InBigQuery(held.dataset(), held.table(), some)
+    return this instanceof InEngine held
+        ? new InEngine(held.engine(), held.table(), some)
         : new Files(((Files) this).locations(), some);
   }
 }

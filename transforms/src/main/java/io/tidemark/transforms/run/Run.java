@@ -1,24 +1,12 @@
 package io.tidemark.transforms.run;
 
-import static java.util.Objects.requireNonNull;
-
-import io.tidemark.options.BigQuerySettings;
 import io.tidemark.options.ExtractSettings;
-import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.Retry;
 import io.tidemark.transforms.fault.TidemarkException;
-import io.tidemark.transforms.google.GoogleAccess;
 import io.tidemark.transforms.plan.RunPlan;
-import io.tidemark.transforms.pushdown.MemoryTable;
-import io.tidemark.transforms.pushdown.PushdownEngine;
 import io.tidemark.transforms.run.plan.RangePlanner;
 import io.tidemark.transforms.sink.Output;
-import io.tidemark.transforms.sink.bigquery.BigQueryOutput;
-import io.tidemark.transforms.sink.directory.DirectoryOutput;
-import io.tidemark.transforms.source.Login;
-import io.tidemark.transforms.source.RangeReader;
 import io.tidemark.transforms.source.Source;
-import io.tidemark.transforms.source.Throttle;
 import io.tidemark.transforms.store.Stores;
 import java.io.Serializable;
 import java.time.Instant;
@@ -28,15 +16,10 @@ import java.util.HexFormat;
 import java.util.Locale;
 import java.util.Set;
 import java.util.UUID;
-import java.util.function.Consumer;
-import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 
 /**
  * One attempt at an extraction. It travels to every worker.
  *
- * @param google null unless the run uses a Google service other than a store
- * @param result the rows of a model's step, which take the place of a source, or null
  * @param only the labels of the tables that a later pass reads; empty for all tables
  */
 public record Run(
@@ -44,21 +27,16 @@ public record Run(
     Purpose purpose,
     ExtractSettings settings,
     Stores stores,
-    @Nullable GoogleAccess google,
-    MemoryTable.@Nullable Files result,
+    Endpoints endpoints,
     Set<String> only)
     implements Serializable {
   private static final DateTimeFormatter ID_TIME =
       DateTimeFormatter.ofPattern("yyyyMMdd'T'HHmmss'Z'", Locale.ROOT).withZone(ZoneOffset.UTC);
 
-  /** Describes the first pass of a run that reads a source. */
+  /** Describes the first pass of a run. */
   public Run(
-      String id,
-      Purpose purpose,
-      ExtractSettings settings,
-      Stores stores,
-      @Nullable GoogleAccess google) {
-    this(id, purpose, settings, stores, google, null, Set.of());
+      String id, Purpose purpose, ExtractSettings settings, Stores stores, Endpoints endpoints) {
+    this(id, purpose, settings, stores, endpoints, Set.of());
   }
 
   /**
@@ -66,8 +44,7 @@ public record Run(
    * here.
    */
   public Run located() {
-    return new Run(
-        id, purpose, settings.withOutput(output().location()), stores, google, result, only);
+    return new Run(id, purpose, settings.withOutput(output().location()), stores, endpoints, only);
   }
 
   /** Ids sort by time. */
@@ -88,20 +65,26 @@ public record Run(
 
   /** Returns the next attempt at the same work. */
   public Run again() {
-    return new Run(newId(), purpose, settings, stores, google, result, only);
+    return new Run(newId(), purpose, settings, stores, endpoints, only);
   }
 
-  public Run reading(MemoryTable.Files rows) {
-    return new Run(id, purpose, settings, stores, google, rows, only);
+  public Run with(Endpoints others) {
+    return new Run(id, purpose, settings, stores, others, only);
+  }
+
+  /** Returns a run that copies the same rows, whole, to a scratch folder. */
+  public Run copyingTo(String newId, String scratch) {
+    return new Run(newId, Purpose.EXTRACT, settings.asPlainCopyTo(scratch), stores, endpoints);
   }
 
   /** Returns a later pass over some of the tables. */
   Run again(Set<String> labels) {
-    return new Run(newId(), purpose, settings, stores, google, result, Set.copyOf(labels));
+    return new Run(newId(), purpose, settings, stores, endpoints, Set.copyOf(labels));
   }
 
-  public Run inThisProcess() {
-    return new Run(id, purpose, settings.inThisProcess(true), stores, google, result, only);
+  /** Returns it for a worker that does all of the run itself. */
+  public Run inThisProcess(boolean holdsSnapshot) {
+    return new Run(id, purpose, settings.inThisProcess(holdsSnapshot), stores, endpoints, only);
   }
 
   /** Has a listener hear of what this process does for it. */
@@ -123,34 +106,8 @@ public record Run(
     LiveRun.remove(id);
   }
 
-  /** Returns a dataset as a model's engine. */
-  public static PushdownEngine engineAt(
-      BigQuerySettings dataset, Stores stores, GoogleAccess google, String runId) {
-    return new BigQueryOutput(dataset, stores, google, runId, true, line -> {}).engine();
-  }
-
-  /** Returns the directory at a location, without touching it. */
-  public static Output outputAt(String location, Stores stores) {
-    return new DirectoryOutput(stores, stores.at(location));
-  }
-
-  /** Returns a dataset, for a command that only reads it. */
-  public static Output outputAt(
-      BigQuerySettings dataset, Stores stores, GoogleAccess google, Consumer<String> progress) {
-    return new BigQueryOutput(dataset, stores, google, newId(), false, progress);
-  }
-
   public Output output() {
-    BigQuerySettings dataset = settings.bigQuery();
-    return dataset == null
-        ? outputAt(settings.output(), stores)
-        : new BigQueryOutput(
-            dataset,
-            stores,
-            requireNonNull(google),
-            id,
-            purpose == Purpose.EXTRACT,
-            line -> live().listener.waiting(line));
+    return endpoints.output(this);
   }
 
   /** Returns what the run's steps have noted for each other. */
@@ -158,61 +115,16 @@ public record Run(
     return new RunFiles(this);
   }
 
-  /** Returns a reader that takes its share of the byte limit. */
-  public RangeReader reader(RunPlan plan) {
-    return reader(source(), plan);
-  }
-
-  public RangeReader reader(Source from, RunPlan plan) {
-    Long limit = settings.load().maxBytesPerSecond();
-    int lanes = Math.max(1, Math.min(plan.readers(), plan.ranges().size()));
-    return from.reader(
-        id,
-        plan.snapshot(),
-        new Throttle(limit == null ? Double.POSITIVE_INFINITY : (double) limit / lanes));
-  }
-
-  /**
-   * Watches for waiting sessions on behalf of reads that no session covers, if a connection is to
-   * spare.
-   */
-  public Source.Watch watch() {
-    return settings.load().maxConnections() > 1 ? withRetries(() -> source().watch(id)) : () -> {};
-  }
-
-  public Login login() {
-    return new Login(settings.connection(), stores, google);
-  }
-
   public Source source() {
-    return Sources.of(settings, login(), stores, result);
+    return endpoints.source(this);
+  }
+
+  public SourceAccess sourceAccess() {
+    return new SourceAccess(this);
   }
 
   public Retry retry() {
     return Retry.steady(settings.load().retryCount(), settings.load().retryInterval());
-  }
-
-  /** Retries work on the source for as long as the run's snapshot lasts. */
-  public <T> T withRetries(Supplier<T> work) {
-    LiveRun live = live();
-    return retry()
-        .on(
-            Set.of(Failure.Kind.TRANSIENT),
-            () -> {
-              Failure lost = live.snapshotLost();
-              if (lost != null) {
-                throw new TidemarkException(lost);
-              }
-              try {
-                return work.get();
-              } catch (TidemarkException e) {
-                if (e.failure().kind() == Failure.Kind.SNAPSHOT_LOST) {
-                  live.loseSnapshot(e.failure());
-                }
-                throw new TidemarkException(live.rootCause(e.failure()));
-              }
-            },
-            live.listener::retrying);
   }
 
   public LiveRun live() {

@@ -84,7 +84,7 @@ public record TableRead(Run run, RunPlan plan, TableSchema schema) implements Se
               List.of(),
               Map.of(),
               List.of());
-      try (RangeReader reader = run.reader(plan)) {
+      try (RangeReader reader = run.sourceAccess().reader(plan)) {
         return new TableRead(run, plan.with(plan.tables(), reader.split(0, table)), schema);
       }
     }
@@ -114,7 +114,7 @@ public record TableRead(Run run, RunPlan plan, TableSchema schema) implements Se
             sink.accept(values);
           }
         };
-    try (RangeReader reader = run.reader(plan)) {
+    try (RangeReader reader = run.sourceAccess().reader(plan)) {
       lane.forEach(
           range ->
               reader.read(List.of(new RangeReader.Request(plan.tables().get(0), range, rows))));

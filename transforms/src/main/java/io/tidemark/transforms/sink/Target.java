@@ -9,7 +9,6 @@ import io.tidemark.transforms.merge.files.StagingArea;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.plan.TargetPlan;
-import io.tidemark.transforms.pushdown.MemoryTable;
 import io.tidemark.transforms.schema.Drift;
 import io.tidemark.transforms.schema.TableSpec;
 import java.util.List;
@@ -109,7 +108,4 @@ public interface Target {
 
   /** Opens the table to its own engine. */
   TableQueries queries();
-
-  /** Returns the committed rows where they lie. */
-  MemoryTable asMemoryTable(TargetState state);
 }

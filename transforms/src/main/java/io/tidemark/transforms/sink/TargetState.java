@@ -85,6 +85,11 @@ public record TargetState(
         drift);
   }
 
+  /** Returns where each file lies, given the folder of the table. */
+  public List<String> locationsIn(String folder) {
+    return files.stream().map(file -> folder + "/" + file.path()).toList();
+  }
+
   public void requirePublished(String location) {
     if (!published) {
       throw new TidemarkException(

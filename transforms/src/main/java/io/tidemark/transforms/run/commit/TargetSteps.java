@@ -103,7 +103,7 @@ public final class TargetSteps {
   /** This step must not throw. If the source cannot be reached, the tables' own queries say so. */
   private Source.Watch watchIfPossible() {
     try {
-      return run.watch();
+      return run.sourceAccess().watch();
     } catch (TidemarkException unreachable) {
       return () -> {};
     }

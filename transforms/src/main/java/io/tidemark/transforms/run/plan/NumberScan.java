@@ -67,7 +67,7 @@ final class NumberScan {
 
   private Map<String, Map<String, NumberExtent>> scan(RunPlan unsplit) {
     List<Range> ranges = new ArrayList<>();
-    try (RangeReader reader = run.reader(run.source().plain(), unsplit)) {
+    try (RangeReader reader = run.sourceAccess().reader(run.source().plain(), unsplit)) {
       for (int i = 0; i < unsplit.tables().size(); i++) {
         int index = i;
         extents.put(unsplit.tables().get(i).label(), new ConcurrentHashMap<>());
@@ -81,7 +81,7 @@ final class NumberScan {
         Lanes.deal(ranges, plan.readers(), Range::bytes),
         plan.readers(),
         lane -> {
-          try (RangeReader reader = run.reader(run.source().plain(), plan)) {
+          try (RangeReader reader = run.sourceAccess().reader(run.source().plain(), plan)) {
             for (Range range : lane) {
               TablePlan table = plan.tables().get(range.table());
               attempt(
@@ -101,7 +101,7 @@ final class NumberScan {
   /** The read that follows reports what is wrong with a table. */
   private void attempt(TablePlan table, Supplier<?> work) {
     try {
-      run.withRetries(work);
+      run.sourceAccess().withRetries(work);
     } catch (TidemarkException e) {
       if (e.failure().kind() == Failure.Kind.CONTESTED) {
         extents.remove(table.label());

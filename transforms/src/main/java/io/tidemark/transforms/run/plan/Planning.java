@@ -69,7 +69,7 @@ public final class Planning {
     try {
       // A worker that cannot obtain the password says so once, rather than for every table.
       if (!run.settings().launch().isInProcess()) {
-        run.withRetries(run.login()::driverProperties);
+        run.endpoints().requireCredentials(run);
       }
       return run.live()
           .plan(

@@ -27,7 +27,7 @@ public final class RangePlanner {
   public RunPlan split(RunPlan resolved, boolean adopts) {
     List<TablePlan> tables = new ArrayList<>(resolved.tables());
     List<Range> ranges = new ArrayList<>();
-    try (RangeReader reader = run.reader(resolved)) {
+    try (RangeReader reader = run.sourceAccess().reader(resolved)) {
       for (int i = 0; i < tables.size(); i++) {
         Failure contested = resolved.contested().get(tables.get(i).label());
         Checkpoint.Resumed resumed =
@@ -48,7 +48,7 @@ public final class RangePlanner {
 
   private List<Range> split(RangeReader reader, TablePlan table, int index) {
     try {
-      return run.withRetries(() -> reader.split(index, table));
+      return run.sourceAccess().withRetries(() -> reader.split(index, table));
     } catch (TidemarkException e) {
       return List.of(Range.failed(index, e.failure()));
     }
@@ -56,7 +56,7 @@ public final class RangePlanner {
 
   /** Returns the query that reads a range. */
   public String describe(RunPlan plan, Range range) {
-    try (RangeReader reader = run.reader(plan)) {
+    try (RangeReader reader = run.sourceAccess().reader(plan)) {
       return reader.describe(plan.tables().get(range.table()), range);
     }
   }

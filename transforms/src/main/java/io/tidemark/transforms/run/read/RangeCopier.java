@@ -55,7 +55,7 @@ public final class RangeCopier implements AutoCloseable {
       if (known != null) {
         throw new TidemarkException(known);
       }
-      outcome = Outcome.of(range, run.withRetries(() -> attempt(range)));
+      outcome = Outcome.of(range, run.sourceAccess().withRetries(() -> attempt(range)));
     } catch (RuntimeException e) {
       outcome = Outcome.of(range, Failure.of(e));
     } catch (OutOfMemoryError e) {

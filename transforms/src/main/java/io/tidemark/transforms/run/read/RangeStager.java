@@ -40,7 +40,7 @@ public final class RangeStager implements SourceLookup, AutoCloseable {
     this.run = run;
     this.plan = run.plan();
     this.output = run.output();
-    this.reader = run.reader(plan);
+    this.reader = run.sourceAccess().reader(plan);
   }
 
   /** A range, and the table and schema that it is read for. */
@@ -127,11 +127,12 @@ public final class RangeStager implements SourceLookup, AutoCloseable {
 
   /** Fails if two of a table's keys would be stored as one. */
   public void requireDistinctKeys(TablePlan table) {
-    run.withRetries(
-        () -> {
-          reader.requireDistinctKeys(table);
-          return table;
-        });
+    run.sourceAccess()
+        .withRetries(
+            () -> {
+              reader.requireDistinctKeys(table);
+              return table;
+            });
   }
 
   @Override
@@ -174,11 +175,13 @@ public final class RangeStager implements SourceLookup, AutoCloseable {
         IntStream.range(0, shares).boxed().toList(),
         shares,
         index -> {
-          try (RangeReader another = index == 0 ? null : run.reader(plan)) {
-            return run.withRetries(
-                () ->
-                    question.apply(
-                        another == null ? reader : another, new RangeReader.Share(index, shares)));
+          try (RangeReader another = index == 0 ? null : run.sourceAccess().reader(plan)) {
+            return run.sourceAccess()
+                .withRetries(
+                    () ->
+                        question.apply(
+                            another == null ? reader : another,
+                            new RangeReader.Share(index, shares)));
           }
         });
   }
@@ -200,8 +203,10 @@ public final class RangeStager implements SourceLookup, AutoCloseable {
         ranges.stream()
             .map(
                 range ->
-                    run.withRetries(
-                        () -> stage(List.of(new Work(table, schema, range)), rows -> {}).get(0)))
+                    run.sourceAccess()
+                        .withRetries(
+                            () ->
+                                stage(List.of(new Work(table, schema, range)), rows -> {}).get(0)))
             .toList());
   }
 

@@ -7,13 +7,16 @@ import io.tidemark.options.BigQuerySettings;
 import io.tidemark.options.NamePattern;
 import io.tidemark.options.Suggestions;
 import io.tidemark.transforms.google.GoogleAccess;
-import io.tidemark.transforms.pushdown.PushdownEngine;
 import io.tidemark.transforms.schema.Destination;
 import io.tidemark.transforms.schema.Drift;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.sink.Output;
 import io.tidemark.transforms.sink.PastJob;
 import io.tidemark.transforms.sink.Target;
+import io.tidemark.transforms.sink.bigquery.client.BigQueryApi;
+import io.tidemark.transforms.sink.bigquery.client.DatasetClient;
+import io.tidemark.transforms.sink.bigquery.client.JobStore;
+import io.tidemark.transforms.sink.bigquery.client.QueryExecutor;
 import io.tidemark.transforms.store.FolderStore;
 import io.tidemark.transforms.store.Store;
 import io.tidemark.transforms.store.Stores;
@@ -145,10 +148,6 @@ public final class BigQueryOutput implements Output {
   @Override
   public Target target(String name) {
     return new BigQueryTarget(dataset, stores, store, name);
-  }
-
-  public PushdownEngine engine() {
-    return new BigQueryEngine(dataset);
   }
 
   @Override

@@ -19,7 +19,6 @@ import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.plan.TargetPlan;
-import io.tidemark.transforms.pushdown.MemoryTable;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.Drift;
 import io.tidemark.transforms.schema.TableSchema;
@@ -34,6 +33,12 @@ import io.tidemark.transforms.sink.SourceState;
 import io.tidemark.transforms.sink.StagedTables;
 import io.tidemark.transforms.sink.Target;
 import io.tidemark.transforms.sink.TargetState;
+import io.tidemark.transforms.sink.bigquery.client.BigQueryApi;
+import io.tidemark.transforms.sink.bigquery.client.BigQueryQueries;
+import io.tidemark.transforms.sink.bigquery.client.BigQuerySchema;
+import io.tidemark.transforms.sink.bigquery.client.BigQuerySql;
+import io.tidemark.transforms.sink.bigquery.client.DatasetClient;
+import io.tidemark.transforms.sink.bigquery.client.StagingTables;
 import io.tidemark.transforms.store.Store;
 import io.tidemark.transforms.store.Stores;
 import java.math.BigInteger;
@@ -539,11 +544,5 @@ final class BigQueryTarget implements Target {
             .map(field -> new TableQueries.Field(field.getName(), BigQuerySchema.typeOf(field)))
             .toList(),
         table);
-  }
-
-  @Override
-  public MemoryTable asMemoryTable(TargetState state) {
-    return new MemoryTable.InBigQuery(
-        api.settings, name, requireNonNull(state.requireIntact(location()).schema()).columns());
   }
 }

@@ -16,6 +16,7 @@ import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.Drift;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.schema.TableSpec;
+import io.tidemark.transforms.sink.bigquery.client.BigQuerySchema;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;

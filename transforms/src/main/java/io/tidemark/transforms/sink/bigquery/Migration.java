@@ -9,6 +9,8 @@ import com.google.api.services.bigquery.model.TableFieldSchema;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.ColumnType;
+import io.tidemark.transforms.sink.bigquery.client.BigQuerySchema;
+import io.tidemark.transforms.sink.bigquery.client.BigQuerySql;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;

@@ -1,6 +1,6 @@
 package io.tidemark.transforms.sink.bigquery;
 
-import static io.tidemark.transforms.sink.bigquery.StagingTables.DELETED;
+import static io.tidemark.transforms.sink.bigquery.client.StagingTables.DELETED;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
@@ -22,6 +22,9 @@ import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.sink.LoadedTable;
 import io.tidemark.transforms.sink.StagedTables;
+import io.tidemark.transforms.sink.bigquery.client.BigQuerySql;
+import io.tidemark.transforms.sink.bigquery.client.DatasetClient;
+import io.tidemark.transforms.sink.bigquery.client.StagingTables;
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.Arrays;

@@ -6,6 +6,8 @@ import com.google.api.services.bigquery.model.TableFieldSchema;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.Drift;
 import io.tidemark.transforms.schema.TableSchema;
+import io.tidemark.transforms.sink.bigquery.client.BigQuerySchema;
+import io.tidemark.transforms.sink.bigquery.client.BigQuerySql;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;

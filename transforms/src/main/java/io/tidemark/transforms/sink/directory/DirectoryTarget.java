@@ -17,7 +17,6 @@ import io.tidemark.transforms.parquet.RowFile;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.plan.TargetPlan;
-import io.tidemark.transforms.pushdown.MemoryTable;
 import io.tidemark.transforms.schema.Drift;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.sink.Change;
@@ -416,16 +415,8 @@ final class DirectoryTarget implements Target {
 
   @Override
   public TableQueries queries() {
-    MemoryTable.Files rows = asMemoryTable(state());
-    return FileQueries.of(stores, rows.locations(), rows.columns());
-  }
-
-  @Override
-  public MemoryTable.Files asMemoryTable(TargetState state) {
-    return new MemoryTable.Files(
-        state.requireIntact(location()).files().stream()
-            .map(file -> location() + "/" + file.path())
-            .toList(),
-        requireNonNull(state.schema()).columns());
+    TargetState state = state().requireIntact(location());
+    return FileQueries.of(
+        stores, state.locationsIn(location()), requireNonNull(state.schema()).columns());
   }
 }

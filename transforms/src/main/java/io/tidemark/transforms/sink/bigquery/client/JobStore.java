@@ -1,4 +1,4 @@
-package io.tidemark.transforms.sink.bigquery;
+package io.tidemark.transforms.sink.bigquery.client;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * The table with one row for each state that a job was seen in. Rows are streamed, so they cost no
  * job.
  */
-final class JobStore {
+public final class JobStore {
   private static final String TABLE = "_tidemark_jobs";
   private static final Duration KEPT = Duration.ofDays(90);
   private static final int MAX_TEXT = 100_000;
@@ -47,11 +47,11 @@ final class JobStore {
 
   private final BigQueryApi api;
 
-  JobStore(BigQueryApi api) {
+  public JobStore(BigQueryApi api) {
     this.api = api;
   }
 
-  void create() {
+  public void create() {
     if (api.table(TABLE) == null) {
       api.create(
           TABLE,
@@ -110,7 +110,7 @@ final class JobStore {
   }
 
   /** Returns the latest jobs, newest first. */
-  List<PastJob> latest(QueryExecutor executor, int limit) {
+  public List<PastJob> latest(QueryExecutor executor, int limit) {
     if (api.table(TABLE) == null) {
       return List.of();
     }

@@ -1,4 +1,4 @@
-package io.tidemark.transforms.sink.bigquery;
+package io.tidemark.transforms.sink.bigquery.client;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -33,7 +33,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** BigQuery's REST calls on one dataset. Each is repeated while its fault may pass. */
-final class BigQueryApi {
+public final class BigQueryApi {
   private static final Retry RETRY = Retry.doubling(7, Duration.ofMillis(250));
   private static final int READ_TIMEOUT_MILLIS = 60_000;
   private static final int UPLOAD_CHUNK_BYTES = 16 << 20;
@@ -48,11 +48,11 @@ final class BigQueryApi {
     T on(Bigquery client) throws IOException;
   }
 
-  final BigQuerySettings settings;
+  public final BigQuerySettings settings;
   private final GoogleAccess access;
   private @Nullable Bigquery client;
 
-  BigQueryApi(BigQuerySettings settings, GoogleAccess access) {
+  public BigQueryApi(BigQuerySettings settings, GoogleAccess access) {
     this.settings = settings;
     this.access = access;
   }
@@ -113,11 +113,11 @@ final class BigQueryApi {
   }
 
   /** Returns the dataset's location, or fails if it does not exist or is not where it should be. */
-  String location() {
+  public String location() {
     return facts().location();
   }
 
-  boolean partitionsExpire() {
+  public boolean partitionsExpire() {
     return facts().partitionsExpire();
   }
 
@@ -158,11 +158,11 @@ final class BigQueryApi {
   }
 
   /** Returns a table's name for SQL. */
-  String sql(String table) {
+  public String sql(String table) {
     return BigQuerySql.quote(settings + "." + table);
   }
 
-  @Nullable Table table(String name) {
+  public @Nullable Table table(String name) {
     return unless(
             NOT_FOUND,
             client -> client.tables().get(settings.project(), settings.dataset(), name).execute())
@@ -170,7 +170,7 @@ final class BigQueryApi {
   }
 
   /** Creates a table unless one has the name. */
-  void create(String name, Table table) {
+  public void create(String name, Table table) {
     unless(
         DUPLICATE,
         client ->
@@ -184,7 +184,7 @@ final class BigQueryApi {
   }
 
   /** Changes the given fields of a table. Returns false if it has changed since it was read. */
-  boolean patch(Table read, Table changes) {
+  public boolean patch(Table read, Table changes) {
     return unless(
             STALE,
             client -> {
@@ -202,13 +202,13 @@ final class BigQueryApi {
         .isPresent();
   }
 
-  void delete(String table) {
+  public void delete(String table) {
     unless(
         NOT_FOUND,
         client -> client.tables().delete(settings.project(), settings.dataset(), table).execute());
   }
 
-  List<String> tableNames() {
+  public List<String> tableNames() {
     return paged(
             token ->
                 call(
@@ -226,7 +226,7 @@ final class BigQueryApi {
   }
 
   /** Reads a small table without a job. It has no rows if it does not exist. */
-  List<TableRow> rows(String table) {
+  public List<TableRow> rows(String table) {
     return paged(
             token ->
                 unless(

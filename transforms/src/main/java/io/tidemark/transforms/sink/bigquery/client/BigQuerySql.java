@@ -1,4 +1,4 @@
-package io.tidemark.transforms.sink.bigquery;
+package io.tidemark.transforms.sink.bigquery.client;
 
 import static java.util.stream.Collectors.joining;
 
@@ -16,14 +16,14 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** BigQuery's spelling of names, text and comparisons. Columns are always qualified by an alias. */
-final class BigQuerySql {
+public final class BigQuerySql {
   private BigQuerySql() {}
 
-  static String quote(String name) {
+  public static String quote(String name) {
     return "`" + escape(name).replace("`", "\\`") + "`";
   }
 
-  static String literal(String text) {
+  public static String literal(String text) {
     return "'" + escape(text).replace("'", "\\'") + "'";
   }
 
@@ -32,19 +32,19 @@ final class BigQuerySql {
   }
 
   /** Returns letters and digits that no other attempt will choose. */
-  static String token() {
+  public static String token() {
     return HexFormat.of().toHexDigits(UUID.randomUUID().getLeastSignificantBits());
   }
 
-  static String of(String alias, Column column) {
+  public static String of(String alias, Column column) {
     return alias + "." + quote(column.name());
   }
 
-  static String of(String alias, List<Column> columns) {
+  public static String of(String alias, List<Column> columns) {
     return columns.stream().map(column -> of(alias, column)).collect(joining(", "));
   }
 
-  static String names(List<Column> columns) {
+  public static String names(List<Column> columns) {
     return columns.stream().map(column -> quote(column.name())).collect(joining(", "));
   }
 
@@ -52,13 +52,13 @@ final class BigQuerySql {
    * Returns text that is equal for two rows only if the values are, NULLs, NaNs and arrays
    * included.
    */
-  static String combined(List<String> values) {
+  public static String combined(List<String> values) {
     return IntStream.range(0, values.size())
         .mapToObj(i -> values.get(i) + " AS c" + i)
         .collect(joining(", ", "TO_JSON_STRING(STRUCT(", "))"));
   }
 
-  static String combined(String alias, List<Column> columns) {
+  public static String combined(String alias, List<Column> columns) {
     return combined(columns.stream().map(column -> of(alias, column)).toList());
   }
 
@@ -67,7 +67,7 @@ final class BigQuerySql {
    *
    * @param inT a key column's value in t
    */
-  static String sameKey(TableSpec spec, List<Column> key, Function<Column, String> inT) {
+  public static String sameKey(TableSpec spec, List<Column> key, Function<Column, String> inT) {
     // Plain equality lets BigQuery use the clustering, but it never holds for NULL or NaN.
     return (spec.keyEnforced()
             && key.stream().noneMatch(column -> column.type().list() || column.type().isFloat()))
@@ -78,14 +78,14 @@ final class BigQuerySql {
   }
 
   /** Returns a constant condition, by which BigQuery skips the blocks of a clustered table. */
-  static String within(String value, DataFile.@Nullable KeyBounds bounds) {
+  public static String within(String value, DataFile.@Nullable KeyBounds bounds) {
     return bounds == null
         ? ""
         : " AND %s BETWEEN %s AND %s".formatted(value, bounds.min(), bounds.max());
   }
 
   /** Widens a value as {@link Drift} allows. */
-  static String cast(String value, ColumnType from, ColumnType to) {
+  public static String cast(String value, ColumnType from, ColumnType to) {
     if (BigQuerySchema.typeName(from).equals(BigQuerySchema.typeName(to))) {
       return value;
     } else if (to.list()) {
@@ -99,14 +99,14 @@ final class BigQuerySql {
   }
 
   /** Returns what a new column holds in the rows that are already there. */
-  static String nothing(ColumnType type) {
+  public static String nothing(ColumnType type) {
     return type.list()
         ? "ARRAY<%s>[]".formatted(BigQuerySchema.typeName(type))
         : "CAST(NULL AS %s)".formatted(BigQuerySchema.typeName(type));
   }
 
   /** See {@link Buckets}. BigQuery's own shift would not keep the sign. */
-  static String bucket(String alias, List<Column> key, Buckets buckets) {
+  public static String bucket(String alias, List<Column> key, Buckets buckets) {
     return buckets.shift() != null
         ? "(DIV(%1$s, %2$s) - IF(MOD(%1$s, %2$s) < 0, 1, 0))"
             .formatted(of(alias, key.get(0)), 1L << buckets.shift())
@@ -114,12 +114,12 @@ final class BigQuerySql {
   }
 
   /** Where a text differs from the source's, the buckets differ too, and the keys decide. */
-  static String hash(String alias, List<Column> key) {
+  public static String hash(String alias, List<Column> key) {
     return "CAST('0x' || SUBSTR(TO_HEX(SHA256(ARRAY_TO_STRING([%s], '|'))), 1, 15) AS INT64)"
         .formatted(texts(alias, key));
   }
 
-  static String texts(String alias, List<Column> key) {
+  public static String texts(String alias, List<Column> key) {
     return key.stream()
         .map(
             column ->

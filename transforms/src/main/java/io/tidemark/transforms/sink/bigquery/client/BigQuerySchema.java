@@ -1,4 +1,4 @@
-package io.tidemark.transforms.sink.bigquery;
+package io.tidemark.transforms.sink.bigquery.client;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -13,14 +13,14 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Columns as BigQuery's API describes them. */
-final class BigQuerySchema {
+public final class BigQuerySchema {
   private static final String REPEATED = "REPEATED";
   private static final int NUMERIC_SCALE = 9;
   private static final int NUMERIC_DIGITS = 29;
 
   private BigQuerySchema() {}
 
-  static String typeName(ColumnType type) {
+  public static String typeName(ColumnType type) {
     return switch (type.kind()) {
       case BOOLEAN -> "BOOL";
       case INT16, INT32, INT64 -> "INT64";
@@ -39,7 +39,7 @@ final class BigQuerySchema {
   }
 
   /** The API answers with the older names. */
-  static String typeName(TableFieldSchema field) {
+  public static String typeName(TableFieldSchema field) {
     return switch (field.getType()) {
       case "BOOLEAN" -> "BOOL";
       case "INTEGER" -> "INT64";
@@ -49,7 +49,7 @@ final class BigQuerySchema {
   }
 
   /** Returns the widest of our types that a field can stand for, or null if there is none. */
-  static @Nullable ColumnType typeOf(TableFieldSchema field) {
+  public static @Nullable ColumnType typeOf(TableFieldSchema field) {
     return Stream.concat(
             Stream.of(
                 ColumnType.decimal(ColumnType.MAX_PRECISION, NUMERIC_SCALE),
@@ -63,7 +63,7 @@ final class BigQuerySchema {
         .orElse(null);
   }
 
-  static TableFieldSchema of(String name, ColumnType type) {
+  public static TableFieldSchema of(String name, ColumnType type) {
     return new TableFieldSchema()
         .setName(name)
         .setType(typeName(type))
@@ -71,7 +71,7 @@ final class BigQuerySchema {
   }
 
   /** Whether a field takes every value of the type as it is. A declared scale would round some. */
-  static boolean holds(@Nullable TableFieldSchema field, ColumnType type) {
+  public static boolean holds(@Nullable TableFieldSchema field, ColumnType type) {
     return field != null
         && typeName(field).equals(typeName(type))
         && REPEATED.equals(field.getMode()) == type.list()
@@ -80,24 +80,24 @@ final class BigQuerySchema {
   }
 
   /** Returns a table's fields by name, in any letter case; none if it does not exist. */
-  static Map<String, TableFieldSchema> byName(@Nullable Table table) {
+  public static Map<String, TableFieldSchema> byName(@Nullable Table table) {
     Map<String, TableFieldSchema> fields = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
     in(table).forEach(field -> fields.put(field.getName(), field));
     return fields;
   }
 
-  static List<TableFieldSchema> in(@Nullable Table table) {
+  public static List<TableFieldSchema> in(@Nullable Table table) {
     return (table == null || table.getSchema() == null)
         ? List.of()
         : requireNonNullElse(table.getSchema().getFields(), List.of());
   }
 
-  static TableSchema schema(List<TableFieldSchema> fields) {
+  public static TableSchema schema(List<TableFieldSchema> fields) {
     return new TableSchema().setFields(fields);
   }
 
   /** Describes a table of Tidemark's own, from columns such as "entry INT64". */
-  static Table ownTable(String description, List<String> columns) {
+  public static Table ownTable(String description, List<String> columns) {
     return new Table()
         .setDescription(description)
         .setSchema(

@@ -1,16 +1,19 @@
-package io.tidemark.transforms.sink.bigquery;
+package io.tidemark.transforms.sink.bigquery.pushdown;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import com.google.api.services.bigquery.model.Table;
 import com.google.api.services.bigquery.model.TableFieldSchema;
+import io.tidemark.options.BigQuerySettings;
 import io.tidemark.options.model.Join;
+import io.tidemark.options.model.Step;
 import io.tidemark.transforms.batch.JavaValues;
 import io.tidemark.transforms.batch.ValueLimits;
 import io.tidemark.transforms.engine.DuckDb;
 import io.tidemark.transforms.engine.TableQueries;
 import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.google.GoogleAccess;
 import io.tidemark.transforms.merge.files.FileRows;
 import io.tidemark.transforms.merge.files.StagingArea;
 import io.tidemark.transforms.parquet.RowFile;
@@ -22,6 +25,15 @@ import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.EpochTime;
 import io.tidemark.transforms.schema.TableSchema;
+import io.tidemark.transforms.sink.bigquery.BigQueryOutput;
+import io.tidemark.transforms.sink.bigquery.client.BigQueryApi;
+import io.tidemark.transforms.sink.bigquery.client.BigQueryQueries;
+import io.tidemark.transforms.sink.bigquery.client.BigQuerySchema;
+import io.tidemark.transforms.sink.bigquery.client.BigQuerySql;
+import io.tidemark.transforms.sink.bigquery.client.DatasetClient;
+import io.tidemark.transforms.sink.bigquery.client.JobStore;
+import io.tidemark.transforms.sink.bigquery.client.QueryExecutor;
+import io.tidemark.transforms.sink.bigquery.client.StagingTables;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -35,14 +47,16 @@ import org.jspecify.annotations.Nullable;
  * BigQuery as a model's engine. Pushed files and results are tables that expire, and a query finds
  * them by a WITH clause.
  */
-final class BigQueryEngine implements PushdownEngine {
+public final class BigQueryEngine implements PushdownEngine {
   private final DatasetClient dataset;
-  private final Map<String, MemoryTable.InBigQuery> tables = new TreeMap<>();
+  private final Map<String, MemoryTable.InEngine> tables = new TreeMap<>();
   private final Set<String> made = new HashSet<>();
   private @Nullable Context context;
 
-  BigQueryEngine(DatasetClient dataset) {
-    this.dataset = dataset;
+  public BigQueryEngine(BigQuerySettings settings, GoogleAccess access, String runId) {
+    BigQueryApi api = new BigQueryApi(settings, access);
+    this.dataset =
+        new DatasetClient(api, new QueryExecutor(api, runId, new JobStore(api), line -> {}));
   }
 
   @Override
@@ -73,7 +87,7 @@ final class BigQueryEngine implements PushdownEngine {
 
   @Override
   public synchronized void push(String name, MemoryTable table, boolean cached) {
-    if (table instanceof MemoryTable.InBigQuery there) {
+    if (table instanceof MemoryTable.InEngine there) {
       cleanup(name);
       tables.put(name, there);
       return;
@@ -126,7 +140,8 @@ final class BigQueryEngine implements PushdownEngine {
   private void hold(String name, String table, List<Column> columns) {
     cleanup(name);
     made.add(table);
-    tables.put(name, new MemoryTable.InBigQuery(dataset.api().settings, table, columns));
+    tables.put(
+        name, new MemoryTable.InEngine(Step.Engine.in(dataset.api().settings), table, columns));
   }
 
   @Override
@@ -160,16 +175,16 @@ final class BigQueryEngine implements PushdownEngine {
   }
 
   private String relation(String name) {
-    MemoryTable.InBigQuery table = keep(name);
+    MemoryTable.InEngine table = keep(name);
     return "(SELECT %s FROM %s t)"
         .formatted(
             BigQuerySql.of("t", table.columns()),
-            BigQuerySql.quote(table.dataset() + "." + table.table()));
+            BigQuerySql.quote(table.engine().dataset() + "." + table.table()));
   }
 
   @Override
-  public synchronized MemoryTable.InBigQuery keep(String name) {
-    MemoryTable.InBigQuery table = tables.get(name);
+  public synchronized MemoryTable.InEngine keep(String name) {
+    MemoryTable.InEngine table = tables.get(name);
     if (table == null) {
       throw new TidemarkException("There is no memory table " + name + ".");
     }
@@ -247,7 +262,7 @@ final class BigQueryEngine implements PushdownEngine {
 
   @Override
   public synchronized void cleanup(String name) {
-    MemoryTable.InBigQuery table = tables.remove(name);
+    MemoryTable.InEngine table = tables.remove(name);
     if (table != null && made.remove(table.table())) {
       temporary().delete(List.of(table.table()));
     }

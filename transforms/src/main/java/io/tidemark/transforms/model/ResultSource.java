@@ -1,4 +1,4 @@
-package io.tidemark.transforms.source.plugin;
+package io.tidemark.transforms.model;
 
 import static java.util.Objects.requireNonNull;
 
@@ -10,14 +10,18 @@ import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.pushdown.FileRowsReader;
 import io.tidemark.transforms.pushdown.MemoryTable;
+import io.tidemark.transforms.run.Endpoints;
+import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.SourceTable;
+import io.tidemark.transforms.sink.Output;
 import io.tidemark.transforms.source.RangeReader;
 import io.tidemark.transforms.source.RowCollector;
 import io.tidemark.transforms.source.Source;
 import io.tidemark.transforms.source.SourceSession;
 import io.tidemark.transforms.source.Throttle;
+import io.tidemark.transforms.source.plugin.UserCode;
 import io.tidemark.transforms.store.Stores;
 import java.util.List;
 import java.util.Map;
@@ -35,6 +39,28 @@ public record ResultSource(
     Stores stores,
     TableSettings.OnInvalidValue onInvalidValue)
     implements Source {
+  private record Reading(Endpoints usual, MemoryTable.Files result) implements Endpoints {
+    @Override
+    public Source source(Run run) {
+      TableSettings tables = run.settings().tables();
+      return new ResultSource(
+          requireNonNull(tables.query()).targetName(),
+          result,
+          run.stores(),
+          tables.onInvalidValue());
+    }
+
+    @Override
+    public Output output(Run run) {
+      return usual.output(run);
+    }
+  }
+
+  /** Returns a step's run with the step's result as its source. */
+  public static Run readBy(Run run, MemoryTable.Files result) {
+    return run.with(new Reading(run.endpoints(), result));
+  }
+
   @Override
   public SourceSession connect(String runId, Consumer<Failure> onLost) {
     return new SourceSession() {

@@ -1,4 +1,4 @@
-package io.tidemark.transforms.sink.bigquery;
+package io.tidemark.transforms.sink.bigquery.client;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
@@ -38,7 +38,7 @@ import org.slf4j.LoggerFactory;
  * Runs every job. Ids are our own, so a request that is repeated starts nothing twice; a job gets
  * the next id only once it is known to have failed.
  */
-final class QueryExecutor {
+public final class QueryExecutor {
   private static final Logger LOG = LoggerFactory.getLogger(QueryExecutor.class);
   private static final Retry JOB_RETRY = Retry.doubling(8, Duration.ofMillis(250));
   private static final Duration FIRST_POLL = Duration.ofMillis(5);
@@ -58,7 +58,7 @@ final class QueryExecutor {
   private final Consumer<String> progress;
 
   /** The store is null for a command that only reads. */
-  QueryExecutor(
+  public QueryExecutor(
       BigQueryApi api, String runId, @Nullable JobStore store, Consumer<String> progress) {
     this.api = api;
     this.runId = runId;
@@ -70,18 +70,18 @@ final class QueryExecutor {
    * Runs a statement or a script, and returns the number of rows that a single DML statement
    * changed.
    */
-  long execute(String kind, String sql) {
+  public long execute(String kind, String sql) {
     return execute(kind, sql, Map.of());
   }
 
   /** The same with named text parameters. */
-  long execute(String kind, String sql, Map<String, String> parameters) {
+  public long execute(String kind, String sql, Map<String, String> parameters) {
     var statistics = run(kind, configure(sql, parameters), null).getStatistics().getQuery();
     return statistics == null ? 0 : requireNonNullElse(statistics.getNumDmlAffectedRows(), 0L);
   }
 
   /** Passes on a query's rows, in the form that {@link BatchBuilder} takes. */
-  void scan(String kind, String sql, Consumer<@Nullable Object[]> sink) {
+  public void scan(String kind, String sql, Consumer<@Nullable Object[]> sink) {
     String id = run(kind, configure(sql, Map.of()), null).getJobReference().getJobId();
     BigQueryApi.paged(token -> api.results(id, token), GetQueryResultsResponse::getPageToken)
         .filter(page -> page.getRows() != null)
@@ -91,18 +91,18 @@ final class QueryExecutor {
                     .forEach(row -> sink.accept(Cells.of(row, page.getSchema().getFields()))));
   }
 
-  List<@Nullable Object[]> query(String kind, String sql) {
+  public List<@Nullable Object[]> query(String kind, String sql) {
     List<@Nullable Object[]> rows = new ArrayList<>();
     scan(kind, sql, rows::add);
     return rows;
   }
 
-  long queryLong(String kind, String sql) {
+  public long queryLong(String kind, String sql) {
     return (Long) requireNonNull(query(kind, sql).get(0)[0]);
   }
 
   /** Returns the bytes that a query would process, without running it. */
-  long dryRun(String sql) {
+  public long dryRun(String sql) {
     Job job =
         api.start(
             job(newId("estimate"), "estimate", configure(sql, Map.of()).setDryRun(true)), null);

@@ -1,4 +1,4 @@
-package io.tidemark.transforms.sink.bigquery;
+package io.tidemark.transforms.sink.bigquery.client;
 
 import static java.util.Objects.requireNonNull;
 

@@ -1,4 +1,4 @@
-package io.tidemark.transforms.sink.bigquery;
+package io.tidemark.transforms.sink.bigquery.client;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -27,9 +27,9 @@ import java.util.stream.Stream;
  * The tables in which one run's rows wait for one target. Each attempt makes its own, and they
  * expire.
  */
-final class StagingTables {
+public final class StagingTables {
   /** Marks a row that stands for a deleted key. */
-  static final String DELETED = "_tidemark_deleted";
+  public static final String DELETED = "_tidemark_deleted";
 
   private static final Duration KEPT = Duration.ofDays(3);
   private static final int MAX_URIS = 10_000;
@@ -46,7 +46,7 @@ final class StagingTables {
   private final String prefix;
   private final List<String> created = new ArrayList<>();
 
-  StagingTables(BigQueryApi api, QueryExecutor executor, String target, String runId) {
+  public StagingTables(BigQueryApi api, QueryExecutor executor, String target, String runId) {
     this.api = api;
     this.executor = executor;
     this.prefix =
@@ -57,7 +57,7 @@ final class StagingTables {
   }
 
   /** Creates an empty table, and returns its name. */
-  String create(TableSchema schema) {
+  public String create(TableSchema schema) {
     return create(
         Stream.concat(
                 fields(schema).stream(),
@@ -66,7 +66,7 @@ final class StagingTables {
   }
 
   /** Creates a table with the rows of a query, and returns its name. */
-  String createAs(String query) {
+  public String createAs(String query) {
     String name = newName();
     // A job that is tried again may find the table of its first try.
     executor.execute(
@@ -100,7 +100,7 @@ final class StagingTables {
   }
 
   /** Loads staged files into a new table, checks the number of rows, and returns its name. */
-  String load(StagingArea staging, FileRows rows) {
+  public String load(StagingArea staging, FileRows rows) {
     String name = create(fields(rows.written()));
     boolean inBucket = staging.store() instanceof ObjectStore;
     int maxFiles = inBucket ? MAX_URIS : MAX_UPLOAD_CHUNKS / rows.written().columns().size();
@@ -151,16 +151,16 @@ final class StagingTables {
   }
 
   /** Deletes the tables that this attempt created, but for those that its commit needs. */
-  void deleteAllBut(Collection<String> needed) {
+  public void deleteAllBut(Collection<String> needed) {
     delete(created.stream().filter(name -> !needed.contains(name)).toList());
   }
 
   /** Deletes the tables of every attempt of the run. */
-  void deleteAll() {
+  public void deleteAll() {
     delete(api.tableNames().stream().filter(name -> name.startsWith(prefix)).toList());
   }
 
-  void delete(List<String> names) {
+  public void delete(List<String> names) {
     try {
       names.forEach(api::delete);
     } catch (TidemarkException leftToExpire) {

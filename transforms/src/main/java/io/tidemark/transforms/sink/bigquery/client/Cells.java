@@ -1,4 +1,4 @@
-package io.tidemark.transforms.sink.bigquery;
+package io.tidemark.transforms.sink.bigquery.client;
 
 import com.google.api.client.util.Data;
 import com.google.api.services.bigquery.model.TableFieldSchema;

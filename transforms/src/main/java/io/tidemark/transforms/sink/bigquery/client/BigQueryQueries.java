@@ -1,4 +1,4 @@
-package io.tidemark.transforms.sink.bigquery;
+package io.tidemark.transforms.sink.bigquery.client;
 
 import com.google.api.services.bigquery.model.Table;
 import io.tidemark.options.BadOptionException;
@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param table null if the relation is a query
  */
-record BigQueryQueries(
+public record BigQueryQueries(
     DatasetClient dataset, String relation, List<Field> fields, @Nullable Table table)
     implements TableQueries {
   @Override

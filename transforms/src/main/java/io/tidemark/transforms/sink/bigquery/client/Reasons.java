@@ -1,4 +1,4 @@
-package io.tidemark.transforms.sink.bigquery;
+package io.tidemark.transforms.sink.bigquery.client;
 
 import io.tidemark.transforms.fault.Failure;
 import java.util.Set;

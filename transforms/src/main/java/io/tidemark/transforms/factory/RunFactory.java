@@ -1,10 +1,6 @@
-package io.tidemark.transforms;
-
-import static java.util.Objects.requireNonNull;
+package io.tidemark.transforms.factory;
 
 import io.tidemark.options.BadOptionException;
-import io.tidemark.options.BigQueryOptions;
-import io.tidemark.options.BigQuerySettings;
 import io.tidemark.options.ExtractOptions;
 import io.tidemark.options.ExtractSettings;
 import io.tidemark.options.Launch;
@@ -14,14 +10,12 @@ import io.tidemark.options.SourceKind;
 import io.tidemark.transforms.google.GoogleAccess;
 import io.tidemark.transforms.run.Purpose;
 import io.tidemark.transforms.run.Run;
-import io.tidemark.transforms.sink.Output;
 import io.tidemark.transforms.store.Stores;
 import java.util.Objects;
-import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Takes from the options what is needed to reach stores and services. */
+/** Builds runs, and the stores that they need, from options. */
 public final class RunFactory {
   private RunFactory() {}
 
@@ -37,18 +31,6 @@ public final class RunFactory {
             .filter(Objects::nonNull)
             .toList(),
         () -> GoogleAccess.of(options));
-  }
-
-  /**
-   * Returns the output, for a command that only reads it. Its stores also open the other locations.
-   */
-  public static Output output(
-      BigQueryOptions options, Consumer<String> progress, @Nullable String... others) {
-    BigQuerySettings dataset = BigQuerySettings.from(options, null);
-    Stores stores = stores(options, others);
-    return dataset == null
-        ? Run.outputAt(requireNonNull(OptionText.optional(options.getOutput())), stores)
-        : Run.outputAt(dataset, stores, GoogleAccess.of(options), progress);
   }
 
   /** Returns a new run, or throws {@link BadOptionException}. Nothing is reached yet. */
@@ -67,7 +49,7 @@ public final class RunFactory {
   }
 
   /** The same for a run that has no output. */
-  static Run reading(ExtractOptions options, Launch launch) {
+  public static Run reading(ExtractOptions options, Launch launch) {
     return create(Purpose.PLAN, ExtractSettings.forReading(options, launch), options);
   }
 
@@ -84,6 +66,6 @@ public final class RunFactory {
         purpose,
         settings,
         stores,
-        settings.callsGoogle() ? GoogleAccess.of(options) : null);
+        new ConfiguredEndpoints(settings.callsGoogle() ? GoogleAccess.of(options) : null));
   }
 }

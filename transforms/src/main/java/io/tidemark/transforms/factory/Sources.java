@@ -1,9 +1,6 @@
-package io.tidemark.transforms.run;
-
-import static java.util.Objects.requireNonNull;
+package io.tidemark.transforms.factory;
 
 import io.tidemark.options.ExtractSettings;
-import io.tidemark.transforms.pushdown.MemoryTable;
 import io.tidemark.transforms.source.Jars;
 import io.tidemark.transforms.source.Login;
 import io.tidemark.transforms.source.Source;
@@ -13,25 +10,15 @@ import io.tidemark.transforms.source.jdbc.mysql.MySqlDialect;
 import io.tidemark.transforms.source.jdbc.oracle.OracleDialect;
 import io.tidemark.transforms.source.jdbc.sqlserver.SqlServerDialect;
 import io.tidemark.transforms.source.plugin.ExtractorSource;
-import io.tidemark.transforms.source.plugin.ResultSource;
 import io.tidemark.transforms.source.plugin.TransformedSource;
 import io.tidemark.transforms.source.postgres.PostgresSource;
 import io.tidemark.transforms.store.Stores;
-import org.jspecify.annotations.Nullable;
 
 /** Chooses the source that the settings mean. */
 final class Sources {
   private Sources() {}
 
-  static Source of(
-      ExtractSettings settings, Login login, Stores stores, MemoryTable.@Nullable Files result) {
-    if (result != null) {
-      return new ResultSource(
-          requireNonNull(settings.tables().query()).targetName(),
-          result,
-          stores,
-          settings.tables().onInvalidValue());
-    }
+  static Source of(ExtractSettings settings, Login login, Stores stores) {
     Jars jars = new Jars(settings.extensions().jars(), stores);
     Source source =
         switch (settings.connection().kind()) {

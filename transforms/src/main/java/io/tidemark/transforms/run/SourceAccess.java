@@ -1,0 +1,60 @@
+package io.tidemark.transforms.run;
+
+import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.plan.RunPlan;
+import io.tidemark.transforms.source.RangeReader;
+import io.tidemark.transforms.source.Source;
+import io.tidemark.transforms.source.Throttle;
+import java.util.Set;
+import java.util.function.Supplier;
+
+/** How the steps of a run reach its source: within the byte limit, and with retries. */
+public record SourceAccess(Run run) {
+  /** Returns a reader that takes its share of the byte limit. */
+  public RangeReader reader(RunPlan plan) {
+    return reader(run.source(), plan);
+  }
+
+  public RangeReader reader(Source from, RunPlan plan) {
+    Long limit = run.settings().load().maxBytesPerSecond();
+    int lanes = Math.max(1, Math.min(plan.readers(), plan.ranges().size()));
+    return from.reader(
+        run.id(),
+        plan.snapshot(),
+        new Throttle(limit == null ? Double.POSITIVE_INFINITY : (double) limit / lanes));
+  }
+
+  /**
+   * Watches for waiting sessions on behalf of reads that no session covers, if a connection is to
+   * spare.
+   */
+  public Source.Watch watch() {
+    return run.settings().load().maxConnections() > 1
+        ? withRetries(() -> run.source().watch(run.id()))
+        : () -> {};
+  }
+
+  /** Retries work on the source for as long as the run's snapshot lasts. */
+  public <T> T withRetries(Supplier<T> work) {
+    LiveRun live = run.live();
+    return run.retry()
+        .on(
+            Set.of(Failure.Kind.TRANSIENT),
+            () -> {
+              Failure lost = live.snapshotLost();
+              if (lost != null) {
+                throw new TidemarkException(lost);
+              }
+              try {
+                return work.get();
+              } catch (TidemarkException e) {
+                if (e.failure().kind() == Failure.Kind.SNAPSHOT_LOST) {
+                  live.loseSnapshot(e.failure());
+                }
+                throw new TidemarkException(live.rootCause(e.failure()));
+              }
+            },
+            live.listener::retrying);
+  }
+}
