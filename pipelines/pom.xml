@@ -137,11 +137,6 @@
       <version>2.0.8</version>
       <scope>test</scope>
     </dependency>
-    <dependency>
-      <groupId>org.apache.beam</groupId>
-      <artifactId>beam-runners-core-java</artifactId>
-      <version>${beam.version}</version>
-    </dependency>
   </dependencies>
 
   <build>

@@ -61,8 +61,7 @@ final class Arguments {
     // Under spark-submit a local runner would quietly do all the work in the driver.
     if (!names.contains("runner")) {
       arguments.add(
-          "--runner="
-              + (Runners.isSubmittedToSpark() ? "SparkRunner" : LocalRunner.class.getName()));
+          "--runner=" + (Runners.isSubmittedToSpark() ? "SparkRunner" : Runners.byDefault()));
     }
     try {
       return PipelineOptionsFactory.fromArgs(arguments.toArray(String[]::new)).as(command.options);

@@ -32,8 +32,8 @@ final class BeamOptions {
 
   /**
    * Hides the runners, the Google modules, and Beam's own options, from Beam's search for plug-ins,
-   * unless the words may need them. They would double the time it takes to start. Call it before
-   * any of Beam is used.
+   * unless the runner or the words may need them. They would double the time it takes to start.
+   * Call it before any of Beam is used.
    */
   static void loadOnlyWhatIsNeeded(List<String> words) {
     Set<String> ours =
@@ -41,9 +41,10 @@ final class BeamOptions {
             .flatMap(command -> OptionSet.declaredBy(command.options).keySet().stream())
             .collect(Collectors.toCollection(HashSet::new));
     ours.addAll(List.of("jobName", "tempLocation"));
-    if (!words.stream()
-        .filter(word -> word.startsWith("--"))
-        .allMatch(word -> ours.contains(word.substring(2).replaceFirst("(?s)=.*", "")))) {
+    if (!Runners.prefersLocalRunner()
+        || !words.stream()
+            .filter(word -> word.startsWith("--"))
+            .allMatch(word -> ours.contains(word.substring(2).replaceFirst("(?s)=.*", "")))) {
       return;
     }
     Thread thread = Thread.currentThread();

@@ -6,6 +6,7 @@ import io.tidemark.options.BadOptionException;
 import io.tidemark.options.Launch;
 import io.tidemark.options.Locations;
 import io.tidemark.options.OptionText;
+import io.tidemark.transforms.beam.LocalRunner;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import java.net.URI;
@@ -32,6 +33,17 @@ final class Runners {
 
   static boolean isSubmittedToSpark() {
     return System.getProperty("spark.submit.deployMode") != null;
+  }
+
+  /**
+   * Returns the runner for when no option names one. {@code bin/tidemark} asks for the quick one.
+   */
+  static String byDefault() {
+    return prefersLocalRunner() ? LocalRunner.class.getName() : "DirectRunner";
+  }
+
+  static boolean prefersLocalRunner() {
+    return Boolean.getBoolean("tidemark.localRunner");
   }
 
   static Launch launchOf(PipelineOptions options) {
@@ -78,12 +90,10 @@ final class Runners {
                 .replace(Main.class.getName(), "Tidemark"));
     switch (options.getRunner().getSimpleName()) {
       case "DirectRunner" -> {
-        // Its defaults are made for tests, and a thread with no lane to read would spin.
+        // A thread with no lane to read would spin.
         DirectOptions direct = options.as(DirectOptions.class);
         direct.setBlockOnRun(true);
         direct.setTargetParallelism(lanes);
-        direct.setEnforceImmutability(false);
-        direct.setEnforceEncodability(false);
       }
       // Spark would count the cores of the executors that have started so far.
       case "SparkRunner" -> {

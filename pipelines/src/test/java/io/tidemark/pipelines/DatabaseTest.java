@@ -51,6 +51,9 @@ abstract class DatabaseTest {
   @BeforeEach
   final void createDatabase() throws Exception {
     Logging.configure();
+    System.setProperty(
+        "tidemark.localRunner",
+        Boolean.toString(!getClass().isAnnotationPresent(OnDirectRunner.class)));
     server = startServer();
     database = "db" + DATABASES.incrementAndGet();
     server.execute("postgres", "CREATE DATABASE " + database);

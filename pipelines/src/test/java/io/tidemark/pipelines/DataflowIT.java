@@ -109,7 +109,7 @@ class DataflowIT extends DatabaseTest {
             job.get("steps").findValues("user_name").stream()
                 .map(name -> name.path("value").asText()))
         .containsSubsequence(
-            "Extract/Cut ranges",
+            "Extract/Split ranges",
             "Extract/Group by lane",
             "Extract/Start lanes",
             "Extract/Gather by target",

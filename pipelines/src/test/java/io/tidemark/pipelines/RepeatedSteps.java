@@ -7,6 +7,7 @@ import io.tidemark.options.ModelOptions;
 import io.tidemark.transforms.Extract;
 import io.tidemark.transforms.Models;
 import io.tidemark.transforms.RunModel;
+import io.tidemark.transforms.beam.LocalRunner;
 import io.tidemark.transforms.factory.RunFactory;
 import io.tidemark.transforms.model.ModelRun;
 import io.tidemark.transforms.run.Purpose;
@@ -34,7 +35,7 @@ import org.apache.beam.sdk.values.PCollectionList;
 public final class RepeatedSteps {
   private static final Launch TEMPLATE = new Launch(Launch.Workers.CLOUD, false);
   private static final Set<String> STEPS =
-      Set.of("Cut ranges", "Draft changes", "Rewrite files", "Commit");
+      Set.of("Split ranges", "Draft changes", "Rewrite files", "Commit");
 
   private RepeatedSteps() {}
 

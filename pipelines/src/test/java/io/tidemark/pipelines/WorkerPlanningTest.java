@@ -8,7 +8,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import io.tidemark.options.ExtractOptions;
 import io.tidemark.testkit.Await;
 import io.tidemark.testkit.Lake;
-import io.tidemark.transforms.Extract;
+import io.tidemark.transforms.beam.ExtractGraph;
 import io.tidemark.transforms.plan.RunResult;
 import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.run.RunListener;
@@ -94,7 +94,7 @@ class WorkerPlanningTest extends DatabaseTest {
     Run described = RepeatedSteps.describe(parsed());
     for (String job : List.of("first", "second")) {
       ExtractOptions options = parsed();
-      options.as(Extract.JobIdOptions.class).setJobId(job);
+      options.as(ExtractGraph.JobIdOptions.class).setJobId(job);
       if (job.equals("first")) {
         RepeatedSteps.run(described, options);
       } else {

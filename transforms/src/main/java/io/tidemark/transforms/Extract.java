@@ -8,13 +8,9 @@ import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.run.Purpose;
 import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.run.plan.ResolvedRun;
-import java.util.List;
-import org.apache.beam.sdk.options.PipelineOptions;
-import org.apache.beam.sdk.transforms.Impulse;
 import org.apache.beam.sdk.transforms.PTransform;
 import org.apache.beam.sdk.values.PBegin;
 import org.apache.beam.sdk.values.PCollection;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Copies the tables of a run, by an {@link ExtractGraph}. If a table fails, the job fails after the
@@ -24,13 +20,6 @@ public final class Extract extends PTransform<PBegin, PCollection<TableReport>> 
   private static final long serialVersionUID = 1L;
 
   private final Run run;
-
-  /** The option under which Dataflow tells its workers the job's id. */
-  public interface JobIdOptions extends PipelineOptions {
-    @Nullable String getJobId();
-
-    void setJobId(String value);
-  }
 
   private Extract(Run run) {
     this.run = run;
@@ -72,7 +61,6 @@ public final class Extract extends PTransform<PBegin, PCollection<TableReport>> 
 
   @Override
   public PCollection<TableReport> expand(PBegin begin) {
-    return new ExtractGraph(List.of(run), null)
-        .apply(begin.apply(Impulse.create()), none -> List.of(0));
+    return ExtractGraph.of(run, begin);
   }
 }

@@ -1,9 +1,7 @@
 package io.tidemark.transforms.beam;
 
 import io.tidemark.options.BadOptionException;
-import io.tidemark.transforms.Extract;
 import io.tidemark.transforms.fault.TidemarkException;
-import io.tidemark.transforms.model.ImportFailures;
 import io.tidemark.transforms.plan.Outcome;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.TableReport;
@@ -26,8 +24,10 @@ import org.apache.beam.sdk.coders.Coder;
 import org.apache.beam.sdk.coders.SerializableCoder;
 import org.apache.beam.sdk.io.jdbc.JdbcIO;
 import org.apache.beam.sdk.options.PipelineOptions;
+import org.apache.beam.sdk.transforms.Impulse;
 import org.apache.beam.sdk.transforms.SerializableFunction;
 import org.apache.beam.sdk.values.KV;
+import org.apache.beam.sdk.values.PBegin;
 import org.apache.beam.sdk.values.PCollection;
 import org.jspecify.annotations.Nullable;
 
@@ -36,7 +36,7 @@ import org.jspecify.annotations.Nullable;
  * not.
  *
  * <ol>
- *   <li>The bounds queries cut each table into ranges, which are dealt into lanes.
+ *   <li>The bounds queries split each table into ranges, which are dealt into lanes.
  *   <li>{@code JdbcIO.readAll} reads each lane on one connection, a staged file per range.
  *   <li>Each target's files are compared with what it holds, and rewritten where they must be.
  *   <li>The targets commit.
@@ -46,8 +46,26 @@ import org.jspecify.annotations.Nullable;
  *
  * @param failures null if a run's failure is thrown
  */
-public record ExtractGraph(List<Run> runs, @Nullable ImportFailures failures)
+public record ExtractGraph(List<Run> runs, @Nullable FailureHandler failures)
     implements Serializable {
+  /** Takes the failure of one run, so that the other runs go on. */
+  public interface FailureHandler extends Serializable {
+    void note(Run run, RuntimeException cause);
+  }
+
+  /** The option under which Dataflow tells its workers the job's id. */
+  public interface JobIdOptions extends PipelineOptions {
+    @Nullable String getJobId();
+
+    void setJobId(String value);
+  }
+
+  /** Applies the graph of a single run, whose failure fails the job. */
+  public static PCollection<TableReport> of(Run run, PBegin begin) {
+    return new ExtractGraph(List.of(run), null)
+        .apply(begin.apply(Impulse.create()), none -> List.of(0));
+  }
+
   /** A value, and the position of the run that it belongs to. */
   record RunItem(int run, Serializable value) implements Serializable {}
 
@@ -58,7 +76,7 @@ public record ExtractGraph(List<Run> runs, @Nullable ImportFailures failures)
     PCollection<KV<Integer, RunItem>> split =
         BeamSteps.flatMap(
             trigger,
-            "Cut ranges",
+            "Split ranges",
             keyed,
             (element, options) -> split(picking.apply(element), options));
     // A lane's ranges stay together from here on, which is what caps the connections.
@@ -109,7 +127,7 @@ public record ExtractGraph(List<Run> runs, @Nullable ImportFailures failures)
           run -> {
             String jobId =
                 run.settings().launch().isTemplate()
-                    ? options.as(Extract.JobIdOptions.class).getJobId()
+                    ? options.as(JobIdOptions.class).getJobId()
                     : null;
             // A run's lanes, heaviest first, join the lightest of those that all runs share.
             Iterator<Integer> shared =

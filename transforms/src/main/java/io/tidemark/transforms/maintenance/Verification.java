@@ -7,10 +7,8 @@ import io.tidemark.transforms.engine.DuckDb;
 import io.tidemark.transforms.engine.SqlEngine;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
-import io.tidemark.transforms.incremental.ChangeDetection;
 import io.tidemark.transforms.incremental.ChangeState;
 import io.tidemark.transforms.incremental.Filter;
-import io.tidemark.transforms.incremental.Selection;
 import io.tidemark.transforms.merge.files.Differences;
 import io.tidemark.transforms.merge.files.DroppedRows;
 import io.tidemark.transforms.merge.files.FileRows;
@@ -23,6 +21,7 @@ import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.plan.TargetPlan;
 import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.run.plan.ResolvedRun;
+import io.tidemark.transforms.run.plan.ScratchCopies;
 import io.tidemark.transforms.schema.Cursor;
 import io.tidemark.transforms.schema.Drift;
 import io.tidemark.transforms.schema.TableSchema;
@@ -71,12 +70,12 @@ public final class Verification {
       TablePlan table = plan.tables().get(i);
       TableSpec spec = table.spec();
       TableSchema schema = plan.targetOf(table).drift().schema();
-      tables.add(copyOf(table, spec, "all-" + i, storedRows(table), schema, targets));
+      tables.add(ScratchCopies.plan(table, spec, "all-" + i, storedRows(table), schema, targets));
       if (table.selection().filter() != null) {
         List<String> identity =
             spec.storedKey().isEmpty() ? List.copyOf(spec.columns().keySet()) : spec.storedKey();
         tables.add(
-            copyOf(
+            ScratchCopies.plan(
                 table,
                 spec.withColumns(identity::contains),
                 "changed-" + i,
@@ -155,39 +154,6 @@ public final class Verification {
             || !cursor.equals(stored.fingerprint().cursor()))
         ? null
         : new Filter(cursor.parse(stored.notBefore()), true, null, Set.of(), false);
-  }
-
-  public static TablePlan copyOf(
-      TablePlan table,
-      TableSpec spec,
-      String name,
-      @Nullable Filter filter,
-      TableSchema schema,
-      Map<String, TargetPlan> targets) {
-    targets.put(name, new TargetPlan(name, 0, Drift.none(schema)));
-    return TablePlan.of(
-        new TableSpec(
-            spec.table(),
-            name,
-            spec.columns(),
-            spec.overridden(),
-            spec.provisional(),
-            spec.key(),
-            spec.keyEnforced(),
-            spec.cursor(),
-            WriteMode.OVERWRITE,
-            spec.destination()),
-        new Selection(
-            filter,
-            filter != null,
-            "verify",
-            ChangeDetection.NONE,
-            table.selection().next(),
-            null,
-            false),
-        schema,
-        table.extractedAt(),
-        TablePlan.Storing.REPLACE);
   }
 
   /** Returns the run that must be launched before {@link #compare}. */

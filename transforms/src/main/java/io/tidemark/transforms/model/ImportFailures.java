@@ -1,17 +1,18 @@
 package io.tidemark.transforms.model;
 
+import io.tidemark.transforms.beam.ExtractGraph;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.store.Json;
 import io.tidemark.transforms.store.Stores;
-import java.io.Serializable;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps the first cause of each import's failure among the model's notes, since its own output may
  * be what is broken.
  */
-public record ImportFailures(Stores stores, String folder) implements Serializable {
+public record ImportFailures(Stores stores, String folder) implements ExtractGraph.FailureHandler {
+  @Override
   public void note(Run run, RuntimeException cause) {
     stores.at(folder).createIfAbsent(run.id(), Json.write(Failure.of(cause)));
   }

@@ -6,7 +6,7 @@ import io.tidemark.options.BigQuerySettings;
 import io.tidemark.options.WriteMode;
 import io.tidemark.options.model.Model;
 import io.tidemark.options.model.Step;
-import io.tidemark.transforms.beam.InlineRun;
+import io.tidemark.transforms.beam.NestedRun;
 import io.tidemark.transforms.engine.TableQueries;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
@@ -106,7 +106,7 @@ final class ImportedTables {
    * Takes in the targets that a pass has completed, while its snapshot is still held. In the record
    * that it returns, a table is also contested if it could not be read again from that snapshot.
    */
-  RunResult add(InlineRun.Finished pass) {
+  RunResult add(NestedRun.Finished pass) {
     RunPlan plan = pass.plan();
     RunResult record = pass.record();
     plan.tables().forEach(table -> planned.put(table.label(), table));
@@ -240,7 +240,7 @@ final class ImportedTables {
               "The tables that feed its target were read in different passes."));
     }
     Target copy =
-        InlineRun.copy(
+        NestedRun.copy(
             run, plan, tables, schema, model.context().folder() + "/" + UUID.randomUUID());
     return filesOf(copy, copy.state());
   }

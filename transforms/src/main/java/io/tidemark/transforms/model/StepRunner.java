@@ -7,7 +7,7 @@ import io.tidemark.options.OptionSet;
 import io.tidemark.options.ProfileOptions;
 import io.tidemark.options.model.Join;
 import io.tidemark.options.model.Step;
-import io.tidemark.transforms.beam.InlineRun;
+import io.tidemark.transforms.beam.NestedRun;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.Retry;
 import io.tidemark.transforms.fault.TidemarkException;
@@ -125,7 +125,7 @@ public final class StepRunner {
     ImportedTables imported = new ImportedTables(run, workspace, step, own);
     Function<Run, RunResult> inline =
         pass ->
-            InlineRun.attempts(
+            NestedRun.attempts(
                 pass,
                 own.listener(),
                 plan -> ImportedTables.mayNeedSource(run.model(), step, plan),
@@ -156,7 +156,7 @@ public final class StepRunner {
       return (record.snapshotLost() != null
               && (step.retryCount() > 0 || record.snapshotLost().equals(NumberExtent.NEEDED)))
           ? null
-          : imported.add(new InlineRun.Finished(own.plan(), record));
+          : imported.add(new NestedRun.Finished(own.plan(), record));
     } finally {
       SnapshotKeeper.release(run, own);
     }
@@ -212,7 +212,7 @@ public final class StepRunner {
     return own == null
         ? new Done(StepOutcome.Status.DONE, message, rows, List.of())
         : stored(
-            retrying(step, () -> InlineRun.of(ResultSource.readBy(own, workspace.files(name))))
+            retrying(step, () -> NestedRun.of(ResultSource.readBy(own, workspace.files(name))))
                 .record(),
             message,
             rows);

@@ -4,9 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
-import io.tidemark.transforms.maintenance.Verification;
-import io.tidemark.transforms.plan.Outcome;
-import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.RunPlan;
 import io.tidemark.transforms.plan.RunResult;
 import io.tidemark.transforms.plan.TablePlan;
@@ -16,14 +13,10 @@ import io.tidemark.transforms.run.Attempts;
 import io.tidemark.transforms.run.Conclusion;
 import io.tidemark.transforms.run.Leftovers;
 import io.tidemark.transforms.run.LiveRun;
-import io.tidemark.transforms.run.Parallel;
 import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.run.RunListener;
-import io.tidemark.transforms.run.commit.Committer;
-import io.tidemark.transforms.run.commit.TargetSteps;
-import io.tidemark.transforms.run.plan.Planning;
 import io.tidemark.transforms.run.plan.ResolvedRun;
-import io.tidemark.transforms.run.read.RangeCopier;
+import io.tidemark.transforms.run.plan.ScratchCopies;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.sink.Target;
 import java.util.HashMap;
@@ -33,13 +26,20 @@ import java.util.Set;
 import java.util.UUID;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import org.apache.beam.sdk.Pipeline;
+import org.apache.beam.sdk.options.PipelineOptionsFactory;
+import org.apache.beam.sdk.runners.TransformHierarchy;
+import org.apache.beam.sdk.transforms.resourcehints.ResourceHints;
 
-/** The steps of a run within one worker, for work that a graph cannot know of when it is built. */
-public final class InlineRun {
+/**
+ * Runs the graph of an extraction inside one worker, on the {@link LocalRunner}. That is for work
+ * which the outer graph cannot know of when it is built, such as a later pass.
+ */
+public final class NestedRun {
   /** What a run planned and did. */
   public record Finished(RunPlan plan, RunResult record) {}
 
-  private InlineRun() {}
+  private NestedRun() {}
 
   /** Finds the tables and copies them, unless the run has ended already. */
   public static Finished of(Run described) {
@@ -97,7 +97,7 @@ public final class InlineRun {
         tables.stream()
             .map(
                 table ->
-                    Verification.copyOf(
+                    ScratchCopies.plan(
                         table,
                         table
                             .spec()
@@ -129,27 +129,19 @@ public final class InlineRun {
 
   private static Finished of(Run run, RunPlan resolved) {
     run.notes().launch(resolved);
+    LocalRunner.Options options = PipelineOptionsFactory.as(LocalRunner.Options.class);
+    options.setRunner(LocalRunner.class);
+    options.setLanes(resolved.readers());
+    // Pipeline.create would replace the file systems that this worker's runner has set up.
+    Pipeline pipeline =
+        Pipeline.forTransformHierarchy(new TransformHierarchy(ResourceHints.create()), options);
+    ExtractGraph.of(run, pipeline.begin());
     try {
-      List<List<Range>> lanes = new Planning(run).lanes(null);
-      List<List<Outcome>> outcomes =
-          Parallel.map(
-              lanes,
-              lanes.size(),
-              lane -> {
-                try (RangeCopier copier = new RangeCopier(run)) {
-                  return lane.stream().map(copier::copy).toList();
-                }
-              });
-      TargetSteps steps = new TargetSteps(run);
-      new Committer(run)
-          .commit(
-              steps.draft(0, outcomes.stream().flatMap(List::stream).toList()).stream()
-                  .map(steps::rewrite)
-                  .toList());
-    } catch (TidemarkException e) {
-      // Where a table has failed, the record says so.
+      LocalRunner.fromOptions(options).run(pipeline);
+    } catch (RuntimeException e) {
+      // The last step throws when a table has failed, and the result says which.
       if (run.notes().record() == null) {
-        throw e;
+        throw new TidemarkException(Failure.of(e).kind(), Failure.of(e).message(), e);
       }
     }
     return new Finished(run.plan(), requireNonNull(run.notes().record()));

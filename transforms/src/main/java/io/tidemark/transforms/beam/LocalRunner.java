@@ -1,15 +1,13 @@
-package io.tidemark.pipelines;
+package io.tidemark.transforms.beam;
 
 import static java.util.Objects.requireNonNull;
 
+import io.tidemark.transforms.run.Parallel;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import java.util.stream.IntStream;
 import org.apache.beam.runners.core.DoFnRunner;
 import org.apache.beam.runners.core.DoFnRunners;
@@ -17,7 +15,9 @@ import org.apache.beam.runners.core.NullSideInputReader;
 import org.apache.beam.sdk.Pipeline;
 import org.apache.beam.sdk.PipelineResult;
 import org.apache.beam.sdk.PipelineRunner;
+import org.apache.beam.sdk.coders.KvCoder;
 import org.apache.beam.sdk.metrics.MetricResults;
+import org.apache.beam.sdk.options.Default;
 import org.apache.beam.sdk.options.PipelineOptions;
 import org.apache.beam.sdk.runners.TransformHierarchy;
 import org.apache.beam.sdk.transforms.DoFn;
@@ -29,6 +29,8 @@ import org.apache.beam.sdk.transforms.PTransform;
 import org.apache.beam.sdk.transforms.ParDo;
 import org.apache.beam.sdk.transforms.reflect.DoFnInvoker;
 import org.apache.beam.sdk.transforms.reflect.DoFnInvokers;
+import org.apache.beam.sdk.transforms.reflect.DoFnSignature;
+import org.apache.beam.sdk.transforms.reflect.DoFnSignatures;
 import org.apache.beam.sdk.util.SerializableUtils;
 import org.apache.beam.sdk.util.WindowedValueMultiReceiver;
 import org.apache.beam.sdk.values.KV;
@@ -39,16 +41,14 @@ import org.apache.beam.sdk.values.WindowedValues;
 import org.apache.beam.sdk.values.WindowingStrategy;
 
 /**
- * Runs Tidemark's graph in this process, a step at a time, with a thread for each lane.
+ * Runs Tidemark's graph in this process, a step at a time, with a thread for each lane. It refuses
+ * any graph that needs more than that.
  *
  * <p>Beam's direct runner is made for tests. It takes most of a second to start, and keeps a core
  * busy whenever it has fewer bundles than threads, which slows DuckDB and the database beside it.
  */
 public final class LocalRunner extends PipelineRunner<PipelineResult> {
   private final PipelineOptions options;
-
-  /** The bundles of each collection. */
-  private final Map<PCollection<?>, List<List<Object>>> results = new HashMap<>();
 
   private LocalRunner(PipelineOptions options) {
     this.options = options;
@@ -61,6 +61,7 @@ public final class LocalRunner extends PipelineRunner<PipelineResult> {
 
   /** How many bundles run at a time. */
   public interface Options extends PipelineOptions {
+    @Default.Integer(1)
     int getLanes();
 
     void setLanes(int value);
@@ -68,34 +69,63 @@ public final class LocalRunner extends PipelineRunner<PipelineResult> {
 
   @Override
   public PipelineResult run(Pipeline pipeline) {
-    ExecutorService lanes = Executors.newFixedThreadPool(options.as(Options.class).getLanes());
-    try {
-      pipeline.traverseTopologically(
-          new Pipeline.PipelineVisitor.Defaults() {
-            @Override
-            public void visitPrimitiveTransform(TransformHierarchy.Node step) {
-              List<List<Object>> inputs =
-                  step.getInputs().values().stream()
-                      .flatMap(input -> requireNonNull(results.get(input)).stream())
-                      .toList();
-              results.put(
-                  step.getOutputs().values().iterator().next(),
-                  evaluate(requireNonNull(step.getTransform()), inputs, lanes));
+    List<TransformHierarchy.Node> steps = new ArrayList<>();
+    pipeline.traverseTopologically(
+        new Pipeline.PipelineVisitor.Defaults() {
+          @Override
+          public void visitPrimitiveTransform(TransformHierarchy.Node step) {
+            if (!supports(step)) {
+              throw new UnsupportedOperationException(
+                  step.getFullName() + " needs --runner=DirectRunner.");
             }
-          });
-    } finally {
-      lanes.shutdownNow();
+            steps.add(step);
+          }
+        });
+    Map<PCollection<?>, List<List<Object>>> bundles = new HashMap<>();
+    for (TransformHierarchy.Node step : steps) {
+      bundles.put(
+          step.getOutputs().values().iterator().next(),
+          evaluate(
+              step,
+              step.getInputs().values().stream()
+                  .flatMap(input -> requireNonNull(bundles.get(input)).stream())
+                  .toList()));
     }
     return new Done();
   }
 
-  private List<List<Object>> evaluate(
-      PTransform<?, ?> step, List<List<Object>> bundles, ExecutorService lanes) {
-    if (step instanceof Impulse) {
-      return List.of(List.of(new byte[0]));
-    } else if (step instanceof Flatten.PCollections) {
-      return bundles;
-    } else if (step instanceof GroupByKey) {
+  /**
+   * Whether a step is one of these. No other window than the global one can then occur.
+   *
+   * <ul>
+   *   <li>An impulse or a flatten.
+   *   <li>A grouping by keys whose {@code equals} agrees with their encoding.
+   *   <li>A function with one output, and no side input, state, timer or restriction.
+   * </ul>
+   */
+  private static boolean supports(TransformHierarchy.Node step) {
+    PTransform<?, ?> transform = step.getTransform();
+    if (transform instanceof ParDo.MultiOutput<?, ?> parDo) {
+      DoFnSignature signature = DoFnSignatures.signatureForDoFn(parDo.getFn());
+      return step.getOutputs().size() == 1
+          && parDo.getSideInputs().isEmpty()
+          && !signature.usesState()
+          && !signature.usesTimers()
+          && !signature.processElement().isSplittable()
+          && signature.processElement().getSchemaElementParameters().isEmpty();
+    } else if (transform instanceof GroupByKey) {
+      return ((KvCoder<?, ?>) step.getInputs().values().iterator().next().getCoder())
+          .getKeyCoder()
+          .consistentWithEquals();
+    }
+    return transform instanceof Impulse || transform instanceof Flatten.PCollections;
+  }
+
+  private List<List<Object>> evaluate(TransformHierarchy.Node step, List<List<Object>> bundles) {
+    PTransform<?, ?> transform = step.getTransform();
+    if (transform instanceof ParDo.MultiOutput<?, ?> parDo) {
+      return inParallel(parDo.getFn(), bundles);
+    } else if (transform instanceof GroupByKey) {
       Map<Object, List<Object>> groups = new LinkedHashMap<>();
       bundles.stream()
           .flatMap(List::stream)
@@ -108,35 +138,25 @@ public final class LocalRunner extends PipelineRunner<PipelineResult> {
       return groups.entrySet().stream()
           .map(group -> List.<Object>of(KV.of(group.getKey(), group.getValue())))
           .toList();
-    } else if (step instanceof ParDo.MultiOutput<?, ?> each) {
-      return inParallel(each.getFn(), bundles, lanes);
     }
-    throw new UnsupportedOperationException(step.getName() + " needs --runner=DirectRunner.");
+    return transform instanceof Impulse ? List.of(List.of(new byte[0])) : bundles;
   }
 
-  private List<List<Object>> inParallel(
-      DoFn<?, ?> function, List<List<Object>> bundles, ExecutorService lanes) {
+  private List<List<Object>> inParallel(DoFn<?, ?> function, List<List<Object>> bundles) {
     // A function may keep state, such as a connection, so bundles do not share one.
     byte[] serialized =
         bundles.size() > 1 ? SerializableUtils.serializeToByteArray(function) : null;
-    List<CompletableFuture<List<Object>>> outputs =
-        IntStream.range(0, bundles.size())
-            .mapToObj(
-                i ->
-                    CompletableFuture.supplyAsync(
-                        () ->
-                            process(
-                                (DoFn<?, ?>)
-                                    (i == 0
-                                        ? function
-                                        : SerializableUtils.deserializeFromByteArray(
-                                            requireNonNull(serialized), "a step")),
-                                bundles.get(i)),
-                        lanes))
-            .toList();
-    // Even after a failure, no bundle may still be writing when the launcher clears up.
-    CompletableFuture.allOf(outputs.toArray(CompletableFuture[]::new)).join();
-    return outputs.stream().map(CompletableFuture::join).toList();
+    return Parallel.map(
+        IntStream.range(0, bundles.size()).boxed().toList(),
+        options.as(Options.class).getLanes(),
+        i ->
+            process(
+                (DoFn<?, ?>)
+                    (i == 0
+                        ? function
+                        : SerializableUtils.deserializeFromByteArray(
+                            requireNonNull(serialized), "a step")),
+                bundles.get(i)));
   }
 
   @SuppressWarnings({
