@@ -21,15 +21,15 @@ public final class WideRows {
   /** Passes on the rows, in order, of a query whose columns have the given types. */
   public static void scan(
       SqlEngine engine, String query, List<ColumnType> types, Consumer<@Nullable Object[]> sink) {
+    // A chain of additions would be nested too deeply for a table of a thousand columns.
     String size =
         IntStream.range(0, types.size())
             .mapToObj(i -> sizeOf("c" + i, types.get(i)))
             .filter(Objects::nonNull)
-            .map(each -> "coalesce(" + each + ", 0)")
-            .collect(joining(" + "));
+            .collect(joining(", ", "coalesce(list_sum([", "]), 0)"));
     String columns = IntStream.range(0, types.size()).mapToObj(i -> "c" + i).collect(joining(", "));
     String rows = "(%s) wide(%s)".formatted(query, columns);
-    if (size.isEmpty()
+    if (types.stream().allMatch(type -> sizeOf("", type) == null)
         || engine.queryLong("SELECT coalesce(max(%s), 0) FROM %s".formatted(size, rows))
             <= 2 * SLICE_BYTES / DuckDb.VECTOR_ROWS) {
       engine.scan(query, sink);
