@@ -6,6 +6,7 @@ import io.tidemark.transforms.plan.Outcome;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.run.Run;
+import io.tidemark.transforms.run.RunListener;
 import io.tidemark.transforms.run.commit.Committer;
 import io.tidemark.transforms.run.commit.TargetSteps;
 import io.tidemark.transforms.run.commit.TargetWork;
@@ -88,11 +89,15 @@ public record ExtractGraph(List<Run> runs, @Nullable FailureHandler failures)
             SerializableCoder.of(RunItem.class),
             (lane, ranges) ->
                 ranges.stream().sorted(Comparator.comparingInt(RunItem::run)).toList());
+    // The local runner keeps no metrics. Its progress is shown by the launcher.
+    boolean measured = trigger.getPipeline().getOptions().getRunner() != LocalRunner.class;
     PCollection<KV<Integer, RunItem>> outcomes =
         lanes.apply(
             "Read ranges",
             JdbcIO.<RunItem, KV<Integer, RunItem>>readAll()
-                .withDataSourceProviderFn(none -> RangeDataSource.of(runs))
+                .withDataSourceProviderFn(
+                    none ->
+                        RangeDataSource.of(runs, measured ? new ReaderMetrics() : RunListener.NONE))
                 .withQuery("the range's own query")
                 .withParameterSetter((range, statement) -> statement.setObject(1, range))
                 .withRowMapper(row -> byTarget((RunItem) row.getObject(1)))

@@ -2,118 +2,124 @@ package io.tidemark.transforms.beam;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.base.Defaults;
+import io.tidemark.transforms.beam.ExtractGraph.RunItem;
 import io.tidemark.transforms.plan.Outcome;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.run.Run;
+import io.tidemark.transforms.run.RunListener;
 import io.tidemark.transforms.run.read.RangeCopier;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
-import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Lets one {@code JdbcIO.readAll}, whose SQL is fixed, read any range of any table.
+ * The adapter that lets one {@code JdbcIO.readAll}, whose SQL is fixed, read any range of any table
+ * with the fast reader.
  *
- * <p>Each connection is a lane's {@link RangeCopier}. Its statement takes a range as its parameter
- * and yields one row, even for an empty range; reading that row's column drains the range into a
- * file and gives the {@link Outcome}.
+ * <p>Each connection is one lane. Its statement takes a range as its parameter. Executing the
+ * statement drains the range into a staged file, and yields one row, whose only column is the
+ * {@link Outcome}.
  */
 final class RangeDataSource {
-  private interface Calls {
-    @Nullable Object answer(String method, Object[] arguments) throws SQLException;
+  private final List<Run> runs;
+  private final RunListener metrics;
+  private @Nullable RangeCopier copier;
+  private int copiersRun;
+
+  private RangeDataSource(List<Run> runs, RunListener metrics) {
+    this.runs = runs;
+    this.metrics = metrics;
   }
 
-  /** Is connected for one run at a time. */
-  private static final class Lane {
-    private final List<Run> runs;
-    private @Nullable RangeCopier copier;
-    private int run;
-
-    Lane(List<Run> runs) {
-      this.runs = runs;
-    }
-
-    ExtractGraph.RunItem copy(ExtractGraph.RunItem range) {
-      if (copier == null || run != range.run()) {
-        close();
-        run = range.run();
-        copier = new RangeCopier(runs.get(run));
-      }
-      return new ExtractGraph.RunItem(run, copier.copy((Range) range.value()));
-    }
-
-    void close() {
-      if (copier != null) {
-        copier.close();
-        copier = null;
-      }
-    }
-  }
-
-  private RangeDataSource() {}
-
-  static DataSource of(List<Run> runs) {
+  static DataSource of(List<Run> runs, RunListener metrics) {
     return implement(
         DataSource.class,
-        (method, arguments) ->
-            method.equals("getConnection") ? connection(new Lane(runs)) : unsupported(method));
+        Map.of("getConnection", none -> new RangeDataSource(runs, metrics).connection()));
   }
 
-  private static Connection connection(Lane copier) {
+  private Connection connection() {
     return implement(
         Connection.class,
-        (method, arguments) ->
-            switch (method) {
-              case "prepareStatement" -> statement(copier);
-              case "close" -> {
-                copier.close();
-                yield null;
-              }
-              default -> unsupported(method);
-            });
+        Map.of("prepareStatement", sql -> statement(), "close", none -> disconnect()));
   }
 
-  private static PreparedStatement statement(Lane copier) {
-    AtomicReference<ExtractGraph.RunItem> range = new AtomicReference<>();
+  private PreparedStatement statement() {
+    AtomicReference<RunItem> range = new AtomicReference<>();
     return implement(
         PreparedStatement.class,
-        (method, arguments) ->
-            switch (method) {
-              case "setObject" -> range.getAndSet((ExtractGraph.RunItem) arguments[1]);
-              case "executeQuery" -> result(copier, requireNonNull(range.get()));
-              case "setFetchSize", "close" -> null;
-              default -> unsupported(method);
-            });
+        Map.of(
+            "setObject", arguments -> range.getAndSet((RunItem) arguments[1]),
+            "executeQuery", none -> oneRow(copy(requireNonNull(range.get())))));
   }
 
-  private static ResultSet result(Lane copier, ExtractGraph.RunItem range) {
+  private static ResultSet oneRow(RunItem outcome) {
     AtomicBoolean hasRow = new AtomicBoolean(true);
     return implement(
         ResultSet.class,
-        (method, arguments) ->
-            switch (method) {
-              case "next" -> hasRow.getAndSet(false);
-              case "getObject" -> copier.copy(range);
-              case "close" -> null;
-              default -> unsupported(method);
-            });
+        Map.of("next", none -> hasRow.getAndSet(false), "getObject", column -> outcome));
   }
 
-  private static Object unsupported(String method) throws SQLException {
-    throw new SQLFeatureNotSupportedException(method);
+  /** A lane is connected for one run at a time. */
+  private RunItem copy(RunItem range) {
+    if (copier == null || copiersRun != range.run()) {
+      disconnect();
+      copiersRun = range.run();
+      copier = new RangeCopier(runs.get(copiersRun), metrics);
+    }
+    return new RunItem(copiersRun, copier.copy((Range) range.value()));
   }
 
-  private static <T> T implement(Class<T> type, Calls calls) {
+  private @Nullable Object disconnect() {
+    if (copier != null) {
+      copier.close();
+      copier = null;
+    }
+    return null;
+  }
+
+  /**
+   * Implements a JDBC interface, so that another version of JdbcIO may make calls that this one
+   * does not. The first case that applies answers a call:
+   *
+   * <ol>
+   *   <li>The function that is given for the method's name.
+   *   <li>The methods of {@code Object} work as usual.
+   *   <li>A setting or a command, such as {@code commit}, is ignored. A question gets false or 0,
+   *       and there are no warnings.
+   *   <li>A request for any other object is refused as JDBC prescribes.
+   * </ol>
+   */
+  private static <T> T implement(
+      Class<T> type, Map<String, Function<Object[], @Nullable Object>> answers) {
+    Object identity = new Object();
     InvocationHandler handler =
-        (proxy, method, arguments) -> calls.answer(method.getName(), arguments);
+        (proxy, method, arguments) -> {
+          Function<Object[], @Nullable Object> answer = answers.get(method.getName());
+          if (answer != null) {
+            return answer.apply(arguments);
+          } else if (method.getDeclaringClass() == Object.class) {
+            return method.getName().equals("equals")
+                ? proxy == arguments[0]
+                : method.invoke(identity);
+          } else if (method.getReturnType().isPrimitive()
+              || method.getName().equals("getWarnings")) {
+            return method.getName().equals("isValid")
+                ? Boolean.TRUE
+                : Defaults.defaultValue(method.getReturnType());
+          }
+          throw new SQLFeatureNotSupportedException(method.getName());
+        };
     return type.cast(
         Proxy.newProxyInstance(
             RangeDataSource.class.getClassLoader(), new Class<?>[] {type}, handler));

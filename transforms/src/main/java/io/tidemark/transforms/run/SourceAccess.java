@@ -7,6 +7,7 @@ import io.tidemark.transforms.source.RangeReader;
 import io.tidemark.transforms.source.Source;
 import io.tidemark.transforms.source.Throttle;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /** How the steps of a run reach its source: within the byte limit, and with retries. */
@@ -37,6 +38,11 @@ public record SourceAccess(Run run) {
 
   /** Retries work on the source for as long as the run's snapshot lasts. */
   public <T> T withRetries(Supplier<T> work) {
+    return withRetries(work, failure -> {});
+  }
+
+  /** The same, and tells a consumer of each retry. */
+  public <T> T withRetries(Supplier<T> work, Consumer<Failure> onRetry) {
     LiveRun live = run.live();
     return run.retry()
         .on(
@@ -55,6 +61,6 @@ public record SourceAccess(Run run) {
                 throw new TidemarkException(live.rootCause(e.failure()));
               }
             },
-            live.listener::retrying);
+            onRetry.andThen(live.listener::retrying));
   }
 }

@@ -11,6 +11,7 @@ import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.run.Checkpoint;
 import io.tidemark.transforms.run.LiveRun;
 import io.tidemark.transforms.run.Run;
+import io.tidemark.transforms.run.RunListener;
 import io.tidemark.transforms.source.Source;
 import java.util.Collections;
 import java.util.Comparator;
@@ -29,12 +30,15 @@ public final class RangeCopier implements AutoCloseable {
   private final Run run;
   private final RunPlan plan;
   private final LiveRun live;
+  private final RunListener metrics;
   private final RangeStager stager;
   private final @Nullable Range watchesFrom;
   private Source.@Nullable Watch watch;
   private @Nullable Failure extractorFailure;
 
-  public RangeCopier(Run run) {
+  /** The metrics hear of this lane's progress, besides the run's own listener. */
+  public RangeCopier(Run run, RunListener metrics) {
+    this.metrics = metrics;
     this.run = run;
     this.plan = run.plan();
     // On a cluster, an attempt that the runner kills must not fail its table in other lanes.
@@ -55,7 +59,9 @@ public final class RangeCopier implements AutoCloseable {
       if (known != null) {
         throw new TidemarkException(known);
       }
-      outcome = Outcome.of(range, run.sourceAccess().withRetries(() -> attempt(range)));
+      outcome =
+          Outcome.of(
+              range, run.sourceAccess().withRetries(() -> attempt(range), metrics::retrying));
     } catch (RuntimeException e) {
       outcome = Outcome.of(range, Failure.of(e));
     } catch (OutOfMemoryError e) {
@@ -73,6 +79,7 @@ public final class RangeCopier implements AutoCloseable {
           plan.tables().get(range.table()).spec().isCounted() ? outcome.failure() : null;
     }
     live.listener.finished(outcome);
+    metrics.finished(outcome);
     return outcome;
   }
 
@@ -93,7 +100,7 @@ public final class RangeCopier implements AutoCloseable {
           count -> {
             requireWanted(range);
             rows.addAndGet(count);
-            live.listener.read(range.table(), count);
+            countRows(range, count);
           };
       Receipt receipt =
           table.spec().isCounted()
@@ -102,9 +109,14 @@ public final class RangeCopier implements AutoCloseable {
       checkpoint.save(range, receipt);
       return receipt;
     } catch (RuntimeException e) {
-      live.listener.read(range.table(), -rows.get());
+      countRows(range, -rows.get());
       throw e;
     }
+  }
+
+  private void countRows(Range range, long rows) {
+    live.listener.read(range.table(), rows);
+    metrics.read(range.table(), rows);
   }
 
   private RangeStager.Work work(Range range) {
