@@ -113,7 +113,7 @@ class DataflowIT extends DatabaseTest {
             "Extract/Group by lane",
             "Extract/Start lanes",
             "Extract/Gather by target",
-            "Extract/Draft changes",
+            "Extract/Merge",
             "Extract/Rewrite files",
             "Extract/Commit")
         .anyMatch(name -> name.startsWith("Extract/Read ranges/"));

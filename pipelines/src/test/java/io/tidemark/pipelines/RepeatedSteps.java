@@ -35,7 +35,7 @@ import org.apache.beam.sdk.values.PCollectionList;
 public final class RepeatedSteps {
   private static final Launch TEMPLATE = new Launch(Launch.Workers.CLOUD, false);
   private static final Set<String> STEPS =
-      Set.of("Split ranges", "Draft changes", "Rewrite files", "Commit");
+      Set.of("Split ranges", "Merge", "Rewrite files", "Commit");
 
   private RepeatedSteps() {}
 

@@ -8,7 +8,7 @@ import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.run.RunListener;
 import io.tidemark.transforms.run.commit.Committer;
-import io.tidemark.transforms.run.commit.TargetSteps;
+import io.tidemark.transforms.run.commit.MergeSteps;
 import io.tidemark.transforms.run.commit.TargetWork;
 import io.tidemark.transforms.run.plan.Planning;
 import java.io.Serializable;
@@ -104,11 +104,11 @@ public record ExtractGraph(List<Run> runs, @Nullable FailureHandler failures)
                 .withDisableAutoCommit(false)
                 .withOutputParallelization(false)
                 .withCoder(keyed));
-    PCollection<KV<Integer, RunItem>> drafts =
-        BeamSteps.perKey(outcomes, "Gather by target", "Draft changes", keyed, this::draft);
+    PCollection<KV<Integer, RunItem>> merged =
+        BeamSteps.perKey(outcomes, "Gather by target", "Merge", keyed, this::merge);
     PCollection<KV<Integer, RunItem>> rewritten =
         BeamSteps.perKey(
-            drafts,
+            merged,
             "Spread rewrites",
             "Rewrite files",
             keyed,
@@ -155,17 +155,17 @@ public record ExtractGraph(List<Run> runs, @Nullable FailureHandler failures)
 
   private KV<Integer, RunItem> byTarget(RunItem outcome) {
     return KV.of(
-        new TargetSteps(runs.get(outcome.run())).laneOf(((Outcome) outcome.value()).table()),
+        new MergeSteps(runs.get(outcome.run())).laneOf(((Outcome) outcome.value()).table()),
         outcome);
   }
 
-  private List<KV<Integer, RunItem>> draft(int lane, List<RunItem> outcomes) {
+  private List<KV<Integer, RunItem>> merge(int lane, List<RunItem> outcomes) {
     List<KV<Integer, RunItem>> all = new ArrayList<>();
     byRun(outcomes, Outcome.class)
         .forEach(
             (index, its) -> {
               Run run = runs.get(index);
-              for (TargetWork work : new TargetSteps(run).draft(lane, its)) {
+              for (TargetWork work : new MergeSteps(run).merge(lane, its)) {
                 all.add(
                     KV.of(
                         (lane + all.size()) % run.settings().load().readers(),
@@ -179,7 +179,7 @@ public record ExtractGraph(List<Run> runs, @Nullable FailureHandler failures)
     return KV.of(
         0,
         new RunItem(
-            work.run(), new TargetSteps(runs.get(work.run())).rewrite((TargetWork) work.value())));
+            work.run(), new MergeSteps(runs.get(work.run())).rewrite((TargetWork) work.value())));
   }
 
   private List<TableReport> commit(List<RunItem> work) {

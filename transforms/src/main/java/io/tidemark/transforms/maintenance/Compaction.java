@@ -10,8 +10,9 @@ import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.run.Leftovers;
 import io.tidemark.transforms.schema.Drift;
-import io.tidemark.transforms.sink.Change;
+import io.tidemark.transforms.sink.FileChanges;
 import io.tidemark.transforms.sink.Output;
+import io.tidemark.transforms.sink.PendingCommit;
 import io.tidemark.transforms.sink.SourceState;
 import io.tidemark.transforms.sink.Target;
 import io.tidemark.transforms.sink.TargetState;
@@ -30,18 +31,20 @@ public final class Compaction {
   private static final long LARGE_BYTES = FILE_BYTES * 3 / 4;
 
   private final List<DataFile> added = new ArrayList<>();
-  private final List<String> removed = new ArrayList<>();
-  private final Map<String, SourceState> shortened = new TreeMap<>();
+  private final List<DataFile> removed = new ArrayList<>();
+  private final Map<String, SourceState> sources;
   private final String name;
   private final Target target;
   private final TargetState state;
   private final Drift drift;
   private final StagingArea staging;
+  private boolean droppedVersions;
 
   private Compaction(String name, Target target, TargetState state, StagingArea staging) {
     this.name = name;
     this.target = target;
     this.state = state;
+    this.sources = new TreeMap<>(state.sources());
     this.drift = Drift.toCurrentFormat(requireNonNull(state.schema()));
     this.staging = staging;
   }
@@ -66,19 +69,16 @@ public final class Compaction {
           List<TableReport> reports =
               state.sources().keySet().stream().map(compaction::fold).toList();
           if (hasLeftovers || !compaction.removed.isEmpty()) {
+            FileChanges files = FileChanges.of(compaction.added, compaction.removed);
             target.commit(
                 state.entry(),
-                new Change(
-                    runId,
+                runId,
+                new PendingCommit(
                     compaction.drift.schema(),
-                    compaction.added,
-                    compaction.removed,
-                    compaction.shortened,
+                    compaction.sources,
                     Map.of(),
-                    Set.of(),
                     reports,
-                    !compaction.shortened.isEmpty(),
-                    null));
+                    compaction.droppedVersions ? files.keepingRemoved() : files));
           }
           return reports;
         });
@@ -93,14 +93,15 @@ public final class Compaction {
       new History(dropped, rows, stored.key()).dropSuperseded(stored.extractedAt());
     }
     if (dropped.count(rows) > 0) {
-      shortened.put(source, stored.withoutPast());
+      sources.put(source, stored.withoutPast());
+      droppedVersions = true;
     }
     int folded = 0;
     List<DataFile> written = new ArrayList<>();
     for (List<DataFile> group : groups(rows, dropped)) {
       FileRows input = rows.only(Set.copyOf(group)::contains);
       if (group.size() > 1 || dropped.count(input) > 0 || input.drifts()) {
-        group.forEach(file -> removed.add(file.path()));
+        removed.addAll(group);
         folded += group.size();
         dropped
             .rewrite(input, staging, stored.key())

@@ -4,23 +4,21 @@ import static java.util.Objects.requireNonNull;
 
 import io.tidemark.options.WriteMode;
 import io.tidemark.transforms.fault.TidemarkException;
-import io.tidemark.transforms.incremental.ChangeState;
 import io.tidemark.transforms.merge.files.DroppedRows;
 import io.tidemark.transforms.merge.files.FileRows;
 import io.tidemark.transforms.merge.files.History;
 import io.tidemark.transforms.merge.files.StagingArea;
 import io.tidemark.transforms.plan.DataFile;
-import io.tidemark.transforms.plan.Retention;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.schema.Drift;
 import io.tidemark.transforms.schema.EpochTime;
-import io.tidemark.transforms.sink.Change;
+import io.tidemark.transforms.sink.FileChanges;
 import io.tidemark.transforms.sink.Output;
+import io.tidemark.transforms.sink.PendingCommit;
 import io.tidemark.transforms.sink.SourceState;
 import io.tidemark.transforms.sink.Target;
 import io.tidemark.transforms.sink.TargetState;
 import io.tidemark.transforms.store.Stores;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -63,7 +61,7 @@ public final class LatestRows {
     target.prepareToWrite();
     TargetState earlier = target.state();
     if (!earlier.foreign().isEmpty()
-        || !earlier.sources().values().stream().allMatch(LatestRows::isSnapshot)) {
+        || !earlier.sources().values().stream().allMatch(SourceState::isSnapshot)) {
       throw new TidemarkException(
           "%s holds something other than a snapshot. Choose another --to."
               .formatted(target.location()));
@@ -91,7 +89,7 @@ public final class LatestRows {
                             from.stores(),
                             staging);
                     files.addAll(its);
-                    sources.put(source, asSnapshot(stored));
+                    sources.put(source, stored.asSnapshot());
                     reports.add(
                         TableReport.of(
                                 source,
@@ -109,17 +107,13 @@ public final class LatestRows {
                   });
           target.commit(
               earlier.entry(),
-              new Change(
-                  runId,
+              runId,
+              new PendingCommit(
                   drift.schema(),
-                  files,
-                  earlier.files().stream().map(DataFile::path).toList(),
                   sources,
                   Map.of(),
-                  earlier.sources().keySet(),
                   reports,
-                  false,
-                  null));
+                  FileChanges.of(files, earlier.files())));
           return reports;
         });
   }
@@ -134,23 +128,5 @@ public final class LatestRows {
     history.dropSuperseded(
         (asOf == null || asOf >= stored.extractedAt()) ? Long.valueOf(stored.extractedAt()) : null);
     return Staged.copies(rows, dropped, stored.key(), stores, staging);
-  }
-
-  /** It has no position in the source's changes, and names no columns, which marks it. */
-  private static SourceState asSnapshot(SourceState stored) {
-    return new SourceState(
-        WriteMode.OVERWRITE,
-        Retention.NONE,
-        stored.key(),
-        List.of(),
-        stored.extractedAt(),
-        Instant.now().toString(),
-        ChangeState.of(stored.change().fingerprint(), null),
-        null,
-        stored.entity());
-  }
-
-  private static boolean isSnapshot(SourceState state) {
-    return state.columns().isEmpty();
   }
 }

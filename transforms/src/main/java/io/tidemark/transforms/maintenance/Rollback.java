@@ -9,8 +9,9 @@ import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.schema.Drift;
 import io.tidemark.transforms.schema.TableSchema;
-import io.tidemark.transforms.sink.Change;
+import io.tidemark.transforms.sink.FileChanges;
 import io.tidemark.transforms.sink.Output;
+import io.tidemark.transforms.sink.PendingCommit;
 import io.tidemark.transforms.sink.Target;
 import io.tidemark.transforms.sink.TargetState;
 import java.util.ArrayList;
@@ -98,20 +99,16 @@ public final class Rollback {
                   });
           target.commit(
               state.entry(),
-              new Change(
-                  runId,
+              runId,
+              new PendingCommit(
                   drift.schema(),
-                  restored,
-                  state.files().stream()
-                      .filter(file -> !staying.contains(file))
-                      .map(DataFile::path)
-                      .toList(),
                   earlier.state().sources(),
                   Map.of(),
-                  state.sources().keySet(),
                   reports,
-                  true,
-                  null));
+                  FileChanges.of(
+                          restored,
+                          state.files().stream().filter(file -> !staying.contains(file)).toList())
+                      .keepingRemoved()));
           return reports;
         });
   }

@@ -23,7 +23,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Makes a target's keys equal to the source's. It compares summaries, and fetches keys only from
+ * Makes a target's keys equal to the source's. It compares checksums, and fetches keys only from
  * the buckets that differ.
  */
 public final class DeleteDetector {
@@ -31,8 +31,8 @@ public final class DeleteDetector {
   private static final int ROWS_PER_BUCKET = 256;
 
   /**
-   * A source that cannot summarize its keys is asked for missing ones by value, if they are fewer
-   * than this.
+   * A source that has no checksums of its keys is asked for missing ones by value, if they are
+   * fewer than this.
    */
   private static final int MAX_LISTED_KEYS = 5000;
 
@@ -46,8 +46,7 @@ public final class DeleteDetector {
   private final TablePlan table;
   private final TableSchema schema;
 
-  public DeleteDetector(
-      StagingArea staging, SourceLookup source, TablePlan table, TableSchema schema) {
+  DeleteDetector(StagingArea staging, SourceLookup source, TablePlan table, TableSchema schema) {
     this.staging = staging;
     this.source = source;
     this.table = table;
@@ -55,80 +54,93 @@ public final class DeleteDetector {
   }
 
   /**
-   * Does what {@link TablePlan#needsKeyCheck} asks for, and returns the files that it had to fetch.
+   * Does what {@link TablePlan#needsKeyCheck} asks for, and returns how many rows it had to fetch.
    */
-  public List<DataFile> afterChanges(HeldKeys held) {
+  long afterChanges(RowSet held) {
     boolean guarded =
         requireNonNull(table.selection().filter()).writtenSince() != null
             && table.selection().next().notBefore() == null;
     return reconcile(held, guarded, table.storing().detectsDeletes());
   }
 
+  /** The same for the rows of a load that was resumed. */
+  long afterResuming(RowSet held) {
+    return reconcile(held, /* guarded= */ true, /* corrects= */ true);
+  }
+
   /**
-   * Drops the held rows that the source no longer has, and adds and returns those that it has
-   * besides.
+   * Deletes the held rows that the source no longer has, and adds those that are missing. It stops
+   * at the first step that finds no difference.
    *
-   * @param guarded whether the guard has seen to it that every source row is among them
+   * <ol>
+   *   <li>If no row can be missing, the two sides' counts are compared.
+   *   <li>The checksums of each bucket of keys are compared. A source that has none counts as one
+   *       bucket that differs.
+   *   <li>The source's keys in the buckets that differ are fetched, and other keys there are
+   *       deleted.
+   *   <li>The rows of keys that are missing are fetched.
+   * </ol>
+   *
+   * @param guarded whether the guard has seen to it that every source row is held
    * @param corrects false to only check that the source's key is unique
    */
-  public List<DataFile> reconcile(HeldKeys held, boolean guarded, boolean corrects) {
-    // If nothing can be missing, equal counts mean that nothing is extra.
+  private long reconcile(RowSet held, boolean guarded, boolean corrects) {
     boolean countsSuffice = guarded && table.spec().keyEnforced() && source.isOneInstant(table);
     if (countsSuffice && source.count(table) == held.count()) {
-      return List.of();
+      return 0;
     }
+
     Buckets buckets = buckets(held, countsSuffice);
     Map<Long, Buckets.Checksum> expected = source.checksums(table, buckets);
-    boolean summarized = expected != null;
+    boolean hasChecksums = expected != null;
     if (expected == null) {
-      // One bucket that is sure to differ.
       buckets = new Buckets(null, 1, false);
       expected = Map.of(0L, new Buckets.Checksum(-1, BigInteger.ZERO));
     }
     NavigableSet<Long> differing = differing(expected, held.checksums(buckets));
     if (differing.isEmpty()) {
-      return List.of();
+      return 0;
     }
 
     TableSchema keySchema = schema.only(table.spec().key());
     FileRows sourceKeys =
-        FileRows.of(List.of(), staging::locate, schema)
-            .narrower(
-                source.fetch(table.keysOnly(schema), keySchema, buckets, differing),
-                staging::locate,
-                keySchema);
-    new KeyComparison(new DroppedRows(staging.engine()), table.spec(), schema)
-        .requireUnique(sourceKeys);
+        staging
+            .rows(source.fetch(table.keysOnly(schema), keySchema, buckets, differing), keySchema)
+            .seenAs(schema);
+    KeyComparison keys = new KeyComparison(new DroppedRows(staging.engine()), table.spec(), schema);
+    keys.requireUnique(sourceKeys);
     if (!corrects) {
-      return List.of();
+      return 0;
     }
-    held.dropAbsent(sourceKeys, buckets, differing);
+    held.deleteAbsent(sourceKeys, buckets, differing);
 
     long expectedRows = expected.values().stream().mapToLong(Buckets.Checksum::rows).sum();
-    List<List<@Nullable String>> lacking =
+    List<List<@Nullable String>> missing =
         (held.count() != expectedRows || !source.isOneInstant(table))
-            ? held.lacking(sourceKeys, MAX_LISTED_KEYS)
+            ? held.missingKeys(sourceKeys, MAX_LISTED_KEYS)
             : List.of();
-    List<DataFile> fetched =
-        lacking.isEmpty()
+    List<DataFile> files =
+        missing.isEmpty()
             ? List.of()
-            : (summarized || lacking.size() == MAX_LISTED_KEYS)
+            : (hasChecksums || missing.size() == MAX_LISTED_KEYS)
                 ? null
-                : source.fetch(table, schema, lacking);
-    if (fetched == null) {
-      // A key that came after the summaries is left to the next run.
+                : source.fetch(table, schema, missing);
+    if (files == null) {
+      // A key that came after the checksums is left to the next run.
       NavigableSet<Long> ids = differing(expected, held.checksums(buckets));
-      fetched = ids.isEmpty() ? List.of() : source.fetch(table, schema, buckets, ids);
+      files = ids.isEmpty() ? List.of() : source.fetch(table, schema, buckets, ids);
     }
-    if (!fetched.isEmpty()) {
-      held.add(FileRows.of(fetched, staging::locate, schema));
+    FileRows fetched = staging.rows(files, schema);
+    if (!files.isEmpty()) {
+      keys.requireUnique(fetched);
+      held.addMissing(fetched);
     }
     if (source.isOneInstant(table) && held.count() != expectedRows) {
       throw new TidemarkException(
           "The source has %s rows, but the merge would leave %s. Check that its key identifies a row, or add --forceFullLoad."
               .formatted(expectedRows, held.count()));
     }
-    return fetched;
+    return fetched.rows();
   }
 
   private static NavigableSet<Long> differing(
@@ -139,7 +151,7 @@ public final class DeleteDetector {
   }
 
   /** Prefers spans of an integer key: they need no hash, and an index serves them. */
-  private Buckets buckets(HeldKeys held, boolean countsSuffice) {
+  private Buckets buckets(RowSet held, boolean countsSuffice) {
     long rows = Math.max(1, held.count());
     int count = (int) Math.min(MAX_BUCKETS, rows / ROWS_PER_BUCKET + 1);
     String first = table.spec().key().get(0);

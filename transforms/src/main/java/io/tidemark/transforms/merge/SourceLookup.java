@@ -9,7 +9,7 @@ import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** What a target may ask the source, under the run's snapshot, once the changes are read. */
+/** What a merge may ask the source, under the run's snapshot, once the changes are read. */
 public interface SourceLookup {
   /** Whether all answers about a table, and its changes, come from one instant. */
   boolean isOneInstant(TablePlan table);
@@ -17,7 +17,8 @@ public interface SourceLookup {
   long count(TablePlan table);
 
   /**
-   * Returns null if the source cannot summarize its keys. It then fetches all rows for any buckets.
+   * Returns null if the source has no checksums of its keys. It then fetches all rows for any
+   * buckets.
    */
   @Nullable Map<Long, Buckets.Checksum> checksums(TablePlan table, Buckets buckets);
 

@@ -19,6 +19,7 @@ import io.tidemark.transforms.pushdown.PushdownEngine;
 import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.EpochTime;
+import io.tidemark.transforms.schema.LatestVersion;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.sink.Target;
@@ -228,8 +229,9 @@ final class ImportedTables {
               .formatted(KEYS, sql.combined(of.apply("k", key)), sql.combined(of.apply("t", key)));
     }
     return select
-        + "%s QUALIFY ROW_NUMBER() OVER (PARTITION BY %s ORDER BY %s DESC) = 1"
-            .formatted(stillThere, sql.combined(of.apply("t", key)), version);
+        + stillThere
+        + " QUALIFY "
+        + LatestVersion.isLatest(List.of(sql.combined(of.apply("t", key))), version);
   }
 
   private MemoryTable fromSource(RunPlan plan, List<TablePlan> tables, TableSchema schema) {

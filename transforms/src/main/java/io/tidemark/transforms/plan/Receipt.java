@@ -1,6 +1,8 @@
 package io.tidemark.transforms.plan;
 
 import java.io.Serializable;
+import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,6 +29,11 @@ public record Receipt(
     @Nullable String counter,
     @Nullable String message)
     implements Serializable {
+
+  /** Returns the files of the ranges that had rows. */
+  public static List<DataFile> files(List<Receipt> receipts) {
+    return receipts.stream().map(Receipt::file).filter(Objects::nonNull).toList();
+  }
 
   public long rows() {
     return file == null ? 0 : file.rows();

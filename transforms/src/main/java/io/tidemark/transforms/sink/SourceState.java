@@ -8,6 +8,7 @@ import io.tidemark.transforms.incremental.ChangeState;
 import io.tidemark.transforms.plan.Retention;
 import io.tidemark.transforms.schema.Column;
 import java.io.Serializable;
+import java.time.Instant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -78,5 +79,27 @@ public record SourceState(
    */
   public boolean dropsOldVersions() {
     return !retention.history() && (retention.chosen() || change.fingerprint().cursor() != null);
+  }
+
+  /**
+   * Returns the state of a table that {@code snapshot} writes from this one. It follows no source,
+   * so it has no columns and no watermark.
+   */
+  public SourceState asSnapshot() {
+    return new SourceState(
+        WriteMode.OVERWRITE,
+        Retention.NONE,
+        key,
+        List.of(),
+        extractedAt,
+        Instant.now().toString(),
+        ChangeState.of(change.fingerprint(), null),
+        null,
+        entity);
+  }
+
+  /** Whether {@code snapshot} wrote it. An extraction refuses a table with no columns. */
+  public boolean isSnapshot() {
+    return columns.isEmpty();
   }
 }

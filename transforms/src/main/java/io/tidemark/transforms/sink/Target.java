@@ -3,7 +3,6 @@ package io.tidemark.transforms.sink;
 import io.tidemark.transforms.engine.TableQueries;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
-import io.tidemark.transforms.merge.SourceLookup;
 import io.tidemark.transforms.merge.files.FileRows;
 import io.tidemark.transforms.merge.files.StagingArea;
 import io.tidemark.transforms.plan.TablePlan;
@@ -54,8 +53,9 @@ public interface Target {
    */
   List<String> stagings(long expected);
 
-  /** Works out what the rows that were read change. It may be repeated. */
-  Draft draft(String runId, TargetPlan plan, List<LoadedTable> loads, SourceLookup source);
+  /** Starts to work out a run's changes to the given state. Several attempts may do so. */
+  TargetWriter writer(
+      String runId, TargetPlan plan, TargetState state, List<TableSpec> specs, StagingArea staging);
 
   /**
    * Stores data and state together, if the last commit is still the expected one. Finding this run
@@ -64,7 +64,7 @@ public interface Target {
    * @throws CommitConflictException if another run got there first, so that nothing was stored
    * @throws TidemarkException otherwise; the commit may or may not have happened
    */
-  void commit(long expected, Change change);
+  void commit(long expected, String runId, PendingCommit commit);
 
   /** Returns the failure that a run has met if another took the entry it planned for. */
   Optional<Failure> conflict(long expected, String runId);

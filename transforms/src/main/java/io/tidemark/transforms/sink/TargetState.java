@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -19,10 +20,9 @@ import org.jspecify.annotations.Nullable;
  *
  * @param entry the number of that commit, or 0 if there is none
  * @param schema null if nothing is stored
- * @param published false while its files are not yet in place; none then counts as missing or
- *     foreign
+ * @param published false while its files are not yet in place; none then counts as lost or foreign
  * @param sources by label
- * @param missing committed files that are gone or altered
+ * @param losses what was committed, and is gone or altered
  * @param foreign files that a reader would see but that no commit put there
  */
 public record TargetState(
@@ -31,8 +31,10 @@ public record TargetState(
     @Nullable TableSchema schema,
     List<DataFile> files,
     Map<String, SourceState> sources,
-    List<DataFile> missing,
+    List<Loss> losses,
     List<String> foreign) {
+  /** Something that held rows of a source: the path of a file, or words for a table or a column. */
+  public record Loss(String source, String name) {}
 
   /** Returns the state of a target that stores nothing. */
   public static TargetState empty(long entry) {
@@ -50,7 +52,9 @@ public record TargetState(
         schema,
         renaming(files, labels),
         renaming(sources, labels),
-        renaming(missing, labels),
+        losses.stream()
+            .map(loss -> new Loss(labels.getOrDefault(loss.source, loss.source), loss.name))
+            .toList(),
         foreign);
   }
 
@@ -60,7 +64,7 @@ public record TargetState(
         .toList();
   }
 
-  public static Map<String, SourceState> renaming(
+  private static Map<String, SourceState> renaming(
       Map<String, SourceState> sources, Map<String, String> labels) {
     Map<String, SourceState> renamed = new TreeMap<>();
     sources.forEach(
@@ -73,10 +77,10 @@ public record TargetState(
 
   /** Returns the rows of one source that are in place, in the schema that they are to have. */
   public FileRows rowsOf(String source, String location, Drift drift) {
-    Set<DataFile> gone = Set.copyOf(missing);
+    Set<String> gone = losses.stream().map(Loss::name).collect(Collectors.toSet());
     List<DataFile> its =
         files.stream()
-            .filter(file -> file.source().equals(source) && !gone.contains(file))
+            .filter(file -> file.source().equals(source) && !gone.contains(file.path()))
             .toList();
     return new FileRows(
         its,
@@ -112,7 +116,7 @@ public record TargetState(
   /** Describes each way in which the files differ from what was committed. */
   public List<String> problems() {
     return Stream.concat(
-            missing.stream().map(file -> "missing or altered: " + file.path()),
+            losses.stream().map(loss -> "missing or altered: " + loss.name),
             foreign.stream().map(path -> "not written by Tidemark: " + path))
         .toList();
   }

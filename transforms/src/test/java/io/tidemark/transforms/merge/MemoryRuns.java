@@ -14,7 +14,7 @@ import io.tidemark.transforms.run.Purpose;
 import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.run.RunListener;
 import io.tidemark.transforms.run.commit.Committer;
-import io.tidemark.transforms.run.commit.TargetSteps;
+import io.tidemark.transforms.run.commit.MergeSteps;
 import io.tidemark.transforms.run.plan.Planning;
 import io.tidemark.transforms.run.plan.ResolvedRun;
 import io.tidemark.transforms.run.read.RangeCopier;
@@ -74,10 +74,10 @@ final class MemoryRuns {
     run.notes().launch(resolved);
     List<Range> ranges = new Planning(run).lanes(null).stream().flatMap(List::stream).toList();
     try (RangeCopier copier = new RangeCopier(run, RunListener.NONE)) {
-      TargetSteps steps = new TargetSteps(run);
+      MergeSteps steps = new MergeSteps(run);
       return new Committer(run)
           .commit(
-              steps.draft(0, ranges.stream().map(copier::copy).toList()).stream()
+              steps.merge(0, ranges.stream().map(copier::copy).toList()).stream()
                   .map(steps::rewrite)
                   .toList());
     } catch (TidemarkException tableFailed) {

@@ -57,6 +57,11 @@ final class ColumnSql {
         .collect(joining(" AND "));
   }
 
+  /** Returns the values by which rows of the same key are grouped. */
+  List<String> keyValues() {
+    return key.stream().map(column -> DuckSql.exact(name(column), column.type())).toList();
+  }
+
   List<Column> keyAnd(Column other) {
     return Stream.concat(key.stream(), Stream.of(other)).toList();
   }

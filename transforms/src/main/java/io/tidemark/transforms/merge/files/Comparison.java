@@ -6,6 +6,7 @@ import io.tidemark.transforms.engine.SqlEngine;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.Cursor;
+import io.tidemark.transforms.schema.LatestVersion;
 import io.tidemark.transforms.schema.TableSpec;
 import java.util.List;
 import java.util.Set;
@@ -65,22 +66,20 @@ public final class Comparison {
   }
 
   private String equalToLatest(FileRows stored, FileRows alike) {
-    String version = sql.name(Column.EXTRACTED_AT);
+    List<Column> version = sql.keyAnd(Column.EXTRACTED_AT);
     // A merged table holds one version of each key.
     String latest =
         spec.merges()
             ? "(SELECT * FROM %s a SEMI JOIN %s b ON %s)"
                 .formatted(alike.sql(engine), read.sql(engine, sql.key), sql.sameKey())
-            : "(SELECT * FROM %s a SEMI JOIN (SELECT %s, max(%s) AS version FROM %s a SEMI JOIN %s b ON %s GROUP BY ALL) b ON %s AND a.%s = b.version)"
+            : "(SELECT * FROM %s a SEMI JOIN (SELECT * FROM %s a SEMI JOIN %s b ON %s QUALIFY %s) b ON %s)"
                 .formatted(
                     alike.sql(engine),
-                    sql.exact(sql.key),
-                    version,
-                    stored.sql(engine, sql.keyAnd(Column.EXTRACTED_AT)),
+                    stored.sql(engine, version),
                     read.sql(engine, sql.key),
                     sql.sameKey(),
-                    sql.sameKey(),
-                    version);
+                    LatestVersion.isOnlyLatest(sql.keyValues(), sql.name(Column.EXTRACTED_AT)),
+                    sql.same(version));
     return "SELECT file, position FROM %s a SEMI JOIN %s b ON %s"
         .formatted(dropped.remaining(read), latest, sql.same(copied));
   }
@@ -90,7 +89,7 @@ public final class Comparison {
     return """
     SELECT file, position
     FROM (SELECT *, row_number() OVER (PARTITION BY %s) AS nth FROM (SELECT %s, file, position FROM %s)) a
-    JOIN (SELECT %s, count(*) AS twins FROM %s a SEMI JOIN %s b ON %s GROUP BY ALL) b ON %s AND nth <= twins\
+    JOIN (SELECT %s, count(*) AS duplicates FROM %s a SEMI JOIN %s b ON %s GROUP BY ALL) b ON %s AND nth <= duplicates\
     """
         .formatted(
             sql.names(copied),

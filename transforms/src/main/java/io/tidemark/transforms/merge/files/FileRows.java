@@ -46,12 +46,18 @@ public record FileRows(
         drift);
   }
 
-  /**
-   * Returns the rows of files that have only some of this schema's columns. The rest read as NULL.
-   */
-  public FileRows narrower(
-      List<DataFile> some, Function<DataFile, String> locate, TableSchema itsSchema) {
-    return new FileRows(some, some.stream().map(locate).toList(), itsSchema, Drift.none(schema()));
+  /** Returns them with the columns of a wider schema. Those that the files lack read as NULL. */
+  public FileRows seenAs(TableSchema wider) {
+    return new FileRows(files, locations, written, Drift.none(wider));
+  }
+
+  /** Returns these rows and those of more files with the same schema. */
+  public FileRows plus(FileRows more) {
+    return new FileRows(
+        Stream.concat(files.stream(), more.files.stream()).toList(),
+        Stream.concat(locations.stream(), more.locations.stream()).toList(),
+        written,
+        drift);
   }
 
   /** Returns the rows of each file on their own. */

@@ -1,6 +1,7 @@
 package io.tidemark.transforms.merge.files;
 
 import io.tidemark.transforms.schema.Column;
+import io.tidemark.transforms.schema.LatestVersion;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -36,31 +37,28 @@ public final class History {
    */
   public void dropSuperseded(@Nullable Long latestCopy) {
     String remaining = dropped.remaining(rows, sql.keyAnd(Column.EXTRACTED_AT));
-    if (sql.key.isEmpty()) {
+    if (sql.key.isEmpty() && latestCopy != null) {
       dropped.add(
           rows,
           "SELECT file, position FROM %s WHERE epoch_us(%s) < %s"
-              .formatted(
-                  remaining,
-                  version,
-                  latestCopy != null
-                      ? latestCopy
-                      : "(SELECT epoch_us(max(%s)) FROM %s)".formatted(version, remaining)));
+              .formatted(remaining, version, latestCopy));
       return;
     }
-    // The first load is usually most of the table, and can supersede nothing.
-    String later =
-        "(SELECT %s, max(%s) AS version FROM %s WHERE %s > (SELECT min(%s) FROM %s) GROUP BY ALL)"
-            .formatted(
-                sql.exact(sql.key),
-                version,
-                remaining,
-                version,
-                version,
-                rows.sql(dropped.engine(), List.of(Column.EXTRACTED_AT)));
+    // The first load is usually most of the table, and only its keys that came again need a look.
+    String candidates =
+        sql.key.isEmpty()
+            ? remaining
+            : "%s a SEMI JOIN (SELECT * FROM %s WHERE %s > (SELECT min(%s) FROM %s)) b ON %s"
+                .formatted(
+                    remaining,
+                    remaining,
+                    version,
+                    version,
+                    rows.sql(dropped.engine(), List.of(Column.EXTRACTED_AT)),
+                    sql.sameKey());
     dropped.add(
         rows,
-        "SELECT file, position FROM %s a JOIN %s b ON %s WHERE a.%s < b.version"
-            .formatted(remaining, later, sql.sameKey(), version));
+        "SELECT file, position FROM %s QUALIFY NOT (%s)"
+            .formatted(candidates, LatestVersion.isLatest(sql.keyValues(), version)));
   }
 }

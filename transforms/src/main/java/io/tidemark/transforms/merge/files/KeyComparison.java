@@ -91,7 +91,7 @@ public final class KeyComparison {
   }
 
   /** Returns, as texts, up to a number of the keys that are in none of the held rows. */
-  public List<List<@Nullable String>> lacking(List<FileRows> held, FileRows keys, int limit) {
+  public List<List<@Nullable String>> missingKeys(List<FileRows> held, FileRows keys, int limit) {
     return keys.rows() == 0
         ? List.of()
         : engine.query(

@@ -2,7 +2,9 @@ package io.tidemark.transforms.merge.files;
 
 import io.tidemark.transforms.engine.SqlEngine;
 import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.store.Store;
+import java.util.List;
 
 /** An engine, and the staging folder in which work on one target happens. */
 public record StagingArea(Store store, String staging, SqlEngine engine) {
@@ -14,5 +16,10 @@ public record StagingArea(Store store, String staging, SqlEngine engine) {
 
   public String locate(DataFile file) {
     return store.locate(path(file));
+  }
+
+  /** Returns the rows of files that are staged here. */
+  public FileRows rows(List<DataFile> files, TableSchema schema) {
+    return FileRows.of(files, this::locate, schema);
   }
 }

@@ -14,8 +14,7 @@ import io.tidemark.transforms.run.Parallel;
 import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.run.RunFiles;
 import io.tidemark.transforms.schema.NumberExtent;
-import io.tidemark.transforms.sink.Change;
-import io.tidemark.transforms.sink.Draft;
+import io.tidemark.transforms.sink.PendingCommit;
 import io.tidemark.transforms.sink.Target;
 import java.util.ArrayList;
 import java.util.List;
@@ -97,42 +96,45 @@ public final class Committer {
   }
 
   private static Stream<Failure> failures(TargetWork work) {
-    if (work instanceof TargetWork.Drafted drafted) {
-      return drafted.failures().values().stream();
+    if (work instanceof TargetWork.Merged merged) {
+      return merged.failures().values().stream();
     }
-    return work instanceof TargetWork.Broken broken ? Stream.of(broken.failure()) : Stream.empty();
+    return work instanceof TargetWork.FailedRewrite broken
+        ? Stream.of(broken.failure())
+        : Stream.empty();
   }
 
   private List<TableReport> finish(
       TargetPlan planned, List<TargetWork> work, @Nullable Failure veto) {
     List<TableReport> reports = new ArrayList<>();
     Target target = run.output().target(planned.name());
-    TargetWork.Drafted drafted = only(work, TargetWork.Drafted.class).findFirst().orElseThrow();
-    Map<String, Failure> failures = new TreeMap<>(drafted.failures());
-    Draft draft = drafted.draft();
-    if (draft != null) {
+    TargetWork.Merged merged = only(work, TargetWork.Merged.class).findFirst().orElseThrow();
+    Map<String, Failure> failures = new TreeMap<>(merged.failures());
+    PendingCommit pending = merged.commit();
+    if (pending != null) {
       Failure failure =
-          only(work, TargetWork.Broken.class)
-              .map(TargetWork.Broken::failure)
+          only(work, TargetWork.FailedRewrite.class)
+              .map(TargetWork.FailedRewrite::failure)
               .findFirst()
               .orElse(veto);
       if (failure == null) {
         // A rewrite that ran twice gave two files of the same rows.
         Map<Integer, DataFile> rewritten = new TreeMap<>();
         only(work, TargetWork.Rewritten.class)
-            .filter(done -> done.index() < draft.rewrites().size())
+            .filter(done -> done.index() < pending.rows().rewrites().size())
             .forEach(done -> rewritten.putIfAbsent(done.index(), done.file()));
         try {
-          Change change = draft.finish(List.copyOf(rewritten.values()));
-          target.commit(planned.expected(), change);
-          reports.addAll(change.reports());
+          PendingCommit commit =
+              pending.withRewritten(List.copyOf(rewritten.values()), planned.expected() + 1);
+          target.commit(planned.expected(), run.id(), commit);
+          reports.addAll(commit.reports());
         } catch (RuntimeException e) {
           failure = Failure.of(e);
         }
       }
       if (failure != null) {
-        for (String source : draft.change().sources().keySet()) {
-          failures.put(source, failure);
+        for (TableReport report : pending.reports()) {
+          failures.put(report.source(), failure);
         }
       }
     }

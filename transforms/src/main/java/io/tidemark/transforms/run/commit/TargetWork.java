@@ -3,12 +3,12 @@ package io.tidemark.transforms.run.commit;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.merge.files.Rewrite;
 import io.tidemark.transforms.plan.DataFile;
-import io.tidemark.transforms.sink.Draft;
+import io.tidemark.transforms.sink.PendingCommit;
 import java.io.Serializable;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** What passes from a target's outcomes to its commit. */
+/** What passes from the merge of a target to its commit. */
 public sealed interface TargetWork extends Serializable {
   /** Returns the name of the target. */
   String target();
@@ -16,18 +16,18 @@ public sealed interface TargetWork extends Serializable {
   /**
    * The one summary of a target.
    *
-   * @param draft null if none of its tables was read
+   * @param commit null if none of its tables was merged
    * @param failures why each other table was not, by label
    */
-  record Drafted(String target, @Nullable Draft draft, Map<String, Failure> failures)
+  record Merged(String target, @Nullable PendingCommit commit, Map<String, Failure> failures)
       implements TargetWork {}
 
-  /** A file to write again, with its position among the draft's rewrites. */
-  record Pending(String target, int index, Rewrite rewrite) implements TargetWork {}
+  /** A file to write again, with its position among the commit's rewrites. */
+  record PendingRewrite(String target, int index, Rewrite rewrite) implements TargetWork {}
 
   /** A file that was written again. */
   record Rewritten(String target, int index, DataFile file) implements TargetWork {}
 
-  /** A file that could not be. */
-  record Broken(String target, Failure failure) implements TargetWork {}
+  /** A file that could not be written again. */
+  record FailedRewrite(String target, Failure failure) implements TargetWork {}
 }

@@ -4,7 +4,6 @@ import io.tidemark.options.BadOptionException;
 import io.tidemark.options.ExtractSettings;
 import io.tidemark.options.WriteMode;
 import io.tidemark.transforms.fault.TidemarkException;
-import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.TargetPlan;
 import io.tidemark.transforms.run.Purpose;
 import io.tidemark.transforms.schema.Cursor;
@@ -172,15 +171,15 @@ final class Preflight {
           "%s holds files that Tidemark did not write, or that were altered, such as %s. Move them away, or choose another --output or --targetNames."
               .formatted(target.location(), state.foreign().get(0)));
     }
-    for (DataFile file : state.missing()) {
+    for (TargetState.Loss loss : state.losses()) {
       if (fits.stream()
           .noneMatch(
               fit ->
-                  fit.spec().table().label().equals(file.source())
+                  fit.spec().table().label().equals(loss.source())
                       && (fit.replaces() || settings.changes().forceFullLoad()))) {
         throw new TidemarkException(
             "%s lacks committed data of %s: %s. Restore it, or add --forceFullLoad to fetch what the source still has."
-                .formatted(target.location(), file.source(), file.path()));
+                .formatted(target.location(), loss.source(), loss.name()));
       }
     }
   }

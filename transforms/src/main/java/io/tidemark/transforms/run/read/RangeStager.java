@@ -13,7 +13,6 @@ import io.tidemark.transforms.run.Parallel;
 import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.schema.TableSchema;
-import io.tidemark.transforms.sink.LoadedTable;
 import io.tidemark.transforms.sink.Output;
 import io.tidemark.transforms.source.RangeReader;
 import java.util.HashMap;
@@ -199,7 +198,7 @@ public final class RangeStager implements SourceLookup, AutoCloseable {
   }
 
   private List<DataFile> stageEach(TablePlan table, TableSchema schema, List<Range> ranges) {
-    return LoadedTable.files(
+    return Receipt.files(
         ranges.stream()
             .map(
                 range ->

@@ -5,13 +5,10 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.google.api.services.bigquery.model.Table;
 import com.google.api.services.bigquery.model.TableFieldSchema;
-import io.tidemark.transforms.engine.DuckDb;
-import io.tidemark.transforms.engine.SqlEngine;
 import io.tidemark.transforms.engine.TableQueries;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.Retry;
 import io.tidemark.transforms.fault.TidemarkException;
-import io.tidemark.transforms.merge.SourceLookup;
 import io.tidemark.transforms.merge.files.FileRows;
 import io.tidemark.transforms.merge.files.StagingArea;
 import io.tidemark.transforms.parquet.RowFile;
@@ -23,16 +20,13 @@ import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.Drift;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.schema.TableSpec;
-import io.tidemark.transforms.sink.Change;
 import io.tidemark.transforms.sink.CommitConflictException;
-import io.tidemark.transforms.sink.Draft;
-import io.tidemark.transforms.sink.LoadedTable;
 import io.tidemark.transforms.sink.NumberedFolders;
 import io.tidemark.transforms.sink.PastRun;
-import io.tidemark.transforms.sink.SourceState;
-import io.tidemark.transforms.sink.StagedTables;
+import io.tidemark.transforms.sink.PendingCommit;
 import io.tidemark.transforms.sink.Target;
 import io.tidemark.transforms.sink.TargetState;
+import io.tidemark.transforms.sink.TargetWriter;
 import io.tidemark.transforms.sink.bigquery.client.BigQueryApi;
 import io.tidemark.transforms.sink.bigquery.client.BigQueryQueries;
 import io.tidemark.transforms.sink.bigquery.client.BigQuerySchema;
@@ -44,15 +38,11 @@ import io.tidemark.transforms.store.Stores;
 import java.math.BigInteger;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -97,12 +87,12 @@ final class BigQueryTarget implements Target {
       }
       Table table = api.table(name);
       boolean published = !TableDefinition.isPending(table, last);
-      List<DataFile> missing =
+      List<TargetState.Loss> missing =
           Stream.ofNullable(published ? loss(table, last) : null)
               .flatMap(
                   what ->
                       last.sources().keySet().stream()
-                          .map(source -> new DataFile(what, source, 0, 0, 0, null)))
+                          .map(source -> new TargetState.Loss(source, what)))
               .toList();
       // A commit in between would explain a difference.
       if (missing.isEmpty() || last.equals(log.last())) {
@@ -215,81 +205,27 @@ final class BigQueryTarget implements Target {
   }
 
   @Override
-  public Draft draft(String runId, TargetPlan plan, List<LoadedTable> loads, SourceLookup source) {
-    long started = System.nanoTime();
-    Commit last = requireLast(plan.expected());
-    Map<String, SourceState> storedSources = sourcesOf(last, plan.drift());
-    Table table = settled(last);
+  public TargetWriter writer(
+      String runId,
+      TargetPlan plan,
+      TargetState state,
+      List<TableSpec> specs,
+      StagingArea staging) {
+    Table table = state.published() ? api.table(name) : settled(log.last());
     StoredRows stored =
         new StoredRows(
             api.sql(name),
             BigQuerySchema.byName(table),
-            last == null ? null : last.schema(),
-            storedSources.keySet(),
+            state.schema(),
+            state.sources().keySet(),
             plan.drift());
-    if (table != null) {
-      new Migration(
-              stored,
-              0,
-              loads.stream().anyMatch(load -> !load.table().storing().replaces()),
-              null,
-              Column::name)
-          .requirePossibleIn(table);
-    }
-    List<TableSpec> specs = loads.stream().map(load -> load.table().spec()).toList();
-    Layout layout = layout(specs, plan.drift(), table, last, storedSources.keySet());
-
-    StagingTables tables = stagingTables(runId);
-    List<StagedTables.Step> steps = new ArrayList<>();
-    List<DataFile> files = new ArrayList<>();
-    List<TableReport> reports = new ArrayList<>();
-    Map<String, SourceState> sources = new TreeMap<>();
-    Map<String, Failure> failures = new HashMap<>();
-    try (SqlEngine engine = new DuckDb(stores)) {
-      StagingArea staging =
-          new StagingArea(stagings.store(), staging(plan.expected(), runId), engine);
-      for (LoadedTable load : loads) {
-        try {
-          SourceChanges changes = new SourceChanges(dataset, tables, staging, stored, load);
-          StagedTables.Step step = changes.stage(source, layout);
-          TableReport report = changes.report();
-          load.checkDeleteLimit(report.rowsStored(), report.rowsDeleted());
-          steps.add(step);
-          files.addAll(changes.files());
-          reports.add(report);
-          sources.put(load.table().label(), load.nextState());
-        } catch (TidemarkException e) {
-          failures.put(load.table().label(), e.failure());
-        }
-      }
-    } finally {
-      tables.deleteAllBut(tablesOf(steps));
-    }
-    StagedTables staged =
-        new StagedTables(
-            plan.drift(),
-            specs.stream().filter(spec -> sources.containsKey(spec.table().label())).toList(),
-            steps);
-    return new Draft(
-        new Change(
-            runId,
-            plan.drift().schema(),
-            files,
-            List.of(),
-            sources,
-            plan.drift().renamedSources(),
-            Set.of(),
-            reports,
-            false,
-            staged),
-        List.of(),
-        plan.expected() + 1,
-        failures,
-        (System.nanoTime() - started) / 1e9);
-  }
-
-  private static Map<String, SourceState> sourcesOf(@Nullable Commit last, Drift drift) {
-    return last == null ? Map.of() : TargetState.renaming(last.sources(), drift.renamedSources());
+    return new BigQueryWriter(
+        dataset,
+        stagingTables(runId),
+        staging,
+        stored,
+        table,
+        layout(specs, plan.drift(), table, null, state.sources().keySet()));
   }
 
   private @Nullable Commit requireLast(long expected) {
@@ -303,37 +239,33 @@ final class BigQueryTarget implements Target {
     return last;
   }
 
-  private static List<String> tablesOf(List<StagedTables.Step> steps) {
-    return steps.stream().map(StagedTables.Step::table).filter(Objects::nonNull).toList();
-  }
-
   private StagingTables stagingTables(String runId) {
     return new StagingTables(api, dataset.executor(), name, runId);
   }
 
   @Override
-  public void commit(long expected, Change change) {
-    StagedTables staged = requireNonNull(change.tables());
+  public void commit(long expected, String runId, PendingCommit change) {
+    StagedTables staged = (StagedTables) change.rows();
     try {
       WHILE_OTHERS_ALTER.on(
           Set.of(Failure.Kind.TRANSIENT),
-          () -> transact(requireLast(expected), expected + 1, change, staged),
+          () -> transact(requireLast(expected), expected + 1, runId, change, staged),
           failure -> {});
     } catch (TidemarkException e) {
       // The reply may have been lost, or another try of this step may have got there first.
       CommitLog.Entry entry = log.entry(expected + 1);
       if (entry == null) {
         throw e;
-      } else if (!entry.runId().equals(change.runId())) {
+      } else if (!entry.runId().equals(runId)) {
         throw new CommitConflictException(name, entry.runId());
       }
     }
-    stagingTables(change.runId()).delete(tablesOf(staged.steps()));
+    stagingTables(runId).delete(staged.tableNames());
     stagings.clearUpTo(expected + 1);
     try {
       Commit last = log.last();
       Table table = settled(last);
-      if (last != null && table != null && last.runId().equals(change.runId())) {
+      if (last != null && table != null && last.runId().equals(runId)) {
         definition.restoreLayout(table, last);
       }
     } catch (TidemarkException e) {
@@ -345,9 +277,14 @@ final class BigQueryTarget implements Target {
     }
   }
 
-  private Commit transact(@Nullable Commit last, long entry, Change change, StagedTables staged) {
-    Map<String, SourceState> sources = new TreeMap<>(sourcesOf(last, staged.drift()));
-    Set<String> storedSources = Set.copyOf(sources.keySet());
+  private Commit transact(
+      @Nullable Commit last, long entry, String runId, PendingCommit change, StagedTables staged) {
+    Set<String> storedSources =
+        last == null
+            ? Set.of()
+            : last.sources().keySet().stream()
+                .map(label -> change.renamedSources().getOrDefault(label, label))
+                .collect(Collectors.toSet());
     Table found = settled(last);
     Layout layout = layout(staged.specs(), staged.drift(), found, last, storedSources);
     log.create();
@@ -379,14 +316,13 @@ final class BigQueryTarget implements Target {
           new Failure(Failure.Kind.TRANSIENT, "Others keep altering %s.".formatted(location())));
     }
 
-    sources.putAll(change.sources());
     Commit next =
         new Commit(
             entry,
-            change.runId(),
+            runId,
             table.getCreationTime(),
             change.schema(),
-            sources,
+            change.sources(),
             layout.clustering(),
             layout.primaryKey(),
             migration.pending());
@@ -474,7 +410,7 @@ final class BigQueryTarget implements Target {
   @Override
   public Map<String, Size> sizes(TargetState state) {
     Table table = api.table(name);
-    if (table == null || state.sources().isEmpty() || !state.missing().isEmpty()) {
+    if (table == null || state.sources().isEmpty() || !state.losses().isEmpty()) {
       return Map.of();
     }
     long rows = table.getNumRows().longValue();

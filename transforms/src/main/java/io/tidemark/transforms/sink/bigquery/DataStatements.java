@@ -5,7 +5,6 @@ import static java.util.stream.Collectors.joining;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.schema.TableSpec;
-import io.tidemark.transforms.sink.StagedTables;
 import io.tidemark.transforms.sink.bigquery.client.BigQueryApi;
 import io.tidemark.transforms.sink.bigquery.client.BigQuerySql;
 import io.tidemark.transforms.sink.bigquery.client.StagingTables;

@@ -13,7 +13,6 @@ import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.sink.SourceState;
-import io.tidemark.transforms.sink.StagedTables;
 import io.tidemark.transforms.sink.bigquery.client.BigQueryApi;
 import io.tidemark.transforms.sink.bigquery.client.BigQuerySchema;
 import io.tidemark.transforms.sink.bigquery.client.DatasetClient;

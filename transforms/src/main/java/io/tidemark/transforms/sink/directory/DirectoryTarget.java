@@ -2,15 +2,12 @@ package io.tidemark.transforms.sink.directory;
 
 import static java.util.Objects.requireNonNull;
 
-import io.tidemark.transforms.engine.DuckDb;
 import io.tidemark.transforms.engine.FileQueries;
-import io.tidemark.transforms.engine.SqlEngine;
 import io.tidemark.transforms.engine.TableQueries;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.Termination;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.format.StoredFormat;
-import io.tidemark.transforms.merge.SourceLookup;
 import io.tidemark.transforms.merge.files.FileRows;
 import io.tidemark.transforms.merge.files.StagingArea;
 import io.tidemark.transforms.parquet.RowFile;
@@ -19,15 +16,16 @@ import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.plan.TargetPlan;
 import io.tidemark.transforms.schema.Drift;
 import io.tidemark.transforms.schema.TableSchema;
-import io.tidemark.transforms.sink.Change;
+import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.sink.CommitConflictException;
-import io.tidemark.transforms.sink.Draft;
-import io.tidemark.transforms.sink.LoadedTable;
+import io.tidemark.transforms.sink.FileChanges;
 import io.tidemark.transforms.sink.NumberedFolders;
 import io.tidemark.transforms.sink.PastRun;
+import io.tidemark.transforms.sink.PendingCommit;
 import io.tidemark.transforms.sink.SourceState;
 import io.tidemark.transforms.sink.Target;
 import io.tidemark.transforms.sink.TargetState;
+import io.tidemark.transforms.sink.TargetWriter;
 import io.tidemark.transforms.store.FolderStore;
 import io.tidemark.transforms.store.ObjectStore;
 import io.tidemark.transforms.store.Store;
@@ -87,7 +85,7 @@ final class DirectoryTarget implements Target {
       long entry = log.last();
       Manifest manifest = log.read(entry);
       List<DataFile> files = manifest == null ? List.of() : manifest.files();
-      List<DataFile> missing = new ArrayList<>();
+      List<TargetState.Loss> missing = new ArrayList<>();
       Map<String, Long> present = new TreeMap<>();
       boolean published = manifest == null || !publisher(manifest).isPending();
       if (published) {
@@ -102,7 +100,7 @@ final class DirectoryTarget implements Target {
                         path.endsWith(".parquet") ? "(.*/)?\\._[^/]*" : "(.*/)?[._][^/]*"));
         files.stream()
             .filter(file -> !present.remove(file.path(), file.bytes()))
-            .forEachOrdered(missing::add);
+            .forEachOrdered(file -> missing.add(new TargetState.Loss(file.source(), file.path())));
       }
       // A commit in between would explain a difference.
       if ((missing.isEmpty() && present.isEmpty()) || log.last() == entry) {
@@ -140,40 +138,32 @@ final class DirectoryTarget implements Target {
   }
 
   @Override
-  public Draft draft(String runId, TargetPlan plan, List<LoadedTable> loads, SourceLookup source) {
-    TargetState state = state();
-    if (state.entry() != plan.expected()) {
-      throw new CommitConflictException(
-          name, requireNonNull(log.read(plan.expected() + 1)).runId());
-    }
-    try (SqlEngine engine = new DuckDb(stores)) {
-      return new Drafter(
-              new StagingArea(store, staging(plan.expected(), runId), engine),
-              plan,
-              state.renaming(plan.drift().renamedSources()),
-              location(),
-              source)
-          .draft(runId, loads);
-    }
+  public TargetWriter writer(
+      String runId,
+      TargetPlan plan,
+      TargetState state,
+      List<TableSpec> specs,
+      StagingArea staging) {
+    return new FileChangePlanner(staging, plan, state, location());
   }
 
   @Override
-  public void commit(long expected, Change change) {
+  public void commit(long expected, String runId, PendingCommit commit) {
     // A commit that is cut short leaves its folder unreadable until the next run.
-    Termination.holdOff(() -> commitAndPublish(expected, change));
+    Termination.holdOff(() -> commitAndPublish(expected, runId, commit));
   }
 
-  private void commitAndPublish(long expected, Change change) {
+  private void commitAndPublish(long expected, String runId, PendingCommit commit) {
     Manifest entry = log.read(expected + 1);
     if (entry == null) {
       Manifest previous = log.read(expected);
       publish(previous);
-      Manifest next = nextManifest(previous, expected, change);
+      Manifest next = nextManifest(previous, expected, runId, commit);
       publisher(next).prepare();
       // This line commits.
       entry = log.append(next);
     }
-    if (!entry.runId().equals(change.runId())) {
+    if (!entry.runId().equals(runId)) {
       throw new CommitConflictException(name, entry.runId());
     }
     try {
@@ -189,8 +179,10 @@ final class DirectoryTarget implements Target {
     }
   }
 
-  private Manifest nextManifest(@Nullable Manifest previous, long expected, Change change) {
-    String staging = staging(expected, change.runId());
+  private Manifest nextManifest(
+      @Nullable Manifest previous, long expected, String runId, PendingCommit commit) {
+    FileChanges change = (FileChanges) commit.rows();
+    String staging = staging(expected, runId);
     Map<String, Long> staged = store.sizes(staging);
     for (DataFile file : change.added()) {
       if (!Long.valueOf(file.bytes()).equals(staged.get(file.name()))) {
@@ -201,30 +193,28 @@ final class DirectoryTarget implements Target {
     }
     Set<String> removed = Set.copyOf(change.removed());
     List<DataFile> files = new ArrayList<>();
-    Map<String, SourceState> sources = new TreeMap<>();
+    Map<String, SourceState> sources = commit.sources();
     if (previous != null) {
-      TargetState.renaming(previous.files(), change.renamedSources()).stream()
+      TargetState.renaming(previous.files(), commit.renamedSources()).stream()
           .filter(file -> !removed.contains(file.path()))
           .forEachOrdered(files::add);
-      sources.putAll(TargetState.renaming(previous.sources(), change.renamedSources()));
     }
-    sources.keySet().removeAll(change.forgottenSources());
-    sources.putAll(change.sources());
+
     List<DataFile> added =
         (files.isEmpty() && change.added().isEmpty() && !sources.isEmpty())
             ? List.of(
-                emptyFile(staging, expected, change.schema(), sources.keySet().iterator().next()))
+                emptyFile(staging, expected, commit.schema(), sources.keySet().iterator().next()))
             : change.added();
     files.addAll(added);
     return new Manifest(
         StoredFormat.VERSION,
         expected + 1,
-        change.runId(),
+        runId,
         Instant.now().toString(),
-        change.schema(),
+        commit.schema(),
         files,
         sources,
-        change.reports(),
+        commit.reports(),
         new Manifest.Publication(
             staging.substring(stagings.root().length() + 1),
             "publish-" + UUID.randomUUID(),
@@ -336,17 +326,13 @@ final class DirectoryTarget implements Target {
     if (state.schema() != null) {
       commit(
           state.entry(),
-          new Change(
-              runId,
+          runId,
+          new PendingCommit(
               state.schema(),
-              List.of(),
-              state.files().stream().map(DataFile::path).toList(),
               Map.of(),
               Map.of(),
-              state.sources().keySet(),
               reports,
-              true,
-              null));
+              FileChanges.of(List.of(), state.files()).keepingRemoved()));
       store.overwrite(DirectoryOutput.RESET + "/" + name, new byte[0]);
     }
     failures.clear();

@@ -15,8 +15,9 @@ import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.TableSchema;
-import io.tidemark.transforms.sink.Change;
 import io.tidemark.transforms.sink.CommitConflictException;
+import io.tidemark.transforms.sink.FileChanges;
+import io.tidemark.transforms.sink.PendingCommit;
 import io.tidemark.transforms.sink.Target;
 import io.tidemark.transforms.sink.TargetState;
 import io.tidemark.transforms.store.Store;
@@ -33,7 +34,6 @@ import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.beam.sdk.options.PipelineOptions;
 import org.apache.beam.sdk.options.PipelineOptionsFactory;
@@ -94,18 +94,14 @@ abstract class CommitTest {
     return file.holding(1, writer.finish(), null);
   }
 
-  private static Change change(String runId, List<DataFile> added, List<DataFile> removed) {
-    return new Change(
-        runId,
+  private static PendingCommit change(List<DataFile> added, List<DataFile> removed) {
+    FileChanges files = FileChanges.of(added, removed);
+    return new PendingCommit(
         SCHEMA,
-        added,
-        removed.stream().map(DataFile::path).toList(),
         Map.of(),
         Map.of(),
-        Set.of(),
         List.of(),
-        removed.size() == 1,
-        null);
+        removed.size() == 1 ? files.keepingRemoved() : files);
   }
 
   private void openNewLake() throws IOException {
@@ -120,18 +116,18 @@ abstract class CommitTest {
     store = FaultyStore.at(-1, stores.at(lake.location()), () -> {});
   }
 
-  private Change prepare(Shape shape) throws IOException {
+  private PendingCommit prepare(Shape shape) throws IOException {
     openNewLake();
     expected = shape.before.isEmpty() ? 0 : 1;
     if (expected == 1) {
       target(store)
           .commit(
               0,
-              change("base", List.of(stage(0, "base", 1, 1), stage(0, "base", 1, 2)), List.of()));
+              "base",
+              change(List.of(stage(0, "base", 1, 1), stage(0, "base", 1, 2)), List.of()));
     }
     List<DataFile> stored = target(store).state().files();
     return change(
-        "ours",
         List.of(
             stage(expected, "ours", shape == Shape.REWRITE_ONE ? 1 : expected + 1, 3),
             stage(expected, "ours", expected + 1, 4)),
@@ -191,13 +187,13 @@ abstract class CommitTest {
     TargetState state = target(store).state();
     assertThat(visible()).isEqualTo(ids);
     assertThat(state.published()).isTrue();
-    assertThat(state.missing()).isEmpty();
+    assertThat(state.losses()).isEmpty();
     assertThat(state.foreign()).isEmpty();
   }
 
   private interface Trial {
     /** Returns whether the moment came. */
-    boolean run(int moment, Change change) throws Exception;
+    boolean run(int moment, PendingCommit change) throws Exception;
   }
 
   private void atEveryMoment(Shape shape, Trial trial) throws Exception {
@@ -224,7 +220,7 @@ abstract class CommitTest {
                         () -> {
                           throw new FaultyStore.Crash();
                         }))
-                .commit(expected, change);
+                .commit(expected, "ours", change);
             return false;
           } catch (FaultyStore.Crash crash) {
             boolean committed = target(store).state().entry() > expected;
@@ -237,7 +233,7 @@ abstract class CommitTest {
                             : List.of(shape.before, shape.after, UNREADABLE));
             target(store).prepareToWrite();
             assertSettled(committed ? shape.after : shape.before);
-            target(store).commit(expected, change);
+            target(store).commit(expected, "ours", change);
             assertSettled(shape.after);
             return true;
           }
@@ -260,7 +256,7 @@ abstract class CommitTest {
                           struck.set(true);
                           throw new TidemarkException("The reply was lost.");
                         }))
-                .commit(expected, change);
+                .commit(expected, "ours", change);
             assertSettled(shape.after);
           } catch (TidemarkException e) {
             target(store).discard(expected, "ours");
@@ -287,8 +283,8 @@ abstract class CommitTest {
                   target(store)
                       .commit(
                           state.entry(),
+                          "rival",
                           change(
-                              "rival",
                               List.of(stage(state.entry(), "rival", state.entry() + 1, 9)),
                               state.files()));
                 } catch (IOException e) {
@@ -296,7 +292,7 @@ abstract class CommitTest {
                 }
               };
           try {
-            target(FaultyStore.at(moment, store, rival)).commit(expected, change);
+            target(FaultyStore.at(moment, store, rival)).commit(expected, "ours", change);
             assertThat(target(store).conflict(expected, "ours")).isEmpty();
           } catch (CommitConflictException e) {
             assertThat(e).hasMessageContaining("rival");
@@ -319,9 +315,9 @@ abstract class CommitTest {
                       store,
                       () -> {
                         repeated.set(true);
-                        target(store).commit(expected, change);
+                        target(store).commit(expected, "ours", change);
                       }))
-              .commit(expected, change);
+              .commit(expected, "ours", change);
           assertThat(target(store).state().entry()).isEqualTo(expected + 1);
           assertSettled(shape.after);
           return repeated.get();

@@ -1,13 +1,13 @@
-package io.tidemark.transforms.sink;
+package io.tidemark.transforms.run.commit;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.tidemark.transforms.plan.DataFile;
-import io.tidemark.transforms.plan.DeleteLimit;
+import io.tidemark.transforms.merge.Merge;
 import io.tidemark.transforms.plan.Receipt;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.schema.TableSpec;
+import io.tidemark.transforms.sink.SourceState;
 import java.time.Instant;
 import java.util.Arrays;
 import java.util.List;
@@ -23,22 +23,17 @@ public record LoadedTable(TablePlan table, List<Receipt> receipts, List<Receipt>
 
   private static final int MAX_TIMED_RANGES = 100;
 
-  /** Returns the files of these receipts. */
-  public static List<DataFile> files(List<Receipt> receipts) {
-    return receipts.stream().map(Receipt::file).filter(Objects::nonNull).toList();
-  }
-
   private Stream<Receipt> all() {
     return Stream.concat(kept.stream(), receipts.stream());
   }
 
   /** See {@link Receipt#edgeKeys}. */
-  public boolean hasEdgeKeys() {
+  boolean hasEdgeKeys() {
     return all().anyMatch(Receipt::edgeKeys);
   }
 
   /** Returns the state to store with these rows. */
-  public SourceState nextState() {
+  SourceState nextState() {
     TableSpec spec = table.spec();
     Long newest =
         all()
@@ -65,24 +60,8 @@ public record LoadedTable(TablePlan table, List<Receipt> receipts, List<Receipt>
         table.storing().entity());
   }
 
-  /**
-   * Fails if the table would lose more rows than it may. One that is replaced whole loses as many
-   * as it shrinks by.
-   */
-  public void checkDeleteLimit(long rowsStored, long rowsDeleted) {
-    DeleteLimit limit = table.storing().deleteLimit();
-    if (limit != null) {
-      limit.check(table.storing().replaces() ? limit.storedRows() - rowsStored : rowsDeleted);
-    }
-  }
-
   /** Returns the report, apart from the bytes, which are known once the files are written. */
-  public TableReport report(
-      long rowsFetchedLater,
-      long rowsStored,
-      long rowsDeleted,
-      long guardOnlyRows,
-      List<String> targetChanges) {
+  TableReport report(Merge.Result merged, List<String> targetChanges) {
     long started = receipts.stream().mapToLong(Receipt::startedMillis).min().orElse(0);
     long finished = receipts.stream().mapToLong(Receipt::finishedMillis).max().orElse(0);
     return new TableReport(
@@ -90,11 +69,11 @@ public record LoadedTable(TablePlan table, List<Receipt> receipts, List<Receipt>
         table.spec().target(),
         TableReport.Status.COMMITTED,
         requireNonNullElse(receipts.get(0).message(), table.selection().reason()),
-        receipts.stream().mapToLong(Receipt::rows).sum() + rowsFetchedLater,
-        rowsStored,
-        rowsDeleted,
+        receipts.stream().mapToLong(Receipt::rows).sum() + merged.fetchedRows(),
+        merged.addedRows(),
+        merged.deletedRows(),
         kept.stream().mapToLong(Receipt::rows).sum(),
-        guardOnlyRows,
+        merged.guardOnlyRows(),
         all().mapToLong(Receipt::infinities).sum(),
         all().mapToLong(Receipt::invalidValues).sum(),
         all().mapToLong(Receipt::roundedValues).sum(),

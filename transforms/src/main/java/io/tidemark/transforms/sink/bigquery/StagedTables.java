@@ -1,21 +1,27 @@
-package io.tidemark.transforms.sink;
+package io.tidemark.transforms.sink.bigquery;
 
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.schema.Drift;
 import io.tidemark.transforms.schema.TableSpec;
+import io.tidemark.transforms.sink.RowChanges;
 import java.io.Serializable;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A change that waits in tables of the target's own database.
+ * The changes to a BigQuery table, which wait in staging tables.
  *
  * @param specs the tables that were read
  */
-public record StagedTables(Drift drift, List<TableSpec> specs, List<Step> steps)
-    implements Serializable {
+record StagedTables(Drift drift, List<TableSpec> specs, List<Step> steps, List<DataFile> added)
+    implements RowChanges {
+  List<String> tableNames() {
+    return steps.stream().map(Step::table).filter(Objects::nonNull).toList();
+  }
+
   /** What the commit does with a source's rows. */
-  public enum Action {
+  enum Action {
     /** Deletes the stored ones first. */
     REPLACE,
     INSERT,
@@ -28,7 +34,7 @@ public record StagedTables(Drift drift, List<TableSpec> specs, List<Step> steps)
    * @param table holds its rows, or is null if there are none
    * @param bounds of the key's first column in that table, or null
    */
-  public record Step(
+  record Step(
       String source, Action action, @Nullable String table, DataFile.@Nullable KeyBounds bounds)
       implements Serializable {}
 }

@@ -4,24 +4,17 @@ import static io.tidemark.transforms.sink.bigquery.client.StagingTables.DELETED;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import io.tidemark.transforms.merge.DeleteDetector;
-import io.tidemark.transforms.merge.HeldKeys;
-import io.tidemark.transforms.merge.SourceLookup;
-import io.tidemark.transforms.merge.files.DroppedRows;
+import io.tidemark.transforms.merge.RowSet;
 import io.tidemark.transforms.merge.files.FileRows;
-import io.tidemark.transforms.merge.files.KeyComparison;
 import io.tidemark.transforms.merge.files.StagingArea;
 import io.tidemark.transforms.plan.Buckets;
 import io.tidemark.transforms.plan.DataFile;
-import io.tidemark.transforms.plan.Receipt;
 import io.tidemark.transforms.plan.TablePlan;
-import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.Cursor;
+import io.tidemark.transforms.schema.LatestVersion;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.schema.TableSpec;
-import io.tidemark.transforms.sink.LoadedTable;
-import io.tidemark.transforms.sink.StagedTables;
 import io.tidemark.transforms.sink.bigquery.client.BigQuerySql;
 import io.tidemark.transforms.sink.bigquery.client.DatasetClient;
 import io.tidemark.transforms.sink.bigquery.client.StagingTables;
@@ -32,122 +25,116 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Works out, in BigQuery, what one source's rows change. New versions and deleted keys gather in
- * one staging table, in which no key occurs twice.
+ * A row set in BigQuery. New versions and deleted keys gather in one staging table, in which no key
+ * occurs twice.
  */
-final class SourceChanges implements HeldKeys {
+final class BigQueryRowSet implements RowSet {
   private final DatasetClient dataset;
   private final StagingTables tables;
   private final StagingArea staging;
-  private final LoadedTable load;
+  private final Layout layout;
   private final TablePlan table;
   private final TableSpec spec;
   private final TableSchema schema;
   private final List<Column> key;
-  private final StoredRows storedRows;
+  private final boolean hasStoredRows;
   private final String stored;
   private final String sameKey;
   private final Map<FileRows, String> loaded = new HashMap<>();
 
+  private final List<DataFile> files = new ArrayList<>();
+
+  private StagedTables.Action action = StagedTables.Action.INSERT;
   private @Nullable String changes;
   private DataFile.@Nullable KeyBounds bounds;
   private @Nullable Long heldCount;
   private long rowsStored;
   private long rowsDeleted;
-  private long guardOnlyRows;
-  private List<DataFile> fetchedLater = List.of();
 
-  SourceChanges(
+  BigQueryRowSet(
       DatasetClient dataset,
       StagingTables tables,
       StagingArea staging,
       StoredRows storedRows,
-      LoadedTable load) {
+      Layout layout,
+      TablePlan table) {
     this.dataset = dataset;
     this.tables = tables;
     this.staging = staging;
-    this.load = load;
-    this.table = load.table();
+    this.layout = layout;
+    this.table = table;
     this.spec = table.spec();
     this.schema = storedRows.drift().schema();
     this.key = schema.forSources(spec.storedKey());
-    this.storedRows = storedRows;
+    this.hasStoredRows = storedRows.hasRowsOf(table.label());
     this.stored = storedRows.of(table.label());
     this.sameKey = BigQuerySql.sameKey(spec, key, column -> BigQuerySql.of("t", column));
-    this.guardOnlyRows = load.receipts().stream().mapToLong(Receipt::guardOnly).sum();
   }
 
-  /** Loads the rows that were read, and returns what the commit must do. */
-  StagedTables.Step stage(SourceLookup source, Layout layout) {
-    FileRows read = FileRows.of(LoadedTable.files(load.receipts()), staging::locate, schema);
-    boolean hasStored = storedRows.hasRowsOf(table.label());
-    boolean compares = hasStored && spec.storesChanges() && !table.storing().replaces();
-    if (spec.storesChanges()) {
-      new KeyComparison(new DroppedRows(staging.engine()), spec, schema).requireUnique(read);
-    }
+  /** Returns what the commit must do. */
+  StagedTables.Step step() {
+    return new StagedTables.Step(
+        table.label(),
+        action,
+        rowsStored + rowsDeleted == 0 ? null : changes,
+        rowsDeleted == 0 ? bounds : null);
+  }
+
+  /** Returns the files whose rows were sent to BigQuery. */
+  List<DataFile> files() {
+    return files;
+  }
+
+  @Override
+  public boolean hasStoredRows() {
+    return hasStoredRows;
+  }
+
+  @Override
+  public void removeStored() {
+    action = hasStoredRows ? StagedTables.Action.REPLACE : action;
+  }
+
+  @Override
+  public void addAll(FileRows rows) {
+    layout.requireWithinQuota(staging.engine(), rows);
+    files.addAll(rows.files());
+    rowsStored = rows.rows();
+    changes = rowsStored == 0 ? null : loaded(rows);
+  }
+
+  @Override
+  public void addChanged(FileRows read) {
     // Of a table that is read again whole, few rows may be new.
-    if (!compares || table.selection().filter() != null) {
+    if (table.selection().filter() != null) {
       layout.requireWithinQuota(staging.engine(), read);
     }
-    if (!compares) {
-      rowsStored = read.rows();
-      return new StagedTables.Step(
-          table.label(),
-          (hasStored && table.storing().replaces())
-              ? StagedTables.Action.REPLACE
-              : StagedTables.Action.INSERT,
-          rowsStored == 0 ? null : loaded(read),
-          null);
-    }
-
+    files.addAll(read.files());
+    action = spec.merges() ? StagedTables.Action.MERGE : action;
     bounds =
         (!key.isEmpty() && key.get(0).type().isInteger())
             ? DataFile.boundsOf(read.files(), key.get(0))
             : null;
     if (read.rows() > 0) {
-      keepChanged(read);
+      List<Column> copied = schema.forSources(List.copyOf(spec.columns().keySet()));
+      String rows = sql(loaded(read));
+      insertRows(
+          "compare",
+          key.isEmpty() ? beyondStoredDuplicates(rows, copied) : unequalToLatest(rows, copied));
     }
-    if (spec.merges() && table.selection().filter() == null && table.storing().detectsDeletes()) {
-      markDeleted(read, "");
-    }
-    if (table.needsKeyCheck()) {
-      fetchedLater = new DeleteDetector(staging, source, table, schema).afterChanges(this);
-    }
-    return new StagedTables.Step(
-        table.label(),
-        spec.merges() ? StagedTables.Action.MERGE : StagedTables.Action.INSERT,
-        rowsStored + rowsDeleted == 0 ? null : changes,
-        bounds);
   }
 
-  /** Returns the files whose rows were sent to BigQuery. */
-  List<DataFile> files() {
-    return Stream.concat(LoadedTable.files(load.receipts()).stream(), fetchedLater.stream())
-        .toList();
+  @Override
+  public long addedRows() {
+    return rowsStored;
   }
 
-  TableReport report() {
-    return load.report(
-        fetchedLater.stream().mapToLong(DataFile::rows).sum(),
-        rowsStored,
-        rowsDeleted,
-        guardOnlyRows,
-        storedRows.drift().changes());
-  }
-
-  private void keepChanged(FileRows read) {
-    List<Column> copied = schema.forSources(List.copyOf(spec.columns().keySet()));
-    String rows = sql(loaded(read));
-    insertRows(
-        "compare",
-        key.isEmpty() ? beyondStoredDuplicates(rows, copied) : unequalToLatest(rows, copied));
-    if (guardOnlyRows > 0 && rowsStored < read.rows()) {
-      guardOnlyRows = rowsStored == 0 ? 0 : Math.min(guardOnlyRows, countUpdatedBelowFilter());
-    }
+  @Override
+  public long deletedRows() {
+    return rowsDeleted;
   }
 
   private String unequalToLatest(String rows, List<Column> copied) {
@@ -156,14 +143,15 @@ final class SourceChanges implements HeldKeys {
     String latest =
         spec.merges()
             ? stored
-            : "(SELECT t.* FROM %s t WHERE EXISTS (SELECT 1 FROM %s s WHERE %s)%s QUALIFY ROW_NUMBER() OVER (PARTITION BY %s ORDER BY %s DESC) = 1)"
+            : "(SELECT t.* FROM %s t WHERE EXISTS (SELECT 1 FROM %s s WHERE %s)%s QUALIFY %s)"
                 .formatted(
                     stored,
                     rows,
                     sameKey,
                     within,
-                    BigQuerySql.combined("t", key),
-                    BigQuerySql.of("t", Column.EXTRACTED_AT));
+                    LatestVersion.isOnlyLatest(
+                        List.of(BigQuerySql.combined("t", key)),
+                        BigQuerySql.of("t", Column.EXTRACTED_AT)));
     return "%s s LEFT JOIN (SELECT %s, %s AS _tidemark_row FROM %s t WHERE TRUE%s) t ON %s WHERE t._tidemark_row IS DISTINCT FROM %s"
         .formatted(
             rows,
@@ -179,15 +167,14 @@ final class SourceChanges implements HeldKeys {
   private String beyondStoredDuplicates(String rows, List<Column> copied) {
     String row = BigQuerySql.combined("s", copied);
     return ("(SELECT s.*, %s AS _tidemark_row, ROW_NUMBER() OVER (PARTITION BY %s) AS _tidemark_nth"
-            + " FROM %s s) s LEFT JOIN (SELECT %s AS _tidemark_row, COUNT(*) AS twins FROM %s t"
-            + " GROUP BY 1) t ON t._tidemark_row = s._tidemark_row WHERE s._tidemark_nth >"
-            + " COALESCE(t.twins, 0)")
+            + " FROM %s s) s LEFT JOIN (SELECT %s AS _tidemark_row, COUNT(*) AS duplicates FROM"
+            + " %s t GROUP BY 1) t ON t._tidemark_row = s._tidemark_row WHERE s._tidemark_nth >"
+            + " COALESCE(t.duplicates, 0)")
         .formatted(row, row, rows, BigQuerySql.combined("t", copied), stored);
   }
 
-  private long countUpdatedBelowFilter() {
-    Cursor cursor = requireNonNull(spec.cursor());
-    long below = requireNonNull(table.selection().guardedBelow());
+  @Override
+  public long countAddedUpTo(Cursor cursor, long below) {
     String test =
         cursor.type().isTemporal()
             ? "UNIX_MICROS(%1$s) <= %2$s OR %1$s = %3$s"
@@ -200,7 +187,10 @@ final class SourceChanges implements HeldKeys {
                     BigQuerySql.of("s", requireNonNull(schema.forSource(cursor.column()))), below);
     return dataset
         .executor()
-        .queryLong("compare", "SELECT COUNT(*) FROM %s s WHERE %s".formatted(changes(), test));
+        .queryLong(
+            "compare",
+            "SELECT COUNT(*) FROM %s s WHERE NOT s.%s AND (%s)"
+                .formatted(changes(), DELETED, test));
   }
 
   private void insertRows(String kind, String from) {
@@ -238,7 +228,6 @@ final class SourceChanges implements HeldKeys {
                         condition));
     rowsDeleted += marked;
     heldCount = heldCount == null ? null : Long.valueOf(heldCount - marked);
-    bounds = marked > 0 ? null : bounds;
   }
 
   private String notIn(String relation, String alias) {
@@ -310,7 +299,12 @@ final class SourceChanges implements HeldKeys {
   }
 
   @Override
-  public void dropAbsent(FileRows sourceKeys, Buckets buckets, NavigableSet<Long> ids) {
+  public void deleteAbsent(FileRows sourceKeys) {
+    markDeleted(sourceKeys, "");
+  }
+
+  @Override
+  public void deleteAbsent(FileRows sourceKeys, Buckets buckets, NavigableSet<Long> ids) {
     // As distances from the first, even all of them fit a query's megabyte.
     markDeleted(
         sourceKeys,
@@ -322,7 +316,7 @@ final class SourceChanges implements HeldKeys {
   }
 
   @Override
-  public List<List<@Nullable String>> lacking(FileRows sourceKeys, int limit) {
+  public List<List<@Nullable String>> missingKeys(FileRows sourceKeys, int limit) {
     List<List<@Nullable String>> keys = new ArrayList<>();
     if (sourceKeys.rows() > 0) {
       dataset
@@ -341,8 +335,8 @@ final class SourceChanges implements HeldKeys {
   }
 
   @Override
-  public void add(FileRows fetched) {
-    new KeyComparison(new DroppedRows(staging.engine()), spec, schema).requireUnique(fetched);
+  public void addMissing(FileRows fetched) {
+    files.addAll(fetched.files());
     bounds = null;
     insertRows(
         "missing",

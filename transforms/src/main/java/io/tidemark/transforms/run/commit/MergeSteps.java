@@ -6,18 +6,27 @@ import io.tidemark.transforms.engine.DuckDb;
 import io.tidemark.transforms.engine.SqlEngine;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.merge.Merge;
+import io.tidemark.transforms.merge.SourceLookup;
+import io.tidemark.transforms.merge.files.DroppedRows;
 import io.tidemark.transforms.merge.files.Rewrite;
 import io.tidemark.transforms.merge.files.StagingArea;
 import io.tidemark.transforms.plan.Outcome;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.RunPlan;
 import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.plan.TargetPlan;
 import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.run.read.RangeStager;
-import io.tidemark.transforms.sink.Draft;
-import io.tidemark.transforms.sink.LoadedTable;
+import io.tidemark.transforms.schema.Drift;
 import io.tidemark.transforms.sink.Output;
+import io.tidemark.transforms.sink.PendingCommit;
+import io.tidemark.transforms.sink.RowChanges;
+import io.tidemark.transforms.sink.SourceState;
+import io.tidemark.transforms.sink.Target;
+import io.tidemark.transforms.sink.TargetState;
+import io.tidemark.transforms.sink.TargetWriter;
 import io.tidemark.transforms.source.Source;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -29,48 +38,57 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** The steps between reading and committing. Like the readers, they return failures as values. */
-public final class TargetSteps {
-  private record Drafts(List<TargetWork.Drafted> all) {}
+/**
+ * The steps between reading and committing: merging each target, and rewriting its files. Like the
+ * readers, they return failures as values.
+ */
+public final class MergeSteps {
+  private record Merges(List<TargetWork.Merged> all) {}
 
   private final Run run;
   private final RunPlan plan;
 
-  public TargetSteps(Run run) {
+  public MergeSteps(Run run) {
     this.run = run;
     this.plan = run.plan();
   }
 
-  /** Returns the lane in which the target of a table is drafted. */
+  /** Returns the lane in which the target of a table is merged. */
   public int laneOf(int table) {
     return Math.floorMod(plan.tables().get(table).spec().target().hashCode(), plan.readers());
   }
 
-  /** Drafts each target that the outcomes belong to, and returns the drafts and their rewrites. */
-  public List<TargetWork> draft(int lane, Iterable<Outcome> outcomes) {
-    // Rewrites travel apart from their draft, so a repeat of this step must not draft anew.
-    String note = "drafts-" + lane + ".json";
-    Drafts drafts = run.notes().read(note, Drafts.class);
-    if (drafts == null) {
-      drafts = new Drafts(draftEach(outcomes));
-      if (drafts.all().stream().anyMatch(drafted -> !pending(drafted).isEmpty())) {
-        drafts = run.notes().storeOnce(note, drafts, Drafts.class);
+  /**
+   * Merges each target that the outcomes belong to, and returns the pending commits and their
+   * rewrites.
+   */
+  public List<TargetWork> merge(int lane, Iterable<Outcome> outcomes) {
+    // Rewrites travel apart from their commit, so a repeat of this step must not merge anew.
+    String note = "merges-" + lane + ".json";
+    Merges merges = run.notes().read(note, Merges.class);
+    if (merges == null) {
+      merges = new Merges(mergeEach(outcomes));
+      if (merges.all().stream().anyMatch(merged -> !pending(merged).isEmpty())) {
+        merges = run.notes().storeOnce(note, merges, Merges.class);
       }
     }
-    return drafts.all().stream()
-        .flatMap(drafted -> Stream.concat(Stream.of(drafted), pending(drafted).stream()))
+    return merges.all().stream()
+        .flatMap(merged -> Stream.concat(Stream.of(merged), pending(merged).stream()))
         .toList();
   }
 
-  private static List<TargetWork> pending(TargetWork.Drafted drafted) {
-    List<Rewrite> rewrites = drafted.draft() == null ? List.of() : drafted.draft().rewrites();
+  private static List<TargetWork> pending(TargetWork.Merged merged) {
+    List<Rewrite> rewrites =
+        merged.commit() == null ? List.of() : merged.commit().rows().rewrites();
     return IntStream.range(0, rewrites.size())
-        .<TargetWork>mapToObj(i -> new TargetWork.Pending(drafted.target(), i, rewrites.get(i)))
+        .<TargetWork>mapToObj(
+            i -> new TargetWork.PendingRewrite(merged.target(), i, rewrites.get(i)))
         .toList();
   }
 
-  private List<TargetWork.Drafted> draftEach(Iterable<Outcome> outcomes) {
+  private List<TargetWork.Merged> mergeEach(Iterable<Outcome> outcomes) {
     Map<Integer, List<Range>> planned = plan.rangesByTable();
     if (plan.targetsThatAskAgain() == 0
         && plan.tables().stream().allMatch(table -> table.temporalKeyFields().length == 0)) {
@@ -95,7 +113,7 @@ public final class TargetSteps {
     try (Source.Watch watch = watches ? watchIfPossible() : () -> {};
         RangeStager source = new RangeStager(run)) {
       return byTarget.entrySet().stream()
-          .map(target -> draft(target.getKey(), target.getValue(), planned, source))
+          .map(target -> merge(target.getKey(), target.getValue(), planned, source))
           .toList();
     }
   }
@@ -109,7 +127,7 @@ public final class TargetSteps {
     }
   }
 
-  private TargetWork.Drafted draft(
+  private TargetWork.Merged merge(
       String name,
       Map<Integer, Map<Integer, Outcome>> tables,
       Map<Integer, List<Range>> planned,
@@ -153,23 +171,79 @@ public final class TargetSteps {
           }
         });
     try {
-      Draft draft =
-          loads.isEmpty()
-              ? null
-              : run.output().target(name).draft(run.id(), target(name), loads, source);
-      failures.putAll(draft == null ? Map.of() : draft.failures());
-      return new TargetWork.Drafted(
-          name, (draft == null || draft.change().sources().isEmpty()) ? null : draft, failures);
+      return new TargetWork.Merged(
+          name,
+          loads.isEmpty() ? null : prepareCommit(target(name), loads, source, failures),
+          failures);
     } catch (RuntimeException e) {
       loads.forEach(load -> failures.put(load.table().label(), Failure.of(e)));
-      return new TargetWork.Drafted(name, null, failures);
+      return new TargetWork.Merged(name, null, failures);
+    }
+  }
+
+  /**
+   * Merges the tables that feed a target. A table that fails is added to the failures, and the
+   * others go on. Returns null if all fail.
+   */
+  private @Nullable PendingCommit prepareCommit(
+      TargetPlan planned,
+      List<LoadedTable> loads,
+      SourceLookup source,
+      Map<String, Failure> failures) {
+    long started = System.nanoTime();
+    Drift drift = planned.drift();
+    Target target = run.output().target(planned.name());
+    TargetState state = target.state().renaming(drift.renamedSources());
+    if (state.entry() != planned.expected()) {
+      throw new TidemarkException(target.conflict(planned.expected(), run.id()).orElseThrow());
+    }
+    Map<String, SourceState> sources = new TreeMap<>(state.sources());
+    List<TablePlan> merged = new ArrayList<>();
+    List<TableReport> reports = new ArrayList<>();
+    try (SqlEngine engine = new DuckDb(run.stores())) {
+      StagingArea staging =
+          new StagingArea(
+              run.output().store(), target.staging(planned.expected(), run.id()), engine);
+      try (TargetWriter writer =
+          target.writer(
+              run.id(),
+              planned,
+              state,
+              loads.stream().map(load -> load.table().spec()).toList(),
+              staging)) {
+        for (LoadedTable load : loads) {
+          TablePlan table = load.table();
+          DroppedRows dropped = new DroppedRows(engine);
+          try {
+            Merge.Result result =
+                new Merge(table, drift.schema(), staging, dropped, source)
+                    .apply(load.receipts(), load.kept(), writer.rowsOf(table, dropped));
+            reports.add(load.report(result, drift.changes()));
+            sources.put(table.label(), load.nextState());
+            merged.add(table);
+          } catch (TidemarkException e) {
+            failures.put(table.label(), e.failure());
+          }
+        }
+        if (merged.isEmpty()) {
+          return null;
+        }
+        RowChanges rows = writer.finish(merged);
+        double seconds = (System.nanoTime() - started) / 1e9;
+        return new PendingCommit(
+            drift.schema(),
+            sources,
+            drift.renamedSources(),
+            reports.stream().map(report -> report.written(0, 0, seconds)).toList(),
+            rows);
+      }
     }
   }
 
   /** Carries out a pending rewrite, and passes other work on. */
   public TargetWork rewrite(TargetWork work) {
     run.live().release.run();
-    if (!(work instanceof TargetWork.Pending pending)) {
+    if (!(work instanceof TargetWork.PendingRewrite pending)) {
       return work;
     }
     Output output = run.output();
@@ -181,7 +255,7 @@ public final class TargetSteps {
           pending.index(),
           pending.rewrite().run(new StagingArea(output.store(), staging, engine)));
     } catch (RuntimeException e) {
-      return new TargetWork.Broken(work.target(), Failure.of(e));
+      return new TargetWork.FailedRewrite(work.target(), Failure.of(e));
     }
   }
 

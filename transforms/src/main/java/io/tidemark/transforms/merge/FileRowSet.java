@@ -1,0 +1,141 @@
+package io.tidemark.transforms.merge;
+
+import io.tidemark.transforms.merge.files.Comparison;
+import io.tidemark.transforms.merge.files.DroppedRows;
+import io.tidemark.transforms.merge.files.FileRows;
+import io.tidemark.transforms.merge.files.KeyComparison;
+import io.tidemark.transforms.plan.Buckets;
+import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.schema.Column;
+import io.tidemark.transforms.schema.Cursor;
+import io.tidemark.transforms.schema.TableSpec;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A row set in Parquet files. Its result is the files that are added, and the positions of the rows
+ * that are dropped from any file.
+ */
+public final class FileRowSet implements RowSet {
+  private final DroppedRows dropped;
+  private final TableSpec spec;
+  private final KeyComparison keys;
+  private final FileRows stored;
+  private FileRows added;
+  private boolean replaced;
+  private long deletedRows;
+
+  public FileRowSet(DroppedRows dropped, TableSpec spec, FileRows stored) {
+    this.dropped = dropped;
+    this.spec = spec;
+    this.keys = new KeyComparison(dropped, spec, stored.schema());
+    this.stored = stored;
+    this.added = FileRows.of(List.of(), DataFile::path, stored.schema());
+  }
+
+  public DroppedRows dropped() {
+    return dropped;
+  }
+
+  public FileRows added() {
+    return added;
+  }
+
+  /** Whether all stored files go. */
+  public boolean isReplaced() {
+    return replaced;
+  }
+
+  @Override
+  public boolean hasStoredRows() {
+    return stored.rows() > 0;
+  }
+
+  @Override
+  public void removeStored() {
+    replaced = true;
+  }
+
+  @Override
+  public void addAll(FileRows rows) {
+    added = added.plus(rows);
+  }
+
+  @Override
+  public void addChanged(FileRows rows) {
+    new Comparison(dropped, spec, rows).dropUnchanged(stored);
+    if (spec.merges()) {
+      keys.dropShared(stored, rows);
+    }
+    addAll(rows);
+  }
+
+  @Override
+  public void addMissing(FileRows rows) {
+    keys.dropShared(rows, stored);
+    keys.dropShared(rows, added);
+    addAll(rows);
+  }
+
+  /** Adds rows, each in place of the stored row with its key, without comparing their values. */
+  void replaceByKey(FileRows rows) {
+    keys.dropShared(stored, rows);
+    addAll(rows);
+  }
+
+  @Override
+  public void deleteAbsent(FileRows present) {
+    delete(rows -> keys.dropAbsent(rows, present));
+  }
+
+  @Override
+  public void deleteAbsent(FileRows present, Buckets buckets, NavigableSet<Long> ids) {
+    delete(rows -> keys.dropAbsent(rows, present, buckets, ids));
+  }
+
+  private void delete(Consumer<FileRows> dropAbsent) {
+    long before = dropped.count(stored);
+    List.of(stored, added).forEach(dropAbsent);
+    deletedRows += dropped.count(stored) - before;
+  }
+
+  @Override
+  public long addedRows() {
+    return dropped.remainingCount(added);
+  }
+
+  @Override
+  public long deletedRows() {
+    return deletedRows;
+  }
+
+  @Override
+  public long countAddedUpTo(Cursor cursor, long value) {
+    return new Comparison(dropped, spec, added).countUpdatedUpTo(cursor, value);
+  }
+
+  @Override
+  public long count() {
+    return addedRows() + (replaced ? 0 : dropped.remainingCount(stored));
+  }
+
+  @Override
+  public DataFile.@Nullable KeyBounds bounds(Column first) {
+    return DataFile.boundsOf(
+        Stream.concat(stored.files().stream(), added.files().stream()).toList(), first);
+  }
+
+  @Override
+  public Map<Long, Buckets.Checksum> checksums(Buckets buckets) {
+    return keys.checksums(List.of(stored, added), buckets);
+  }
+
+  @Override
+  public List<List<@Nullable String>> missingKeys(FileRows present, int limit) {
+    return keys.missingKeys(List.of(stored, added), present, limit);
+  }
+}
