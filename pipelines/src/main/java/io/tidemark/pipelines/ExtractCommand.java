@@ -55,7 +55,7 @@ final class ExtractCommand {
     terminal.print(summary.toString());
     for (TableReport table : tables) {
       remarks(table).forEach(remark -> terminal.print(table.source() + ": " + remark));
-      if (table.status() == TableReport.Status.FAILED) {
+      if (table.status().isError()) {
         terminal.error(table.source() + ": " + table.message());
       }
     }

@@ -147,7 +147,7 @@ final class PlanCommand {
         columns,
         ranges.stream().mapToLong(PlannedRange::estimatedRows).sum(),
         table.storing().deleteLimit() == null ? null : table.storing().deleteLimit().allowed(),
-        output.target(target.name()).bytesBilledByMerge(table),
+        output.target(target.name()).reader().bytesBilledByMerge(table),
         ranges);
   }
 

@@ -52,7 +52,7 @@ final class ProfileCommand {
       Map<String, Profiler.Query> queries = new TreeMap<>();
       for (String name : StoredTables.select(output, options, output.tableNames(), state -> true)) {
         Target target = output.target(name);
-        tables.put(name, target.queries());
+        tables.put(name, target.reader().queries());
         queries.put(name, profiler.prepare(name, requireNonNull(tables.get(name)), target.state()));
       }
       profiler.requireColumnsIn(List.copyOf(queries.values()));

@@ -17,6 +17,7 @@ import io.tidemark.transforms.sink.PastJob;
 import io.tidemark.transforms.sink.PastRun;
 import io.tidemark.transforms.sink.SourceState;
 import io.tidemark.transforms.sink.Target;
+import io.tidemark.transforms.sink.TargetReader;
 import io.tidemark.transforms.sink.TargetState;
 import java.time.Duration;
 import java.time.Instant;
@@ -118,9 +119,9 @@ final class StatusCommand {
   private static TargetStatus status(
       String name, Target target, @Nullable Instant freshSince, int runs) {
     TargetState state = target.state();
-    List<PastRun> history = target.history(runs);
+    List<PastRun> history = target.log().history(runs);
     List<TableReport> reports = history.stream().flatMap(note -> note.tables().stream()).toList();
-    Map<String, Target.Size> sizes = target.sizes(state);
+    Map<String, TargetReader.Size> sizes = target.reader().sizes(state);
     List<SourceStatus> sources = new ArrayList<>();
     for (String source :
         Stream.concat(state.sources().keySet().stream(), reports.stream().map(TableReport::source))
@@ -128,7 +129,7 @@ final class StatusCommand {
             .sorted()
             .toList()) {
       SourceState stored = state.sources().get(source);
-      Target.Size size = sizes.getOrDefault(source, new Target.Size(0, 0));
+      TargetReader.Size size = sizes.getOrDefault(source, new TargetReader.Size(0, 0));
       sources.add(
           new SourceStatus(
               source,

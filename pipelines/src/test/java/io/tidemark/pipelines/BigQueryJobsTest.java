@@ -73,7 +73,7 @@ class BigQueryJobsTest extends DatabaseTest {
   }
 
   @Test
-  void aJobThatFailsForAPassingReasonIsRunAgainUnderTheNextId() throws Exception {
+  void aJobThatFailsForATransientReasonIsRunAgainUnderTheNextId() throws Exception {
     extract(MERGE);
     sql("UPDATE t SET v = 2 WHERE id < 9", "DELETE FROM t WHERE id = 9");
     int before = warehouse.jobs().size();
@@ -147,7 +147,7 @@ class BigQueryJobsTest extends DatabaseTest {
                 warehouse.dataset, "t", "{\"clustering\": {\"fields\": [\"id\"]}}");
           }
         };
-    run("extract", MERGE).failed(1, "is committed", "the next run does that");
+    run("extract", MERGE).failed(1, "is committed", "the next run finishes it");
     warehouse.service.jobs.faults = BigQueryJobs.Faults.NONE;
 
     assertThat(extract(MERGE).number("rowsRead")).isZero();

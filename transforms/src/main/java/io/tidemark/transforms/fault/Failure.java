@@ -24,7 +24,11 @@ public record Failure(Kind kind, String message) implements Serializable {
     /** The run's view of the source is gone; only a new plan can succeed. */
     SNAPSHOT_LOST,
     /** The step was not tried, because another one failed. */
-    SKIPPED
+    SKIPPED,
+    /** A commit may or may not have happened, so nothing that it needs may be deleted. */
+    COMMIT_UNKNOWN,
+    /** A commit has happened, but readers do not see it yet. */
+    UNPUBLISHED
   }
 
   /** Describes any exception. One that is not ours keeps its class name, as it may be a bug. */

@@ -16,6 +16,7 @@ import io.tidemark.transforms.sink.PendingCommit;
 import io.tidemark.transforms.sink.SourceState;
 import io.tidemark.transforms.sink.Target;
 import io.tidemark.transforms.sink.TargetState;
+import io.tidemark.transforms.sink.Transaction;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -55,33 +56,28 @@ public final class Compaction {
     target.prepareToWrite();
     TargetState state = target.state().requireIntact(target.location());
     // Taking the next entry makes sure that abandoned staging can never commit, so it is cleared.
-    List<String> stagings = target.stagings(state.entry());
+    List<String> stagings = target.staging().plannedAgainst(state.entry());
     boolean hasLeftovers =
         !stagings.isEmpty()
             && stagings.stream().allMatch(folder -> Leftovers.isAbandoned(output.store(), folder));
-    return Staged.on(
-        output,
-        target,
-        state.entry(),
-        runId,
+    List<TableReport> reports = new ArrayList<>();
+    Restaging.commit(
+        new Transaction(target, state.entry(), runId),
+        output.stores(),
         staging -> {
           Compaction compaction = new Compaction(name, target, state, staging);
-          List<TableReport> reports =
-              state.sources().keySet().stream().map(compaction::fold).toList();
-          if (hasLeftovers || !compaction.removed.isEmpty()) {
-            FileChanges files = FileChanges.of(compaction.added, compaction.removed);
-            target.commit(
-                state.entry(),
-                runId,
-                new PendingCommit(
-                    compaction.drift.schema(),
-                    compaction.sources,
-                    Map.of(),
-                    reports,
-                    compaction.droppedVersions ? files.keepingRemoved() : files));
-          }
-          return reports;
+          state.sources().keySet().forEach(source -> reports.add(compaction.fold(source)));
+          FileChanges files = FileChanges.of(compaction.added, compaction.removed);
+          return (hasLeftovers || !files.removed().isEmpty())
+              ? new PendingCommit(
+                  compaction.drift.schema(),
+                  compaction.sources,
+                  Map.of(),
+                  reports,
+                  compaction.droppedVersions ? files.keepingRemoved() : files)
+              : null;
         });
+    return reports;
   }
 
   private TableReport fold(String source) {

@@ -18,6 +18,7 @@ import io.tidemark.transforms.sink.PendingCommit;
 import io.tidemark.transforms.sink.SourceState;
 import io.tidemark.transforms.sink.Target;
 import io.tidemark.transforms.sink.TargetState;
+import io.tidemark.transforms.sink.Transaction;
 import io.tidemark.transforms.store.Stores;
 import java.util.ArrayList;
 import java.util.List;
@@ -66,15 +67,14 @@ public final class LatestRows {
           "%s holds something other than a snapshot. Choose another --to."
               .formatted(target.location()));
     }
-    return Staged.on(
-        to,
-        target,
-        earlier.entry(),
-        runId,
+    List<TableReport> reports = new ArrayList<>();
+    Restaging.commit(
+        new Transaction(target, earlier.entry(), runId),
+        to.stores(),
         staging -> {
           Drift drift = Drift.toCurrentFormat(requireNonNull(state.schema()));
           List<DataFile> files = new ArrayList<>();
-          List<TableReport> reports = new ArrayList<>();
+
           Map<String, SourceState> sources = new TreeMap<>();
           state
               .sources()
@@ -105,17 +105,10 @@ public final class LatestRows {
                                 0,
                                 (System.nanoTime() - started) / 1e9));
                   });
-          target.commit(
-              earlier.entry(),
-              runId,
-              new PendingCommit(
-                  drift.schema(),
-                  sources,
-                  Map.of(),
-                  reports,
-                  FileChanges.of(files, earlier.files())));
-          return reports;
+          return new PendingCommit(
+              drift.schema(), sources, Map.of(), reports, FileChanges.of(files, earlier.files()));
         });
+    return reports;
   }
 
   private static List<DataFile> stage(
@@ -127,6 +120,6 @@ public final class LatestRows {
     }
     history.dropSuperseded(
         (asOf == null || asOf >= stored.extractedAt()) ? Long.valueOf(stored.extractedAt()) : null);
-    return Staged.copies(rows, dropped, stored.key(), stores, staging);
+    return Restaging.copies(rows, dropped, stored.key(), stores, staging);
   }
 }

@@ -13,7 +13,9 @@ import io.tidemark.transforms.sink.FileChanges;
 import io.tidemark.transforms.sink.Output;
 import io.tidemark.transforms.sink.PendingCommit;
 import io.tidemark.transforms.sink.Target;
+import io.tidemark.transforms.sink.TargetReader;
 import io.tidemark.transforms.sink.TargetState;
+import io.tidemark.transforms.sink.Transaction;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -45,7 +47,7 @@ public final class Rollback {
               : "Its last run is %s, so --toRun must be from 0 to %s."
                   .formatted(state.entry(), state.entry() - 1));
     }
-    Target.Earlier earlier = target.earlier(entry);
+    TargetReader.Earlier earlier = target.reader().earlier(entry);
     TableSchema schema = earlier.state().schema();
     if (schema == null) {
       return target.reset(runId);
@@ -55,14 +57,13 @@ public final class Rollback {
     Set<DataFile> staying =
         new HashSet<>(drift.schema().equals(schema) ? earlier.state().files() : List.of());
     staying.retainAll(Set.copyOf(state.files()));
-    return Staged.on(
-        output,
-        target,
-        state.entry(),
-        runId,
+    List<TableReport> reports = new ArrayList<>();
+    Restaging.commit(
+        new Transaction(target, state.entry(), runId),
+        output.stores(),
         staging -> {
           List<DataFile> restored = new ArrayList<>();
-          List<TableReport> reports = new ArrayList<>();
+
           earlier
               .state()
               .sources()
@@ -81,7 +82,7 @@ public final class Rollback {
                             schema,
                             drift);
                     restored.addAll(
-                        Staged.copies(
+                        Restaging.copies(
                             rows.only(file -> !staying.contains(file)),
                             new DroppedRows(staging.engine()),
                             stored.key(),
@@ -97,19 +98,16 @@ public final class Rollback {
                             0,
                             stored.change().watermark()));
                   });
-          target.commit(
-              state.entry(),
-              runId,
-              new PendingCommit(
-                  drift.schema(),
-                  earlier.state().sources(),
-                  Map.of(),
-                  reports,
-                  FileChanges.of(
-                          restored,
-                          state.files().stream().filter(file -> !staying.contains(file)).toList())
-                      .keepingRemoved()));
-          return reports;
+          return new PendingCommit(
+              drift.schema(),
+              earlier.state().sources(),
+              Map.of(),
+              reports,
+              FileChanges.of(
+                      restored,
+                      state.files().stream().filter(file -> !staying.contains(file)).toList())
+                  .keepingRemoved());
         });
+    return reports;
   }
 }

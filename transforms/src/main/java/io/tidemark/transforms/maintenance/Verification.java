@@ -29,6 +29,7 @@ import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.sink.Output;
 import io.tidemark.transforms.sink.SourceState;
 import io.tidemark.transforms.sink.Target;
+import io.tidemark.transforms.sink.TargetReader;
 import io.tidemark.transforms.sink.TargetState;
 import io.tidemark.transforms.source.RangeReader;
 import io.tidemark.transforms.source.Source;
@@ -205,12 +206,14 @@ public final class Verification {
     TargetState state = target.state().renaming(planned.drift().renamedSources());
     requireUnchanged(state, planned);
     SourceState stored = requireNonNull(state.sources().get(table.label()));
-    Target.Visible visible =
-        target.visibleRows(
-            state,
-            table.label(),
-            planned.drift(),
-            new StagingArea(copy.run().output().store(), "_stored", engine));
+    TargetReader.Visible visible =
+        target
+            .reader()
+            .visibleRows(
+                state,
+                table.label(),
+                planned.drift(),
+                new StagingArea(copy.run().output().store(), "_stored", engine));
     requireUnchanged(target.state(), planned);
     FileRows seen = visible.rows();
     if (stored.hasVersions()) {

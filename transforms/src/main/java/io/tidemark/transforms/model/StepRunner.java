@@ -168,7 +168,7 @@ public final class StepRunner {
         : new Done(
             StepOutcome.Status.FAILED,
             record.tables().stream()
-                .filter(table -> table.status() == TableReport.Status.FAILED)
+                .filter(table -> table.status().isError())
                 .map(table -> table.source() + ": " + table.message())
                 .collect(joining(" ")),
             rows,

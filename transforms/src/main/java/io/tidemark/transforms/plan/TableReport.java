@@ -44,11 +44,25 @@ public record TableReport(
     @JsonInclude(JsonInclude.Include.NON_NULL) @Nullable String readLater)
     implements Serializable {
 
-  /** How it ended. Unless it is committed, data and watermark are as they were. */
+  /** How a table's part in a run ended. */
   public enum Status {
     COMMITTED,
+    /** Data and watermark are as they were. */
     FAILED,
-    SKIPPED;
+    /** The table was not tried, because another one failed. */
+    SKIPPED,
+    /** The table may have committed: data and watermark have both changed, or neither has. */
+    UNKNOWN,
+    /**
+     * The table has committed, but readers do not see that until the next run has finished the
+     * work.
+     */
+    UNPUBLISHED;
+
+    /** Whether the table itself met a fault. */
+    public boolean isError() {
+      return this != COMMITTED && this != SKIPPED;
+    }
 
     @JsonValue
     @Override
@@ -58,7 +72,13 @@ public record TableReport(
   }
 
   public static TableReport failed(String source, String target, Failure failure) {
-    Status status = failure.kind() == Failure.Kind.SKIPPED ? Status.SKIPPED : Status.FAILED;
+    Status status =
+        switch (failure.kind()) {
+          case SKIPPED -> Status.SKIPPED;
+          case COMMIT_UNKNOWN -> Status.UNKNOWN;
+          case UNPUBLISHED -> Status.UNPUBLISHED;
+          default -> Status.FAILED;
+        };
     return of(source, target, status, failure.message(), 0, 0, null);
   }
 

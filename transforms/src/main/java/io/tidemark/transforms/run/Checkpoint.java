@@ -13,6 +13,7 @@ import io.tidemark.transforms.plan.Receipt;
 import io.tidemark.transforms.plan.RunPlan;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.plan.TargetPlan;
+import io.tidemark.transforms.schema.Destination;
 import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.sink.Target;
@@ -80,7 +81,7 @@ public final class Checkpoint {
     this.targetPlan = plan.targetOf(table);
     this.store = run.output().store();
     this.target = run.output().target(targetPlan.name());
-    this.staging = target.staging(targetPlan.expected(), run.id());
+    this.staging = target.staging().folder(targetPlan.expected(), run.id());
     this.name = "load-" + UUID.nameUUIDFromBytes(table.label().getBytes(UTF_8));
   }
 
@@ -144,12 +145,12 @@ public final class Checkpoint {
    * @param adopts whether to copy its finished files to this run's staging
    */
   public @Nullable Resumed resume(RangeReader reader, boolean adopts) {
-    if (!isPossible()) {
+    if (!isPossible() || !table.spec().destination().has(Destination.Capability.RESUME)) {
       return null;
     }
     try {
       Found best =
-          target.stagings(targetPlan.expected()).stream()
+          target.staging().plannedAgainst(targetPlan.expected()).stream()
               .filter(folder -> !folder.equals(staging))
               .map(this::find)
               .flatMap(Optional::stream)

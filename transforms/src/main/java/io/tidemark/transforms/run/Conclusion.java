@@ -9,7 +9,7 @@ import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.RunPlan;
 import io.tidemark.transforms.plan.RunResult;
 import io.tidemark.transforms.plan.TableReport;
-import io.tidemark.transforms.sink.Target;
+import io.tidemark.transforms.sink.Transaction;
 import io.tidemark.transforms.store.Json;
 import java.util.List;
 import java.util.Map;
@@ -54,16 +54,20 @@ public final class Conclusion {
         plan.targets().values(),
         run.output().concurrentCommits(),
         planned -> {
-          Target target = run.output().target(planned.name());
-          if (target.finishOwnCommit(planned.expected(), run.id()).isEmpty()) {
-            target.recordFailure(
-                run.id(),
-                plan.tables().stream()
-                    .filter(table -> table.spec().target().equals(planned.name()))
-                    .map(
-                        table ->
-                            TableReport.failed(table.label(), planned.name(), Termination.STOPPED))
-                    .toList());
+          Transaction transaction = run.transaction(planned);
+          if (transaction.recover().isEmpty()) {
+            transaction
+                .target()
+                .log()
+                .recordFailure(
+                    run.id(),
+                    plan.tables().stream()
+                        .filter(table -> table.spec().target().equals(planned.name()))
+                        .map(
+                            table ->
+                                TableReport.failed(
+                                    table.label(), planned.name(), Termination.STOPPED))
+                        .toList());
           }
           return planned;
         });

@@ -9,6 +9,7 @@ import io.tidemark.transforms.store.Store;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.function.Predicate;
 import java.util.stream.StreamSupport;
 
 /** What runs that died leave in an output, apart from the staging that a later commit clears. */
@@ -29,13 +30,12 @@ public final class Leftovers {
       target.clearExpiredTrash();
       TargetState state = target.state();
       if (state.sources().isEmpty()) {
-        target.stagings(state.entry()).stream()
+        target.staging().plannedAgainst(state.entry()).stream()
             .filter(folder -> isAbandoned(store, folder))
             .forEach(store::delete);
       }
     }
-    for (String runId : output.runIds()) {
-      String folder = output.runFolder(runId);
+    for (String folder : runFolders(output, runId -> true)) {
       if (isAbandoned(store, folder) || isOvertaken(output, folder)) {
         store.delete(folder);
       }
@@ -47,11 +47,16 @@ public final class Leftovers {
    */
   public static void clearOldNotes(Output output) {
     String limit = Run.idPrefix(Instant.now().minus(ABANDONED_AFTER));
-    output.runIds().stream()
-        .filter(runId -> runId.compareTo(limit) < 0)
-        .map(output::runFolder)
+    runFolders(output, runId -> runId.compareTo(limit) < 0).stream()
         .filter(folder -> isAbandoned(output.store(), folder))
         .forEach(output.store()::delete);
+  }
+
+  private static List<String> runFolders(Output output, Predicate<String> byRunId) {
+    return output.store().list(output.runsFolder()).stream()
+        .filter(item -> item.folder() && byRunId.test(item.name()))
+        .map(item -> output.runsFolder() + "/" + item.name())
+        .toList();
   }
 
   private static boolean isOvertaken(Output output, String folder) {

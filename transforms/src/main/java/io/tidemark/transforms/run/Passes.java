@@ -85,7 +85,7 @@ public final class Passes {
             Failure.Kind.CONTESTED,
             pending.stream()
                 .map(label -> requireNonNull(reports.get(label)))
-                .filter(report -> report.status() == TableReport.Status.FAILED)
+                .filter(report -> report.status().isError())
                 .map(report -> report.source() + ": " + report.message())
                 .collect(joining("\n"))));
   }

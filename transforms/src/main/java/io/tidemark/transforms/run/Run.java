@@ -1,11 +1,13 @@
 package io.tidemark.transforms.run;
 
 import io.tidemark.options.ExtractSettings;
+import io.tidemark.transforms.fault.BestEffort;
 import io.tidemark.transforms.fault.Retry;
-import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.RunPlan;
+import io.tidemark.transforms.plan.TargetPlan;
 import io.tidemark.transforms.run.plan.RangePlanner;
 import io.tidemark.transforms.sink.Output;
+import io.tidemark.transforms.sink.Transaction;
 import io.tidemark.transforms.source.Source;
 import io.tidemark.transforms.store.Stores;
 import java.io.Serializable;
@@ -98,16 +100,17 @@ public record Run(
 
   /** Frees all that it has kept, once no step can run again. */
   public void forget() {
-    try {
-      notes().forget(notes().record());
-    } catch (TidemarkException unreachable) {
-      // Then it could not have written there either.
-    }
+    BestEffort.run("read the run's result", () -> notes().forget(notes().record()));
     LiveRun.remove(id);
   }
 
   public Output output() {
     return endpoints.output(this);
+  }
+
+  /** Returns this run's attempt to commit to one of its targets. */
+  public Transaction transaction(TargetPlan target) {
+    return new Transaction(output().target(target.name()), target.expected(), id);
   }
 
   /** Returns what the run's steps have noted for each other. */

@@ -2,11 +2,13 @@ package io.tidemark.transforms.run;
 
 import io.tidemark.options.BadOptionException;
 import io.tidemark.options.Locations;
+import io.tidemark.transforms.fault.BestEffort;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.RunPlan;
 import io.tidemark.transforms.plan.RunResult;
 import io.tidemark.transforms.sink.Output;
+import io.tidemark.transforms.sink.Transaction;
 import io.tidemark.transforms.store.Json;
 import io.tidemark.transforms.store.Store;
 import org.jspecify.annotations.Nullable;
@@ -38,7 +40,7 @@ public final class RunFiles {
   RunFiles(Run run) {
     this.output = run.output();
     this.store = output.store();
-    this.folder = output.runFolder(run.id());
+    this.folder = output.runsFolder() + "/" + run.id();
     this.runId = run.id();
   }
 
@@ -95,13 +97,17 @@ public final class RunFiles {
 
   /** Deletes the notes and the staging that is of no more use, once no step can run again. */
   public void forget(@Nullable RunResult record) {
-    try {
-      if (record != null) {
-        record.spent().forEach((name, expected) -> output.target(name).discard(expected, runId));
-      }
-      store.delete(folder);
-    } catch (TidemarkException leftForCompact) {
-      // It must not hide how the run ended.
-    }
+    BestEffort.run(
+        "delete the run's files, which compact will do",
+        () -> {
+          if (record != null) {
+            record
+                .spent()
+                .forEach(
+                    (name, expected) ->
+                        new Transaction(output.target(name), expected, runId).abandon());
+          }
+          store.delete(folder);
+        });
   }
 }

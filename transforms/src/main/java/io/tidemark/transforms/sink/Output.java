@@ -43,9 +43,6 @@ public interface Output {
   /** Returns what opens the locations of its files. */
   Stores stores();
 
-  /** Returns the folder of the store in which one run keeps its plan and record. */
-  String runFolder(String runId);
-
-  /** Returns the runs that have such a folder. */
-  List<String> runIds();
+  /** Returns the folder of the store below which each run keeps its plan and result. */
+  String runsFolder();
 }

@@ -4,17 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.tidemark.testkit.Lake;
 import io.tidemark.testkit.google.GoogleStandIn;
-import io.tidemark.transforms.merge.MemorySource.Row;
-import io.tidemark.transforms.merge.MemorySource.Written;
 import io.tidemark.transforms.plan.TableReport;
+import io.tidemark.transforms.run.MemoryRuns;
+import io.tidemark.transforms.run.MemorySource;
+import io.tidemark.transforms.run.MemorySource.Row;
+import io.tidemark.transforms.run.MemorySource.Written;
 import io.tidemark.transforms.schema.SourceTable;
-import java.io.IOException;
 import java.nio.file.Path;
-import java.sql.Connection;
-import java.sql.DriverManager;
-import java.sql.ResultSet;
-import java.sql.SQLException;
-import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -116,7 +112,7 @@ class MergePropertyTest {
       assertThat(List.of(report.rowsStored(), report.rowsDeleted()))
           .as(where)
           .isEqualTo(advanceModel());
-      assertThat(stored(lake))
+      assertThat(MemoryRuns.stored(lake))
           .as(where)
           .isEqualTo(
               expected.stream().map(row -> row.text(MemorySource.COLUMNS)).sorted().toList());
@@ -219,20 +215,5 @@ class MergePropertyTest {
     }
     expected.addAll(fresh);
     return List.of((long) fresh.size(), deleted);
-  }
-
-  private static List<String> stored(Lake lake) throws IOException, SQLException {
-    List<String> rows = new ArrayList<>();
-    try (Connection duck = DriverManager.getConnection("jdbc:duckdb:");
-        Statement statement = duck.createStatement();
-        ResultSet result =
-            statement.executeQuery(
-                "SELECT concat_ws('|', id, code, coalesce(amount, 'null'), changed) FROM '%s/t/*.parquet'"
-                    .formatted(lake.files()))) {
-      while (result.next()) {
-        rows.add(result.getString(1));
-      }
-    }
-    return rows.stream().sorted().toList();
   }
 }

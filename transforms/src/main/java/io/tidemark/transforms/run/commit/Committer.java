@@ -1,6 +1,7 @@
 package io.tidemark.transforms.run.commit;
 
 import io.tidemark.options.LoadSettings;
+import io.tidemark.transforms.fault.BestEffort;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.Termination;
 import io.tidemark.transforms.fault.TidemarkException;
@@ -15,7 +16,7 @@ import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.run.RunFiles;
 import io.tidemark.transforms.schema.NumberExtent;
 import io.tidemark.transforms.sink.PendingCommit;
-import io.tidemark.transforms.sink.Target;
+import io.tidemark.transforms.sink.Transaction;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -25,8 +26,6 @@ import java.util.TreeMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.ConcurrentSkipListSet;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Function;
-import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import java.util.stream.StreamSupport;
@@ -104,49 +103,40 @@ public final class Committer {
         : Stream.empty();
   }
 
+  /**
+   * Ends one target's part in the run, and returns a report for each of its tables.
+   *
+   * <ol>
+   *   <li>The tables that were merged commit together, unless a rewrite has failed or there is a
+   *       veto.
+   *   <li>A table that has failed counts as committed if an earlier try of this step committed it.
+   *       The repeated steps fail then, because their staging is gone.
+   *   <li>The other failures are recorded.
+   * </ol>
+   *
+   * @param veto why no target may commit, or null
+   */
   private List<TableReport> finish(
       TargetPlan planned, List<TargetWork> work, @Nullable Failure veto) {
-    List<TableReport> reports = new ArrayList<>();
-    Target target = run.output().target(planned.name());
+    Transaction transaction = run.transaction(planned);
     TargetWork.Merged merged = only(work, TargetWork.Merged.class).findFirst().orElseThrow();
     Map<String, Failure> failures = new TreeMap<>(merged.failures());
+    List<TableReport> reports = new ArrayList<>();
     PendingCommit pending = merged.commit();
     if (pending != null) {
-      Failure failure =
-          only(work, TargetWork.FailedRewrite.class)
-              .map(TargetWork.FailedRewrite::failure)
-              .findFirst()
-              .orElse(veto);
-      if (failure == null) {
-        // A rewrite that ran twice gave two files of the same rows.
-        Map<Integer, DataFile> rewritten = new TreeMap<>();
-        only(work, TargetWork.Rewritten.class)
-            .filter(done -> done.index() < pending.rows().rewrites().size())
-            .forEach(done -> rewritten.putIfAbsent(done.index(), done.file()));
-        try {
-          PendingCommit commit =
-              pending.withRewritten(List.copyOf(rewritten.values()), planned.expected() + 1);
-          target.commit(planned.expected(), run.id(), commit);
-          reports.addAll(commit.reports());
-        } catch (RuntimeException e) {
-          failure = Failure.of(e);
-        }
-      }
-      if (failure != null) {
-        for (TableReport report : pending.reports()) {
-          failures.put(report.source(), failure);
-        }
+      try {
+        reports.addAll(commit(transaction, pending, work, veto));
+      } catch (RuntimeException e) {
+        pending.reports().forEach(report -> failures.put(report.source(), Failure.of(e)));
       }
     }
     if (!failures.isEmpty()) {
-      for (TableReport report : ownCommit(target, planned)) {
-        if (failures.remove(report.source()) != null) {
-          reports.add(report);
-        }
-      }
-    }
-    if (!failures.isEmpty()) {
-      reports.addAll(fail(target, planned, failures, veto));
+      BestEffort.run(
+          "look for an earlier commit of this run",
+          () ->
+              transaction.recover().stream()
+                  .filter(report -> failures.remove(report.source()) != null)
+                  .forEachOrdered(reports::add));
     }
     failures.forEach(
         (source, failure) -> {
@@ -154,53 +144,80 @@ public final class Committer {
             contested.add(source);
           }
         });
+    if (!failures.isEmpty()) {
+      failures.replaceAll(
+          (source, failure) ->
+              (veto != null && failure.kind() == Failure.Kind.SKIPPED) ? veto : failure);
+      BestEffort.run("record a failure", () -> record(transaction, planned, failures, veto));
+    }
+    reports.addAll(reportsOf(planned, failures));
+
     return reports;
   }
 
-  /** Steps that are repeated after their run has committed fail, because the staging is gone. */
-  private List<TableReport> ownCommit(Target target, TargetPlan planned) {
-    try {
-      return target.finishOwnCommit(planned.expected(), run.id());
-    } catch (TidemarkException stillBroken) {
-      // The failures stand.
-      return List.of();
+  private static List<TableReport> commit(
+      Transaction transaction,
+      PendingCommit pending,
+      List<TargetWork> work,
+      @Nullable Failure veto) {
+    Failure failure =
+        only(work, TargetWork.FailedRewrite.class)
+            .map(TargetWork.FailedRewrite::failure)
+            .findFirst()
+            .orElse(veto);
+    if (failure != null) {
+      throw new TidemarkException(failure);
+    }
+    // A rewrite that ran twice gave two files of the same rows.
+    Map<Integer, DataFile> rewritten = new TreeMap<>();
+    only(work, TargetWork.Rewritten.class)
+        .filter(done -> done.index() < pending.rows().rewrites().size())
+        .forEach(done -> rewritten.putIfAbsent(done.index(), done.file()));
+    PendingCommit complete =
+        pending.withRewritten(List.copyOf(rewritten.values()), transaction.number());
+    transaction.commit(complete);
+    return complete.reports();
+  }
+
+  /**
+   * Notes failures for {@code status}, and decides what becomes of the staged files.
+   *
+   * <ol>
+   *   <li>If another run has won, that is the real cause, because the winner clears the loser's
+   *       staging. The staging goes now.
+   *   <li>After permanent failures it is left to the launcher, since another try of this step may
+   *       be about to commit it.
+   *   <li>Otherwise it stays: the next attempt can use the finished ranges, or a commit may still
+   *       need them.
+   * </ol>
+   */
+  private void record(
+      Transaction transaction,
+      TargetPlan planned,
+      Map<String, Failure> failures,
+      @Nullable Failure veto) {
+    Optional<Failure> conflict = transaction.conflict();
+    if (conflict.isPresent()) {
+      failures.replaceAll((source, failure) -> conflict.get());
+      transaction.abandon();
+    } else if (failures.values().stream()
+        .allMatch(failure -> failure.kind() == Failure.Kind.PERMANENT)) {
+      spent.put(planned.name(), planned.expected());
+    }
+    // The log already has the report of a commit that is not published.
+    List<TableReport> failed =
+        reportsOf(planned, failures).stream()
+            .filter(report -> report.status() != TableReport.Status.UNPUBLISHED)
+            .toList();
+    if (!failed.isEmpty() && !NumberExtent.NEEDED.equals(veto)) {
+      transaction.target().log().recordFailure(run.id(), failed);
     }
   }
 
-  private List<TableReport> fail(
-      Target target, TargetPlan planned, Map<String, Failure> failures, @Nullable Failure veto) {
-    Function<UnaryOperator<Failure>, List<TableReport>> describe =
-        cause ->
-            failures.entrySet().stream()
-                .map(
-                    failure ->
-                        TableReport.failed(
-                            failure.getKey(), planned.name(), cause.apply(failure.getValue())))
-                .toList();
-    List<TableReport> failed =
-        describe.apply(
-            failure -> (veto != null && failure.kind() == Failure.Kind.SKIPPED) ? veto : failure);
-    try {
-      // A winner clears the loser's staging, which then fails in ways that would mislead.
-      Optional<Failure> conflict = target.conflict(planned.expected(), run.id());
-      if (conflict.isPresent()) {
-        failed = describe.apply(failure -> conflict.get());
-      }
-      // After a fault that may pass, the next attempt can use the finished ranges. Otherwise the
-      // staging is left to the launcher, since another try of this step may be about to commit it.
-      if (conflict.isPresent()) {
-        target.discard(planned.expected(), run.id());
-      } else if (failures.values().stream()
-          .allMatch(failure -> failure.kind() == Failure.Kind.PERMANENT)) {
-        spent.put(planned.name(), planned.expected());
-      }
-      if (!NumberExtent.NEEDED.equals(veto)) {
-        target.recordFailure(run.id(), failed);
-      }
-    } catch (TidemarkException alsoBroken) {
-      // The run's record still carries the first cause.
-    }
-    return failed;
+  private static List<TableReport> reportsOf(TargetPlan planned, Map<String, Failure> failures) {
+    return failures.entrySet().stream()
+        .map(failure -> TableReport.failed(failure.getKey(), planned.name(), failure.getValue()))
+        .toList();
   }
 
   private static <T> Stream<T> only(List<TargetWork> work, Class<T> kind) {

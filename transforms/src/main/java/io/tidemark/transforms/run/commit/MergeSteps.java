@@ -20,13 +20,12 @@ import io.tidemark.transforms.plan.TargetPlan;
 import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.run.read.RangeStager;
 import io.tidemark.transforms.schema.Drift;
-import io.tidemark.transforms.sink.Output;
 import io.tidemark.transforms.sink.PendingCommit;
 import io.tidemark.transforms.sink.RowChanges;
 import io.tidemark.transforms.sink.SourceState;
-import io.tidemark.transforms.sink.Target;
 import io.tidemark.transforms.sink.TargetState;
 import io.tidemark.transforms.sink.TargetWriter;
+import io.tidemark.transforms.sink.Transaction;
 import io.tidemark.transforms.source.Source;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -192,25 +191,22 @@ public final class MergeSteps {
       Map<String, Failure> failures) {
     long started = System.nanoTime();
     Drift drift = planned.drift();
-    Target target = run.output().target(planned.name());
-    TargetState state = target.state().renaming(drift.renamedSources());
-    if (state.entry() != planned.expected()) {
-      throw new TidemarkException(target.conflict(planned.expected(), run.id()).orElseThrow());
-    }
+    Transaction transaction = run.transaction(planned);
+    TargetState state = transaction.baseState().renaming(drift.renamedSources());
     Map<String, SourceState> sources = new TreeMap<>(state.sources());
     List<TablePlan> merged = new ArrayList<>();
     List<TableReport> reports = new ArrayList<>();
     try (SqlEngine engine = new DuckDb(run.stores())) {
-      StagingArea staging =
-          new StagingArea(
-              run.output().store(), target.staging(planned.expected(), run.id()), engine);
+      StagingArea staging = transaction.stagingArea(engine);
       try (TargetWriter writer =
-          target.writer(
-              run.id(),
-              planned,
-              state,
-              loads.stream().map(load -> load.table().spec()).toList(),
-              staging)) {
+          transaction
+              .target()
+              .writer(
+                  run.id(),
+                  planned,
+                  state,
+                  loads.stream().map(load -> load.table().spec()).toList(),
+                  staging)) {
         for (LoadedTable load : loads) {
           TablePlan table = load.table();
           DroppedRows dropped = new DroppedRows(engine);
@@ -246,14 +242,12 @@ public final class MergeSteps {
     if (!(work instanceof TargetWork.PendingRewrite pending)) {
       return work;
     }
-    Output output = run.output();
-    String staging =
-        output.target(work.target()).staging(target(work.target()).expected(), run.id());
+
     try (SqlEngine engine = new DuckDb(run.stores())) {
       return new TargetWork.Rewritten(
           work.target(),
           pending.index(),
-          pending.rewrite().run(new StagingArea(output.store(), staging, engine)));
+          pending.rewrite().run(run.transaction(target(work.target())).stagingArea(engine)));
     } catch (RuntimeException e) {
       return new TargetWork.FailedRewrite(work.target(), Failure.of(e));
     }

@@ -12,6 +12,7 @@ import io.tidemark.transforms.schema.NumberExtent;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.sink.SourceState;
 import io.tidemark.transforms.sink.Target;
+import io.tidemark.transforms.sink.TargetReader;
 import io.tidemark.transforms.sink.TargetState;
 import io.tidemark.transforms.source.SourceSession;
 import java.util.HashMap;
@@ -119,7 +120,11 @@ final class Preflight {
               session,
               fit,
               () ->
-                  target.sizes(committed).getOrDefault(storedLabel, new Target.Size(0, 0)).rows()));
+                  target
+                      .reader()
+                      .sizes(committed)
+                      .getOrDefault(storedLabel, new TargetReader.Size(0, 0))
+                      .rows()));
     }
     return fit;
   }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.tidemark.options.BadOptionException;
 import io.tidemark.options.ExtractSettings;
+import io.tidemark.transforms.fault.BestEffort;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.Retry;
 import io.tidemark.transforms.fault.TidemarkException;
@@ -184,12 +185,10 @@ final class Resolver {
     for (String name : output.targetNames()) {
       List<TableReport> its =
           unread.stream().filter(report -> report.target().equals(name)).toList();
-      try {
-        if (!its.isEmpty()) {
-          output.target(name).recordFailure(run.id() + "-refused", its);
-        }
-      } catch (TidemarkException unwritable) {
-        // That may be why it was refused, and the report says so.
+      if (!its.isEmpty()) {
+        BestEffort.run(
+            "note a refused table for status",
+            () -> output.target(name).log().recordFailure(run.id() + "-refused", its));
       }
     }
   }

@@ -203,7 +203,7 @@ final class StoredTypes {
       return null;
     }
     AtomicReference<String> misfit = new AtomicReference<>();
-    try (TableQueries table = target.queries()) {
+    try (TableQueries table = target.reader().queries()) {
       String value = "_tidemark_row." + table.quote(column.name());
       String telling =
           column.type().isExactNumber()

@@ -71,7 +71,7 @@ public final class RangeStager implements SourceLookup, AutoCloseable {
                   TargetPlan target = plan.targetOf(work.table());
                   return new StagedFile(
                       output.store(),
-                      output.target(target.name()).staging(target.expected(), run.id()),
+                      run.transaction(target).stagingFolder(),
                       DataFile.named(
                           work.table().label(), target.expected() + 1, work.range().index()),
                       work.schema(),

@@ -103,7 +103,7 @@ public final class BigQueryOutput implements Output {
       folders.createPrivateFolder(home);
     }
     jobs.create();
-    CommitLog.createRuns(dataset.api());
+    StateTable.createRuns(dataset.api());
   }
 
   @Override
@@ -147,14 +147,14 @@ public final class BigQueryOutput implements Output {
 
   @Override
   public Target target(String name) {
-    return new BigQueryTarget(dataset, stores, store, name);
+    return new BigQueryTarget(dataset, store, name);
   }
 
   @Override
   public List<String> targetNames() {
     return tables().stream()
-        .filter(name -> name.startsWith(CommitLog.STATE_PREFIX))
-        .map(name -> name.substring(CommitLog.STATE_PREFIX.length()))
+        .filter(name -> name.startsWith(StateTable.STATE_PREFIX))
+        .map(name -> name.substring(StateTable.STATE_PREFIX.length()))
         .toList();
   }
 
@@ -184,12 +184,7 @@ public final class BigQueryOutput implements Output {
   }
 
   @Override
-  public String runFolder(String runId) {
-    return RUNS + "/" + runId;
-  }
-
-  @Override
-  public List<String> runIds() {
-    return store.list(RUNS).stream().filter(Store.Item::folder).map(Store.Item::name).toList();
+  public String runsFolder() {
+    return RUNS;
   }
 }

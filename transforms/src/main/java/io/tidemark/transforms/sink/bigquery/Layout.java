@@ -21,6 +21,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -43,7 +44,7 @@ record Layout(
   /**
    * Applies the options to a target, and fails if it exists and cannot follow them.
    *
-   * @param whole whether the specs are all the sources that feed it
+   * @param storedSources the labels of the sources whose rows it holds
    * @param earlier the clustering of the last commit, in case a failed one has taken it off the
    *     table
    */
@@ -53,7 +54,7 @@ record Layout(
       Drift drift,
       @Nullable Table existing,
       List<String> earlier,
-      boolean whole) {
+      Set<String> storedSources) {
     TableSchema schema = drift.schema();
     if (schema.columns().size() > MAX_COLUMNS) {
       throw new TidemarkException(
@@ -67,7 +68,7 @@ record Layout(
     // BigQuery trusts a declared key when it plans a query, so it is declared only where it is
     // certain.
     boolean unique =
-        whole
+        specs.stream().map(spec -> spec.table().label()).toList().containsAll(storedSources)
             && specs.stream()
                 .allMatch(
                     spec ->

@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** A {@link Commit} as it is stored. */
+/** A {@link TableCommit} as it is stored. */
 record StoredCommit(
     int formatVersion,
     long entry,
@@ -23,7 +23,7 @@ record StoredCommit(
 
   record StoredMove(String from, String to) {}
 
-  static StoredCommit of(Commit commit) {
+  static StoredCommit of(TableCommit commit) {
     Migration.Pending pending = commit.migration();
     return new StoredCommit(
         StoredFormat.VERSION,
@@ -43,8 +43,8 @@ record StoredCommit(
                     .toList()));
   }
 
-  Commit toCommit() {
-    return new Commit(
+  TableCommit toCommit() {
+    return new TableCommit(
         entry,
         runId,
         tableCreated,

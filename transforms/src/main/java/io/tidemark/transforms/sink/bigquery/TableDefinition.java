@@ -167,7 +167,7 @@ final class TableDefinition {
     return changes;
   }
 
-  static boolean isPending(@Nullable Table table, Commit commit) {
+  static boolean isPending(@Nullable Table table, TableCommit commit) {
     return commit.migration() != null
         && BigQuerySchema.byName(table).containsKey(commit.migration().marker());
   }
@@ -176,7 +176,7 @@ final class TableDefinition {
    * Gives the table a commit's columns, and returns it. Any process may repeat this, at the same
    * time as another.
    */
-  Table finish(Table found, Commit commit) {
+  Table finish(Table found, TableCommit commit) {
     Table table = found;
     if (isPending(table, commit)) {
       try {
@@ -206,7 +206,7 @@ final class TableDefinition {
    * Sets a commit's clustering, key and entities. Only its own run does that, since a later one may
    * have taken them off.
    */
-  void restoreLayout(Table table, Commit commit) {
+  void restoreLayout(Table table, TableCommit commit) {
     Map<String, TableFieldSchema> fields = BigQuerySchema.byName(table);
     Table changes = new Table();
     if (table.getClustering() == null

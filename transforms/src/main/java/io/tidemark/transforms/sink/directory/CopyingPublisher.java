@@ -56,7 +56,7 @@ final class CopyingPublisher implements Publisher {
     }
     store.moveEach(
         moves(publication.added(), path -> staging + "/" + DataFile.nameOf(path), this::inTable));
-    String list = TableLog.number(manifest.entry()) + ".txt";
+    String list = ManifestFiles.number(manifest.entry()) + ".txt";
     store.createIfAbsent(
         lists + "/" + list,
         manifest.files().stream()
@@ -66,7 +66,7 @@ final class CopyingPublisher implements Publisher {
     store.moveEach(
         moves(publication.removed(), this::inTable, path -> trash + "/" + DataFile.nameOf(path)));
     // The list before this one stays, for a reader who has just found its name.
-    String previous = TableLog.number(manifest.entry() - 1);
+    String previous = ManifestFiles.number(manifest.entry() - 1);
     store.deleteEach(
         store.list(lists).stream()
             .map(Store.Item::name)

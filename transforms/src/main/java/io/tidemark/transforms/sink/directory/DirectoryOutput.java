@@ -85,12 +85,7 @@ public final class DirectoryOutput implements Output {
   }
 
   @Override
-  public List<String> runIds() {
-    return store.list(RUNS).stream().filter(Store.Item::folder).map(Store.Item::name).toList();
-  }
-
-  @Override
-  public String runFolder(String runId) {
-    return RUNS + "/" + runId;
+  public String runsFolder() {
+    return RUNS;
   }
 }

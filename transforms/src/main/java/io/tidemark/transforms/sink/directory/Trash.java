@@ -1,6 +1,6 @@
 package io.tidemark.transforms.sink.directory;
 
-import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.fault.BestEffort;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.store.Store;
 import java.time.Duration;
@@ -48,16 +48,15 @@ record Trash(Store store, String root) {
   /** Deletes what has expired, as far as it can. */
   void clear(long lastEntry) {
     long oldest = Instant.now().minus(LONGEST).getEpochSecond();
-    try {
-      folders()
-          .filter(
-              name ->
-                  Long.parseLong(name.group(1)) <= oldest
-                      || (name.group(3) != null && Long.parseLong(name.group(2)) < lastEntry))
-          .forEach(name -> store.delete(root + "/" + name.group()));
-    } catch (TidemarkException leftForLater) {
-      // The commit stands, and the next one tries again.
-    }
+    BestEffort.run(
+        "empty the trash",
+        () ->
+            folders()
+                .filter(
+                    name ->
+                        Long.parseLong(name.group(1)) <= oldest
+                            || (name.group(3) != null && Long.parseLong(name.group(2)) < lastEntry))
+                .forEach(name -> store.delete(root + "/" + name.group())));
   }
 
   private Stream<Matcher> folders() {

@@ -20,6 +20,7 @@ import io.tidemark.transforms.sink.FileChanges;
 import io.tidemark.transforms.sink.PendingCommit;
 import io.tidemark.transforms.sink.Target;
 import io.tidemark.transforms.sink.TargetState;
+import io.tidemark.transforms.sink.Transaction;
 import io.tidemark.transforms.store.Store;
 import io.tidemark.transforms.store.Stores;
 import java.io.IOException;
@@ -42,7 +43,10 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** Promise 3, with a crash, an error or a rival at every step of every kind of commit. */
+/**
+ * Strikes every call that a folder makes to its store, in every kind of commit, with a crash, an
+ * error or a rival.
+ */
 abstract class CommitTest {
 
   private static final TableSchema SCHEMA =
@@ -89,7 +93,9 @@ abstract class CommitTest {
     DataFile file = DataFile.named("s", run, 0);
     BatchWriter writer =
         new BatchWriter(
-            SCHEMA, store.create(target(store).staging(planned, runId) + "/" + file.name()), 1);
+            SCHEMA,
+            store.create(target(store).staging().folder(planned, runId) + "/" + file.name()),
+            1);
     writer.write(new ColumnBatch(List.of(LongVector.constant(id)), 1));
     return file.holding(1, writer.finish(), null);
   }
@@ -120,11 +126,8 @@ abstract class CommitTest {
     openNewLake();
     expected = shape.before.isEmpty() ? 0 : 1;
     if (expected == 1) {
-      target(store)
-          .commit(
-              0,
-              "base",
-              change(List.of(stage(0, "base", 1, 1), stage(0, "base", 1, 2)), List.of()));
+      new Transaction(target(store), 0, "base")
+          .commit(change(List.of(stage(0, "base", 1, 1), stage(0, "base", 1, 2)), List.of()));
     }
     List<DataFile> stored = target(store).state().files();
     return change(
@@ -213,14 +216,17 @@ abstract class CommitTest {
         shape,
         (moment, change) -> {
           try {
-            target(
-                    FaultyStore.at(
-                        moment,
-                        store,
-                        () -> {
-                          throw new FaultyStore.Crash();
-                        }))
-                .commit(expected, "ours", change);
+            new Transaction(
+                    target(
+                        FaultyStore.at(
+                            moment,
+                            store,
+                            () -> {
+                              throw new FaultyStore.Crash();
+                            })),
+                    expected,
+                    "ours")
+                .commit(change);
             return false;
           } catch (FaultyStore.Crash crash) {
             boolean committed = target(store).state().entry() > expected;
@@ -233,7 +239,7 @@ abstract class CommitTest {
                             : List.of(shape.before, shape.after, UNREADABLE));
             target(store).prepareToWrite();
             assertSettled(committed ? shape.after : shape.before);
-            target(store).commit(expected, "ours", change);
+            new Transaction(target(store), expected, "ours").commit(change);
             assertSettled(shape.after);
             return true;
           }
@@ -248,18 +254,21 @@ abstract class CommitTest {
         (moment, change) -> {
           AtomicBoolean struck = new AtomicBoolean();
           try {
-            target(
-                    FaultyStore.at(
-                        moment,
-                        store,
-                        () -> {
-                          struck.set(true);
-                          throw new TidemarkException("The reply was lost.");
-                        }))
-                .commit(expected, "ours", change);
+            new Transaction(
+                    target(
+                        FaultyStore.at(
+                            moment,
+                            store,
+                            () -> {
+                              struck.set(true);
+                              throw new TidemarkException("The reply was lost.");
+                            })),
+                    expected,
+                    "ours")
+                .commit(change);
             assertSettled(shape.after);
           } catch (TidemarkException e) {
-            target(store).discard(expected, "ours");
+            new Transaction(target(store), expected, "ours").abandon();
             target(store).prepareToWrite();
             assertSettled(target(store).state().entry() > expected ? shape.after : shape.before);
           }
@@ -280,10 +289,8 @@ abstract class CommitTest {
                 try {
                   target(store).prepareToWrite();
                   TargetState state = target(store).state();
-                  target(store)
+                  new Transaction(target(store), state.entry(), "rival")
                       .commit(
-                          state.entry(),
-                          "rival",
                           change(
                               List.of(stage(state.entry(), "rival", state.entry() + 1, 9)),
                               state.files()));
@@ -292,8 +299,9 @@ abstract class CommitTest {
                 }
               };
           try {
-            target(FaultyStore.at(moment, store, rival)).commit(expected, "ours", change);
-            assertThat(target(store).conflict(expected, "ours")).isEmpty();
+            new Transaction(target(FaultyStore.at(moment, store, rival)), expected, "ours")
+                .commit(change);
+            assertThat(new Transaction(target(store), expected, "ours").conflict()).isEmpty();
           } catch (CommitConflictException e) {
             assertThat(e).hasMessageContaining("rival");
           }
@@ -309,15 +317,18 @@ abstract class CommitTest {
         shape,
         (moment, change) -> {
           AtomicBoolean repeated = new AtomicBoolean();
-          target(
-                  FaultyStore.at(
-                      moment,
-                      store,
-                      () -> {
-                        repeated.set(true);
-                        target(store).commit(expected, "ours", change);
-                      }))
-              .commit(expected, "ours", change);
+          new Transaction(
+                  target(
+                      FaultyStore.at(
+                          moment,
+                          store,
+                          () -> {
+                            repeated.set(true);
+                            new Transaction(target(store), expected, "ours").commit(change);
+                          })),
+                  expected,
+                  "ours")
+              .commit(change);
           assertThat(target(store).state().entry()).isEqualTo(expected + 1);
           assertSettled(shape.after);
           return repeated.get();

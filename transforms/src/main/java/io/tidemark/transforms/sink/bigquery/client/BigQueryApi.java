@@ -157,9 +157,14 @@ public final class BigQueryApi {
         .setTableId(table);
   }
 
+  /** Returns a table's name with its project and dataset. */
+  public String qualified(String table) {
+    return settings + "." + table;
+  }
+
   /** Returns a table's name for SQL. */
   public String sql(String table) {
-    return BigQuerySql.quote(settings + "." + table);
+    return BigQuerySql.quote(qualified(table));
   }
 
   public @Nullable Table table(String name) {

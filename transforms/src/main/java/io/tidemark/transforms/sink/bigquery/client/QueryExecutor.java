@@ -52,6 +52,15 @@ public final class QueryExecutor {
     Runtime.getRuntime().addShutdownHook(new Thread(() -> AWAITED.values().forEach(Runnable::run)));
   }
 
+  /** A job may have started, and its end was not seen. It must not be repeated. */
+  public static final class JobStateUnknownException extends TidemarkException {
+    private static final long serialVersionUID = 1L;
+
+    JobStateUnknownException(TidemarkException cause) {
+      super(Failure.Kind.PERMANENT, cause.failure().message(), cause);
+    }
+  }
+
   private final BigQueryApi api;
   private final String runId;
   private final @Nullable JobStore store;
@@ -187,8 +196,10 @@ public final class QueryExecutor {
     String id = request.getJobReference().getJobId();
     note(kind, request, "SUBMITTED");
     AWAITED.put(id, () -> cancel(kind, request));
+    Job started = null;
     try {
-      return poll(kind, api.start(request, upload));
+      started = api.start(request, upload);
+      return poll(kind, started);
     } catch (TidemarkException e) {
       // The request to cancel needs a thread that is not interrupted.
       boolean interrupted = Thread.interrupted();
@@ -196,7 +207,9 @@ public final class QueryExecutor {
         cancel(kind, request);
         Thread.currentThread().interrupt();
       }
-      throw new TidemarkException(Failure.Kind.PERMANENT, e.failure().message(), e);
+      boolean refused =
+          started == null && !interrupted && e.failure().kind() == Failure.Kind.PERMANENT;
+      throw refused ? e : new JobStateUnknownException(e);
     } finally {
       AWAITED.remove(id);
     }

@@ -6,6 +6,7 @@ import com.google.api.services.bigquery.model.JobConfigurationLoad;
 import com.google.api.services.bigquery.model.ParquetOptions;
 import com.google.api.services.bigquery.model.Table;
 import com.google.api.services.bigquery.model.TableFieldSchema;
+import io.tidemark.transforms.fault.BestEffort;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.merge.files.FileRows;
 import io.tidemark.transforms.merge.files.StagingArea;
@@ -161,10 +162,6 @@ public final class StagingTables {
   }
 
   public void delete(List<String> names) {
-    try {
-      names.forEach(api::delete);
-    } catch (TidemarkException leftToExpire) {
-      // It must not hide how the run went.
-    }
+    BestEffort.run("delete staging tables, which will expire", () -> names.forEach(api::delete));
   }
 }

@@ -1,4 +1,4 @@
-package io.tidemark.transforms.merge;
+package io.tidemark.transforms.run;
 
 import io.tidemark.options.ExtractOptions;
 import io.tidemark.options.Launch;
@@ -9,10 +9,6 @@ import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.RunPlan;
 import io.tidemark.transforms.plan.RunResult;
 import io.tidemark.transforms.plan.TableReport;
-import io.tidemark.transforms.run.Endpoints;
-import io.tidemark.transforms.run.Purpose;
-import io.tidemark.transforms.run.Run;
-import io.tidemark.transforms.run.RunListener;
 import io.tidemark.transforms.run.commit.Committer;
 import io.tidemark.transforms.run.commit.MergeSteps;
 import io.tidemark.transforms.run.plan.Planning;
@@ -20,18 +16,31 @@ import io.tidemark.transforms.run.plan.ResolvedRun;
 import io.tidemark.transforms.run.read.RangeCopier;
 import io.tidemark.transforms.sink.Output;
 import io.tidemark.transforms.source.Source;
+import java.io.IOException;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.UnaryOperator;
 import org.apache.beam.sdk.options.PipelineOptionsFactory;
 
 /**
  * Runs the steps of an extraction one after the other, from a source in memory to a real output.
  */
-final class MemoryRuns {
+public final class MemoryRuns {
   private MemoryRuns() {}
 
-  static TableReport extract(Source source, Lake lake, List<String> more) {
+  public static TableReport extract(Source source, Lake lake, List<String> more) {
+    return extract(source, lake, more, UnaryOperator.identity());
+  }
+
+  /** The same through a wrapper of the output. */
+  public static TableReport extract(
+      Source source, Lake lake, List<String> more, UnaryOperator<Output> wrapper) {
     List<String> words =
         new ArrayList<>(
             List.of(
@@ -57,7 +66,7 @@ final class MemoryRuns {
 
               @Override
               public Output output(Run asking) {
-                return configured.endpoints().output(asking);
+                return wrapper.apply(configured.endpoints().output(asking));
               }
             });
     try {
@@ -83,5 +92,21 @@ final class MemoryRuns {
     } catch (TidemarkException tableFailed) {
       return Objects.requireNonNull(run.notes().record(), tableFailed.getMessage());
     }
+  }
+
+  /** Returns the stored rows, sorted, as DuckDB reads them. */
+  public static List<String> stored(Lake lake) throws IOException, SQLException {
+    List<String> rows = new ArrayList<>();
+    try (Connection duck = DriverManager.getConnection("jdbc:duckdb:");
+        Statement statement = duck.createStatement();
+        ResultSet result =
+            statement.executeQuery(
+                "SELECT concat_ws('|', id, code, coalesce(amount, 'null'), changed) FROM '%s/t/*.parquet'"
+                    .formatted(lake.files()))) {
+      while (result.next()) {
+        rows.add(result.getString(1));
+      }
+    }
+    return rows.stream().sorted().toList();
   }
 }

@@ -1,4 +1,4 @@
-package io.tidemark.transforms.merge;
+package io.tidemark.transforms.run;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
@@ -39,9 +39,10 @@ import java.util.stream.IntStream;
  * A table in memory, with transaction ids for the guard. It lets the steps of a run work with no
  * database.
  */
-final class MemorySource implements Source, SourceSession, RangeReader, RangeReader.KeyQueries {
+public final class MemorySource
+    implements Source, SourceSession, RangeReader, RangeReader.KeyQueries {
   /** A row. Its key is made of some of the first two values. */
-  record Row(long id, String code, String amount, long changed) {
+  public record Row(long id, String code, String amount, long changed) {
     Object get(String column) {
       return switch (column) {
         case "id" -> id;
@@ -51,21 +52,21 @@ final class MemorySource implements Source, SourceSession, RangeReader, RangeRea
       };
     }
 
-    String text(List<String> columns) {
+    public String text(List<String> columns) {
       return columns.stream().map(column -> String.valueOf(get(column))).collect(joining("|"));
     }
   }
 
-  record Written(Row row, long transaction) {}
+  public record Written(Row row, long transaction) {}
 
-  static final List<String> COLUMNS = List.of("id", "code", "amount", "changed");
+  public static final List<String> COLUMNS = List.of("id", "code", "amount", "changed");
   private static final int RANGES = 3;
 
-  final List<Written> rows = new ArrayList<>();
-  long nextTransaction = 100;
+  public final List<Written> rows = new ArrayList<>();
+  public long nextTransaction = 100;
 
   /** The range whose read fails, or -1. */
-  int brokenRange = -1;
+  public int brokenRange = -1;
 
   private final List<String> key;
   private final SourceTable.Writes writes;
@@ -74,7 +75,7 @@ final class MemorySource implements Source, SourceSession, RangeReader, RangeRea
   /** The conditions that ranges name in place of SQL. */
   private final List<Predicate<Written>> conditions = new ArrayList<>();
 
-  MemorySource(List<String> key, SourceTable.Writes writes, boolean hasChecksums) {
+  public MemorySource(List<String> key, SourceTable.Writes writes, boolean hasChecksums) {
     this.key = key;
     this.writes = writes;
     this.hasChecksums = hasChecksums;

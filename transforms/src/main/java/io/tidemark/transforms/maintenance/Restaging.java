@@ -7,24 +7,35 @@ import io.tidemark.transforms.merge.files.DroppedRows;
 import io.tidemark.transforms.merge.files.FileRows;
 import io.tidemark.transforms.merge.files.StagingArea;
 import io.tidemark.transforms.plan.DataFile;
-import io.tidemark.transforms.sink.Output;
-import io.tidemark.transforms.sink.Target;
+import io.tidemark.transforms.sink.CommitStateUnknownException;
+import io.tidemark.transforms.sink.PendingCommit;
+import io.tidemark.transforms.sink.Transaction;
 import io.tidemark.transforms.store.Stores;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
-/** Runs work that stages files and commits them, and clears the staging if it fails. */
-final class Staged {
-  private Staged() {}
+/** What the commands that commit stored rows again have in common. */
+final class Restaging {
+  private Restaging() {}
 
-  static <T> T on(
-      Output output, Target target, long expected, String runId, Function<StagingArea, T> work) {
-    try (SqlEngine engine = new DuckDb(output.stores())) {
-      return work.apply(new StagingArea(output.store(), target.staging(expected, runId), engine));
+  /**
+   * Stages the files of a commit and makes it, unless the work returns null. Clears the staging
+   * after a failure that has stored nothing.
+   */
+  static void commit(
+      Transaction transaction, Stores stores, Function<StagingArea, @Nullable PendingCommit> work) {
+    try (SqlEngine engine = new DuckDb(stores)) {
+      Optional.ofNullable(work.apply(transaction.stagingArea(engine)))
+          .ifPresent(transaction::commit);
     } catch (TidemarkException e) {
-      target.discard(expected, runId);
-      throw target.conflict(expected, runId).map(TidemarkException::new).orElse(e);
+      if (e instanceof CommitStateUnknownException) {
+        throw e;
+      }
+      transaction.abandon();
+      throw transaction.conflict().map(TidemarkException::new).orElse(e);
     }
   }
 

@@ -9,6 +9,7 @@ import io.tidemark.transforms.format.StoredFormat;
 import io.tidemark.transforms.format.StoredReport;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.schema.EpochTime;
+import io.tidemark.transforms.sink.CommitLog;
 import io.tidemark.transforms.sink.PastRun;
 import io.tidemark.transforms.sink.bigquery.client.BigQueryApi;
 import io.tidemark.transforms.sink.bigquery.client.BigQuerySchema;
@@ -27,14 +28,11 @@ import org.jspecify.annotations.Nullable;
  * share. Two transactions that update one table cannot both commit, and inserts never conflict, so
  * runs collide exactly when they write the same target.
  */
-final class CommitLog {
+final class StateTable {
   static final String STATE_PREFIX = "_tidemark_state_";
 
   private static final String RUNS = "_tidemark_runs";
   private static final String RUNS_COLUMNS = "(target, entry, run_id, ended_at, report)";
-
-  /** A run that committed. */
-  record Entry(String runId, List<TableReport> tables) {}
 
   private record Report(List<StoredReport> tables) {
     List<TableReport> toReports() {
@@ -47,7 +45,7 @@ final class CommitLog {
   private final String target;
   private final String state;
 
-  CommitLog(DatasetClient dataset, String target) {
+  StateTable(DatasetClient dataset, String target) {
     this.api = dataset.api();
     this.executor = dataset.executor();
     this.target = target;
@@ -90,15 +88,15 @@ final class CommitLog {
     api.delete(state);
   }
 
-  @Nullable Commit last() {
+  @Nullable TableCommit last() {
     return api.rows(state).stream()
         .filter(row -> entry(row) > 0)
-        .max(Comparator.comparingLong(CommitLog::entry))
+        .max(Comparator.comparingLong(StateTable::entry))
         .map(
             row ->
                 StoredFormat.parse(
                     String.valueOf(row.getF().get(1).getV()).getBytes(UTF_8),
-                    api.settings + "." + state,
+                    api.qualified(state),
                     StoredCommit.class,
                     StoredCommit::toCommit))
         .orElse(null);
@@ -111,7 +109,7 @@ final class CommitLog {
   /**
    * Changes the data and the state in one transaction, if the last commit is the one before this.
    */
-  void commit(Commit next, List<String> statements, List<TableReport> reports) {
+  void commit(TableCommit next, List<String> statements, List<TableReport> reports) {
     List<String> script = new ArrayList<>();
     script.add("BEGIN TRANSACTION");
     script.add(
@@ -151,16 +149,16 @@ final class CommitLog {
   }
 
   /** Returns the run that took an entry, or null if none has. */
-  @Nullable Entry entry(long number) {
-    Commit last = last();
+  CommitLog.@Nullable Entry entry(long number) {
+    TableCommit last = last();
     if (last == null || last.entry() < number) {
       return null;
     }
     // A table that was started over has had the number before.
     return runs(" AND entry = " + number, 1).stream()
-        .map(note -> new Entry(note.runId(), note.tables()))
+        .map(note -> new CommitLog.Entry(note.runId(), note.tables()))
         .findFirst()
-        .orElse(new Entry(last.runId(), List.of()));
+        .orElse(new CommitLog.Entry(last.runId(), List.of()));
   }
 
   List<PastRun> history(int limit) {
@@ -182,7 +180,7 @@ final class CommitLog {
                     EpochTime.instant((Long) requireNonNull(row[1])).toString(),
                     Json.parse(
                             String.valueOf(row[2]).getBytes(UTF_8),
-                            api.settings + "." + RUNS,
+                            api.qualified(RUNS),
                             Report.class)
                         .toReports()))
         .toList();

@@ -1,8 +1,9 @@
 package io.tidemark.transforms.sink.directory;
 
-import static java.util.Objects.requireNonNull;
-
+import io.tidemark.options.Locations;
 import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.sink.CommitLog;
+import io.tidemark.transforms.sink.CommitStateUnknownException;
 import io.tidemark.transforms.store.Store;
 import java.nio.ByteBuffer;
 import java.util.Locale;
@@ -10,7 +11,7 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** A table's numbered entries. Creating the next one is what commits. */
-final class TableLog {
+final class ManifestFiles {
   private static final Pattern ENTRY = Pattern.compile("\\d{12}\\.json");
 
   /** These are enough to see what the latest commits did. */
@@ -27,7 +28,7 @@ final class TableLog {
   private final Store store;
   private final String folder;
 
-  TableLog(Store store, String folder) {
+  ManifestFiles(Store store, String folder) {
     this.store = store;
     this.folder = folder;
   }
@@ -57,18 +58,20 @@ final class TableLog {
     return parsed.manifest;
   }
 
-  /** Creates the entry unless its number is taken, and returns the one that has the number. */
-  Manifest append(Manifest manifest) {
+  /** Creates an entry, or fails as {@link CommitLog#append} does. */
+  void create(Manifest manifest) {
+    String path = path(manifest.entry());
+    boolean created;
     try {
-      if (store.createIfAbsent(path(manifest.entry()), StoredManifest.write(manifest))) {
-        return manifest;
-      }
-    } catch (TidemarkException unknownOutcome) {
-      if (read(manifest.entry()) == null) {
-        throw unknownOutcome;
-      }
+      created = store.createIfAbsent(path, StoredManifest.write(manifest));
+    } catch (TidemarkException e) {
+      // A request to another machine can still arrive. On a local disk, the log shows what has
+      // happened.
+      throw Locations.isLocal(store.locate(path)) ? e : new CommitStateUnknownException(e);
     }
-    return requireNonNull(read(manifest.entry()));
+    if (!created) {
+      throw new TidemarkException("%s exists already.".formatted(store.locate(path)));
+    }
   }
 
   /**
@@ -76,13 +79,9 @@ final class TableLog {
    * the square of the runs. The entry itself stays, since its number must never be free again.
    */
   void thinBefore(long last) {
-    try {
-      Manifest old = last > WHOLE_ENTRIES ? read(last - WHOLE_ENTRIES) : null;
-      if (old != null && !old.files().isEmpty()) {
-        store.replace(path(old.entry()), StoredManifest.write(old.withoutFiles()));
-      }
-    } catch (TidemarkException onlyTakesRoom) {
-      // The commit stands.
+    Manifest old = last > WHOLE_ENTRIES ? read(last - WHOLE_ENTRIES) : null;
+    if (old != null && !old.files().isEmpty()) {
+      store.replace(path(old.entry()), StoredManifest.write(old.withoutFiles()));
     }
   }
 

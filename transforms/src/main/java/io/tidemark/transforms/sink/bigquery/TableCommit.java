@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param tableCreated tells the table from another that has taken its name
  * @param migration what must follow the commit, or null
  */
-record Commit(
+record TableCommit(
     long entry,
     String runId,
     long tableCreated,

@@ -1,0 +1,45 @@
+package io.tidemark.transforms.sink;
+
+import io.tidemark.transforms.plan.TableReport;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A target's numbered commits. {@link Transaction} builds the commit protocol from these
+ * operations.
+ */
+public interface CommitLog {
+  /** A commit, and the reports of the run that made it. */
+  record Entry(String runId, List<TableReport> reports) {}
+
+  /** Returns the commit with a number, or null if there is none yet. */
+  @Nullable Entry entry(long number);
+
+  /**
+   * Stores rows and state in one atomic step, provided that the last entry is the one before this
+   * number.
+   *
+   * @throws CommitStateUnknownException if the step got no clear answer
+   * @throws TidemarkException if this call has stored nothing, as when the number is taken
+   */
+  void append(long number, String runId, PendingCommit commit);
+
+  /**
+   * Makes readers see a committed entry. Any process may repeat this, at the same time as another.
+   */
+  void publish(long number);
+
+  /**
+   * Removes what a run's published commit has made obsolete. A later commit makes up for a failure.
+   */
+  void cleanUp(long number, String runId, PendingCommit commit);
+
+  /** Removes what a run that will never commit has staged outside its folder. */
+  default void discard(String runId) {}
+
+  /** Notes the tables that a run did not commit. */
+  void recordFailure(String runId, List<TableReport> failed);
+
+  /** Returns the latest runs, committed or failed, newest first. */
+  List<PastRun> history(int limit);
+}

@@ -1,0 +1,43 @@
+package io.tidemark.transforms.sink;
+
+import io.tidemark.transforms.fault.BestEffort;
+import io.tidemark.transforms.store.Store;
+import java.util.List;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+
+/**
+ * The folders in which runs stage files for one target. Each is named after the entry that its run
+ * is to commit. No reader sees them.
+ */
+public record StagingFolders(Store store, String root) {
+  private static final Pattern NUMBERED = Pattern.compile("(\\d{1,12})-.*");
+
+  /** Returns the folder of a run that planned against the given entry. */
+  public String folder(long expected, String runId) {
+    return root + "/" + (expected + 1) + "-" + runId;
+  }
+
+  /** Returns the folders of all runs that planned against the given entry. */
+  public List<String> plannedAgainst(long expected) {
+    return where(entry -> entry == expected + 1);
+  }
+
+  /**
+   * Deletes, as far as it can, the folders for entries that are taken and published. Their files
+   * can never be committed.
+   */
+  public void clearUpTo(long lastEntry) {
+    BestEffort.run(
+        "clear old staging folders",
+        () -> where(entry -> entry <= lastEntry).forEach(store::delete));
+  }
+
+  private List<String> where(Predicate<Long> test) {
+    return store.list(root).stream()
+        .map(item -> NUMBERED.matcher(item.name()))
+        .filter(match -> match.matches() && test.test(Long.valueOf(match.group(1))))
+        .map(match -> root + "/" + match.group())
+        .toList();
+  }
+}

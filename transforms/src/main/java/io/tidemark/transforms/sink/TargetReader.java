@@ -1,0 +1,46 @@
+package io.tidemark.transforms.sink;
+
+import io.tidemark.transforms.engine.TableQueries;
+import io.tidemark.transforms.merge.files.FileRows;
+import io.tidemark.transforms.merge.files.StagingArea;
+import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.schema.Drift;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a stored table, for the commands that look at it. */
+public interface TargetReader {
+  /** How much of a target is one source's. */
+  record Size(long rows, long bytes) {}
+
+  /**
+   * The rows of one source that a reader sees.
+   *
+   * @param intactFiles how many of the files, from the first, are as they were committed
+   */
+  record Visible(FileRows rows, int intactFiles) {}
+
+  /**
+   * The table as an earlier commit left it.
+   *
+   * @param locations where each of its files lies now, by path
+   */
+  record Earlier(TargetState state, Map<String, String> locations) {}
+
+  /** Returns the sizes by source. */
+  Map<String, Size> sizes(TargetState state);
+
+  /** Returns a source's rows as files, which it may have to fetch to the scratch folder. */
+  Visible visibleRows(TargetState state, String source, Drift drift, StagingArea scratch);
+
+  /** Returns what an earlier commit left, or fails and says why it cannot be restored. */
+  Earlier earlier(long entry);
+
+  /** Opens the table to its own engine. */
+  TableQueries queries();
+
+  /** Returns the most that merging a table's changes would bill, or null if that is free. */
+  default @Nullable Long bytesBilledByMerge(TablePlan table) {
+    return null;
+  }
+}

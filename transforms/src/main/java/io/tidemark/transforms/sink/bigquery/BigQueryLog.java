@@ -1,0 +1,180 @@
+package io.tidemark.transforms.sink.bigquery;
+
+import com.google.api.services.bigquery.model.Table;
+import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.Retry;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.plan.TableReport;
+import io.tidemark.transforms.sink.CommitLog;
+import io.tidemark.transforms.sink.CommitStateUnknownException;
+import io.tidemark.transforms.sink.PastRun;
+import io.tidemark.transforms.sink.PendingCommit;
+import io.tidemark.transforms.sink.StagingFolders;
+import io.tidemark.transforms.sink.bigquery.client.BigQueryApi;
+import io.tidemark.transforms.sink.bigquery.client.BigQuerySchema;
+import io.tidemark.transforms.sink.bigquery.client.DatasetClient;
+import io.tidemark.transforms.sink.bigquery.client.QueryExecutor;
+import io.tidemark.transforms.sink.bigquery.client.StagingTables;
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The commits of a BigQuery table. One transaction changes its rows and its state, and a {@link
+ * Migration} of its columns may follow.
+ */
+final class BigQueryLog implements CommitLog {
+  private static final Retry WHILE_OTHERS_ALTER = Retry.doubling(5, Duration.ofMillis(250));
+
+  private final DatasetClient dataset;
+  private final BigQueryApi api;
+  private final String name;
+  private final StagingFolders stagings;
+  private final StateTable states;
+  private final TableDefinition definition;
+
+  BigQueryLog(DatasetClient dataset, String name, StagingFolders stagings) {
+    this.dataset = dataset;
+    this.api = dataset.api();
+    this.name = name;
+    this.stagings = stagings;
+    this.states = new StateTable(dataset, name);
+    this.definition = new TableDefinition(dataset, name);
+  }
+
+  @Override
+  public @Nullable Entry entry(long number) {
+    return states.entry(number);
+  }
+
+  @Override
+  public void append(long number, String runId, PendingCommit commit) {
+    WHILE_OTHERS_ALTER.on(
+        Set.of(Failure.Kind.TRANSIENT), () -> transact(number, runId, commit), failure -> {});
+  }
+
+  /** Only the last entry can have work left, because each commit first finishes the one before. */
+  @Override
+  public void publish(long number) {
+    settled(states.last());
+  }
+
+  @Override
+  public void cleanUp(long number, String runId, PendingCommit commit) {
+    stagingTables(runId).delete(((StagedTables) commit.rows()).tableNames());
+    stagings.clearUpTo(number);
+    TableCommit last = states.last();
+    Table table = api.table(name);
+    if (last != null && table != null && last.entry() == number) {
+      definition.restoreLayout(table, last);
+    }
+  }
+
+  @Override
+  public void discard(String runId) {
+    stagingTables(runId).deleteAll();
+  }
+
+  private TableCommit transact(long entry, String runId, PendingCommit change) {
+    StagedTables staged = (StagedTables) change.rows();
+    TableCommit last = states.last();
+    if ((last == null ? 0 : last.entry()) != entry - 1) {
+      throw new TidemarkException(
+          "The state of %s was changed or deleted while the run was at work."
+              .formatted(api.qualified(name)));
+    }
+    Set<String> storedSources =
+        last == null
+            ? Set.of()
+            : last.sources().keySet().stream()
+                .map(label -> change.renamedSources().getOrDefault(label, label))
+                .collect(Collectors.toSet());
+    Table found = settled(last);
+    Layout layout =
+        Layout.of(
+            api.settings,
+            staged.specs(),
+            staged.drift(),
+            found,
+            last == null ? List.of() : last.clustering(),
+            storedSources);
+    states.create();
+    Table table = found != null ? found : definition.create(staged, layout);
+
+    // A table that was made just now has the new schema, whatever its state says.
+    StoredRows stored =
+        new StoredRows(
+            api.sql(name),
+            BigQuerySchema.byName(table),
+            (last == null || found == null) ? null : last.schema(),
+            storedSources,
+            staged.drift());
+    Set<String> replaced =
+        staged.steps().stream()
+            .filter(step -> step.action() == StagedTables.Action.REPLACE)
+            .map(StagedTables.Step::source)
+            .collect(Collectors.toSet());
+    Migration migration =
+        new Migration(
+            stored,
+            entry,
+            found != null && !replaced.containsAll(storedSources),
+            table.getTimePartitioning() == null ? null : table.getTimePartitioning().getField(),
+            column -> TableDefinition.describe(column, staged.specs()));
+    if (!definition.prepare(
+        table, migration, layout, last == null ? List.of() : last.primaryKey())) {
+      throw new TidemarkException(
+          new Failure(
+              Failure.Kind.TRANSIENT, "Others keep altering %s.".formatted(api.qualified(name))));
+    }
+
+    TableCommit next =
+        new TableCommit(
+            entry,
+            runId,
+            table.getCreationTime(),
+            change.schema(),
+            change.sources(),
+            layout.clustering(),
+            layout.primaryKey(),
+            migration.pending());
+    try {
+      // This line commits.
+      states.commit(
+          next,
+          new DataStatements(api, name, migration, staged, replaced.containsAll(storedSources))
+              .all(),
+          change.reports());
+    } catch (QueryExecutor.JobStateUnknownException e) {
+      throw new CommitStateUnknownException(e);
+    } catch (TidemarkException e) {
+      // The job has had its own retries.
+      throw new TidemarkException(Failure.Kind.PERMANENT, e.failure().message(), e);
+    }
+    return next;
+  }
+
+  @Override
+  public void recordFailure(String runId, List<TableReport> failed) {
+    // Its state is what makes status list a target.
+    states.create();
+    states.recordFailure(runId, failed);
+  }
+
+  @Override
+  public List<PastRun> history(int limit) {
+    return states.history(limit);
+  }
+
+  StagingTables stagingTables(String runId) {
+    return new StagingTables(api, dataset.executor(), name, runId);
+  }
+
+  /** Returns the table, if it exists, once it has the columns of a commit. */
+  @Nullable Table settled(@Nullable TableCommit commit) {
+    Table table = api.table(name);
+    return (commit == null || table == null) ? table : definition.finish(table, commit);
+  }
+}

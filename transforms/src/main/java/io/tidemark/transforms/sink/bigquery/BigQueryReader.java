@@ -1,0 +1,120 @@
+package io.tidemark.transforms.sink.bigquery;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.api.services.bigquery.model.Table;
+import io.tidemark.transforms.engine.TableQueries;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.merge.files.FileRows;
+import io.tidemark.transforms.merge.files.StagingArea;
+import io.tidemark.transforms.parquet.RowFile;
+import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.schema.Column;
+import io.tidemark.transforms.schema.Drift;
+import io.tidemark.transforms.sink.TargetReader;
+import io.tidemark.transforms.sink.TargetState;
+import io.tidemark.transforms.sink.bigquery.client.BigQueryApi;
+import io.tidemark.transforms.sink.bigquery.client.BigQueryQueries;
+import io.tidemark.transforms.sink.bigquery.client.BigQuerySchema;
+import io.tidemark.transforms.sink.bigquery.client.BigQuerySql;
+import io.tidemark.transforms.sink.bigquery.client.DatasetClient;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a BigQuery table with query jobs. */
+record BigQueryReader(DatasetClient dataset, BigQueryApi api, String name, String location)
+    implements TargetReader {
+  @Override
+  public Map<String, Size> sizes(TargetState state) {
+    Table table = api.table(name);
+    if (table == null || state.sources().isEmpty() || !state.losses().isEmpty()) {
+      return Map.of();
+    }
+    long rows = table.getNumRows().longValue();
+    if (state.sources().size() == 1) {
+      return Map.of(
+          state.sources().keySet().iterator().next(), new Size(rows, table.getNumBytes()));
+    }
+    return dataset
+        .executor()
+        .query(
+            "status",
+            "SELECT %s, COUNT(*) FROM %s t GROUP BY 1"
+                .formatted(BigQuerySql.of("t", Column.SOURCE_TABLE), api.sql(name)))
+        .stream()
+        .collect(
+            Collectors.toMap(
+                row -> String.valueOf(row[0]),
+                row -> {
+                  long its = (Long) requireNonNull(row[1]);
+                  return new Size(
+                      its, Math.round((double) table.getNumBytes() * its / Math.max(1, rows)));
+                }));
+  }
+
+  @Override
+  public Visible visibleRows(TargetState state, String source, Drift drift, StagingArea scratch) {
+    StoredRows stored =
+        new StoredRows(
+            api.sql(name),
+            BigQuerySchema.byName(api.table(name)),
+            state.schema(),
+            state.sources().keySet(),
+            drift);
+    DataFile named = DataFile.named(source, 0, 0);
+    AtomicLong rows = new AtomicLong();
+    long bytes =
+        RowFile.write(
+            scratch.store(),
+            scratch.path(named),
+            drift.schema(),
+            sink -> {
+              if (stored.hasRowsOf(source)) {
+                dataset
+                    .executor()
+                    .scan(
+                        "verify",
+                        "SELECT * FROM " + stored.of(source),
+                        sink.andThen(row -> rows.incrementAndGet()));
+              }
+            });
+    return new Visible(
+        FileRows.of(
+            List.of(named.holding(rows.get(), bytes, null)), scratch::locate, drift.schema()),
+        1);
+  }
+
+  @Override
+  public Earlier earlier(long entry) {
+    throw new TidemarkException(
+        "rollback works on folders, and BigQuery keeps its own past for two to seven days. In one transaction, restore the rows of both %s and %s%s from FOR SYSTEM_TIME AS OF the same time, so that data and watermark go back together. The manual's page on BigQuery has the script."
+            .formatted(location, StateTable.STATE_PREFIX, name));
+  }
+
+  @Override
+  public TableQueries queries() {
+    Table table = api.table(name);
+    if (table == null) {
+      throw new TidemarkException("%s does not exist.".formatted(location));
+    }
+    return new BigQueryQueries(
+        dataset,
+        api.sql(name),
+        BigQuerySchema.in(table).stream()
+            .map(field -> new TableQueries.Field(field.getName(), BigQuerySchema.typeOf(field)))
+            .toList(),
+        table);
+  }
+
+  @Override
+  public @Nullable Long bytesBilledByMerge(TablePlan table) {
+    // A MERGE bills every column of what it may change, so at most what reading the table does.
+    return (!table.spec().merges() || table.storing().replaces() || api.table(name) == null)
+        ? null
+        : Long.valueOf(dataset.executor().dryRun("SELECT * FROM " + api.sql(name)));
+  }
+}

@@ -1,0 +1,87 @@
+package io.tidemark.transforms.sink.directory;
+
+import static java.util.Objects.requireNonNull;
+
+import io.tidemark.transforms.engine.FileQueries;
+import io.tidemark.transforms.engine.TableQueries;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.merge.files.FileRows;
+import io.tidemark.transforms.merge.files.StagingArea;
+import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.schema.Drift;
+import io.tidemark.transforms.sink.Target;
+import io.tidemark.transforms.sink.TargetReader;
+import io.tidemark.transforms.sink.TargetState;
+import io.tidemark.transforms.store.Stores;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+
+/** Reads the files of a table's folder, and those in its trash. */
+record DirectoryReader(Target target, Stores stores, ManifestFiles manifests, Trash trash)
+    implements TargetReader {
+  @Override
+  public Map<String, Size> sizes(TargetState state) {
+    return state.files().stream()
+        .collect(
+            Collectors.toMap(
+                DataFile::source,
+                file -> new Size(file.rows(), file.bytes()),
+                (some, more) -> new Size(some.rows() + more.rows(), some.bytes() + more.bytes())));
+  }
+
+  @Override
+  public Visible visibleRows(TargetState state, String source, Drift drift, StagingArea scratch) {
+    FileRows intact = state.rowsOf(source, target.location(), drift);
+    // A reader sees altered and foreign files too.
+    return new Visible(
+        state.sources().size() > 1
+            ? intact
+            : intact.plusReadable(
+                scratch.engine(),
+                state.foreign().stream().map(path -> target.location() + "/" + path).toList(),
+                source),
+        intact.files().size());
+  }
+
+  @Override
+  public Earlier earlier(long entry) {
+    Manifest manifest = manifests.read(entry);
+    if (manifest == null || manifest.isReset()) {
+      return new Earlier(TargetState.empty(entry), Map.of());
+    }
+    Map<String, String> byName = new HashMap<>(trash.locations());
+    trash
+        .store()
+        .sizesBelow(target.name())
+        .keySet()
+        .forEach(path -> byName.put(DataFile.nameOf(path), target.location() + "/" + path));
+    // A table always has a file, so an entry with none has lost its list with age.
+    if (manifest.files().isEmpty()
+        || !manifest.files().stream().map(DataFile::name).allMatch(byName::containsKey)) {
+      throw new TidemarkException(
+          "Some files of run %s are no longer in the trash, so nothing was undone. A replaced file stays there until the next commit, or for a day if its rows exist nowhere else."
+              .formatted(entry));
+    }
+    return new Earlier(
+        new TargetState(
+            entry,
+            true,
+            manifest.schema(),
+            manifest.files(),
+            manifest.sources(),
+            List.of(),
+            List.of()),
+        manifest.files().stream()
+            .collect(
+                Collectors.toMap(DataFile::path, file -> requireNonNull(byName.get(file.name())))));
+  }
+
+  @Override
+  public TableQueries queries() {
+    TargetState state = target.state().requireIntact(target.location());
+    return FileQueries.of(
+        stores, state.locationsIn(target.location()), requireNonNull(state.schema()).columns());
+  }
+}
