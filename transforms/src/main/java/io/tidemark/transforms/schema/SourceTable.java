@@ -151,6 +151,11 @@ public record SourceTable(
     return List.of(schema, name);
   }
 
+  /** Returns the FROM clause of the first part. Only PostgreSQL's tables have further parts. */
+  public String from() {
+    return parts.get(0).from();
+  }
+
   /**
    * Returns parts that hold all rows, and rely on as little as possible besides the table's name.
    */

@@ -1,7 +1,9 @@
 package io.tidemark.transforms.store;
 
+import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Turns the I/O errors of a store's calls into its failures. */
 final class Calls {
@@ -18,6 +20,17 @@ final class Calls {
   static <T> T call(Store store, String path, Call<T> call) {
     try {
       return call.run();
+    } catch (IOException e) {
+      throw store.failure(path, e);
+    }
+  }
+
+  /** Returns null if the file does not exist. */
+  static <T> @Nullable T ifExists(Store store, String path, Call<T> call) {
+    try {
+      return call.run();
+    } catch (FileNotFoundException e) {
+      return null;
     } catch (IOException e) {
       throw store.failure(path, e);
     }

@@ -26,18 +26,10 @@ import org.apache.beam.sdk.io.fs.MoveOptions;
 import org.jspecify.annotations.Nullable;
 
 /** A prefix in a Cloud Storage bucket, reached through the client of Beam's GCS file system. */
-final class GcsStore implements ObjectStore {
+record GcsStore(RemoteRoot root, GoogleAccess access) implements ObjectStore {
   private static final String EXAMPLE = "gs://bucket/lake";
   private static final int PRECONDITION_FAILED = 412;
   private static final int SMALL_CHUNK_BYTES = 1 << 18;
-
-  private final RemoteRoot root;
-  private final GoogleAccess access;
-
-  private GcsStore(RemoteRoot root, GoogleAccess access) {
-    this.root = root;
-    this.access = access;
-  }
 
   static Store at(String location, GoogleAccess access) {
     RemoteRoot root = RemoteRoot.parse(location, EXAMPLE);
@@ -123,13 +115,7 @@ final class GcsStore implements ObjectStore {
 
   @Override
   public @Nullable Long size(String path) {
-    try {
-      return access.storage().fileSize(resolve(path));
-    } catch (FileNotFoundException e) {
-      return null;
-    } catch (IOException e) {
-      throw failure(path, e);
-    }
+    return Calls.ifExists(this, path, () -> access.storage().fileSize(resolve(path)));
   }
 
   @Override

@@ -31,7 +31,7 @@ import org.apache.hadoop.security.AccessControlException;
 import org.jspecify.annotations.Nullable;
 
 /** A directory on HDFS. It keeps to the API of Hadoop 3.3.4, which Spark 3.5 supplies. */
-final class HdfsStore implements FolderStore {
+record HdfsStore(RemoteRoot root, HadoopAccess access) implements FolderStore {
   static final String EXAMPLE = "hdfs://namenode:8020/lake";
 
   private static final int BUFFER_BYTES = 1 << 16;
@@ -45,14 +45,6 @@ final class HdfsStore implements FolderStore {
           FileNotFoundException.class,
           FileAlreadyExistsException.class,
           PathIsNotEmptyDirectoryException.class);
-
-  private final RemoteRoot root;
-  private final HadoopAccess access;
-
-  private HdfsStore(RemoteRoot root, HadoopAccess access) {
-    this.root = root;
-    this.access = access;
-  }
 
   static Store at(String location, HadoopAccess access) {
     RemoteRoot root = RemoteRoot.parse(location, EXAMPLE);
@@ -163,13 +155,7 @@ final class HdfsStore implements FolderStore {
 
   @Override
   public @Nullable Long size(String path) {
-    try {
-      return hdfs().getFileStatus(resolve(path)).getLen();
-    } catch (FileNotFoundException e) {
-      return null;
-    } catch (IOException e) {
-      throw failure(path, e);
-    }
+    return Calls.ifExists(this, path, () -> hdfs().getFileStatus(resolve(path)).getLen());
   }
 
   @Override

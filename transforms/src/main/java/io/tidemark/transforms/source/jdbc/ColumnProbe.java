@@ -4,7 +4,6 @@ import static java.util.stream.Collectors.joining;
 
 import io.tidemark.options.BadOptionException;
 import io.tidemark.options.TableSettings;
-import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.schema.SourceTable;
@@ -38,11 +37,9 @@ public interface ColumnProbe {
               items.stream().map(SqlText::text).collect(joining(", ")),
               part.from() + Conditions.where(part.condition()));
     } catch (TidemarkException e) {
-      throw e.failure().kind() != Failure.Kind.PERMANENT
-          ? e
-          : new BadOptionException(
-              "--extraColumns does not work on %s: %s"
-                  .formatted(table.label(), e.failure().message()));
+      Database.rethrowUnlessPermanent(e);
+      throw new BadOptionException(
+          "--extraColumns does not work on %s: %s".formatted(table.label(), e.failure().message()));
     }
     List<SourceColumn> columns = new ArrayList<>();
     boolean readsMore = false;

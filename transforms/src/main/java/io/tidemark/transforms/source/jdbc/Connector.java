@@ -5,6 +5,7 @@ import java.sql.Connection;
 import java.sql.Driver;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.Properties;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
@@ -31,8 +32,16 @@ public interface Connector {
    * @param properties the user's, which may be added to
    * @param application what the server should list the connection as
    */
-  Connection connect(Driver driver, String url, Properties properties, String application)
-      throws SQLException;
+  default Connection connect(Driver driver, String url, Properties properties, String application)
+      throws SQLException {
+    applicationProperty().ifPresent(name -> properties.putIfAbsent(name, application));
+    return driver.connect(url, properties);
+  }
+
+  /** Returns the driver's property that names the application to the server. */
+  default Optional<String> applicationProperty() {
+    return Optional.empty();
+  }
 
   /** Sets a new connection up, so that no value depends on the server's settings. */
   default void prepare(Database database, LoadSettings load) {}

@@ -12,15 +12,28 @@ import java.sql.Statement;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** A connection whose faults are explained by its dialect. Threads take turns on it. */
 public final class Database implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Database.class);
+
   /** A function that may use JDBC. */
   public interface Call<A, T> {
     T apply(A argument) throws SQLException;
+  }
+
+  /** Logs in through a driver. */
+  public interface Opener {
+    Connection open() throws SQLException;
   }
 
   /** Takes the current row. */
@@ -33,9 +46,14 @@ public final class Database implements AutoCloseable {
   private @Nullable StallWatch stallWatch;
   private String mark = "";
 
-  public Database(Connection connection, Dialect dialect) {
-    this.connection = connection;
+  /** Connects. */
+  public Database(Dialect dialect, Opener opener) {
     this.dialect = dialect;
+    try {
+      this.connection = opener.open();
+    } catch (SQLException e) {
+      throw explained(e);
+    }
   }
 
   Dialect dialect() {
@@ -84,6 +102,32 @@ public final class Database implements AutoCloseable {
 
   public <T> List<T> query(String sql, Call<ResultSet, T> reader) {
     return withStatement(statement -> all(statement.executeQuery(mark + sql), reader));
+  }
+
+  public <T> T queryOne(String sql, Call<ResultSet, T> reader) {
+    return query(sql, reader).get(0);
+  }
+
+  public List<String> queryTexts(String sql) {
+    return query(sql, row -> row.getString(1));
+  }
+
+  public String queryText(String sql) {
+    return queryTexts(sql).get(0);
+  }
+
+  public long queryLong(String sql) {
+    return queryOne(sql, row -> row.getLong(1));
+  }
+
+  public boolean queryBoolean(String sql) {
+    return queryOne(sql, row -> row.getBoolean(1));
+  }
+
+  /** Returns a value for each row, by the unique number in the row's first column. */
+  public <T> Map<Long, T> queryById(String sql, Call<ResultSet, T> reader) {
+    return query(sql, row -> Map.entry(row.getLong(1), reader.apply(row))).stream()
+        .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
   }
 
   /** Runs a query that has a question mark for each of some texts. */
@@ -186,10 +230,6 @@ public final class Database implements AutoCloseable {
         });
   }
 
-  public <T> T queryOne(String sql, Call<ResultSet, T> reader) {
-    return query(sql, reader).get(0);
-  }
-
   public void setNetworkTimeout(int millis) {
     with(
         open -> {
@@ -206,13 +246,39 @@ public final class Database implements AutoCloseable {
     try {
       return work.apply(connection);
     } catch (SQLException e) {
-      Failure failure =
-          (watch != null && watch.hasAborted()) ? StallWatch.STALLED : dialect.explain(e);
-      throw new TidemarkException(failure.kind(), failure.message(), e);
+      throw explained(e);
     } finally {
       if (watch != null) {
         watch.callEnded();
       }
+    }
+  }
+
+  private TidemarkException explained(SQLException error) {
+    boolean stalled = stallWatch != null && stallWatch.hasAborted();
+    Failure failure = stalled ? StallWatch.STALLED : dialect.explain(error);
+    return new TidemarkException(failure.kind(), failure.message(), error);
+  }
+
+  /**
+   * Returns the result of optional work, or nothing if the database refuses the work for good.
+   *
+   * @param purpose completes "The database refused to" in the log
+   */
+  public static <T> Optional<T> unlessRefused(String purpose, Supplier<T> work) {
+    try {
+      return Optional.ofNullable(work.get());
+    } catch (TidemarkException e) {
+      rethrowUnlessPermanent(e);
+      LOG.debug("The database refused to {} (SQLSTATE {})", purpose, stateOf(e));
+      return Optional.empty();
+    }
+  }
+
+  /** Throws the exception again, unless a retry would give the same error. */
+  public static void rethrowUnlessPermanent(TidemarkException fault) {
+    if (fault.failure().kind() != Failure.Kind.PERMANENT) {
+      throw fault;
     }
   }
 

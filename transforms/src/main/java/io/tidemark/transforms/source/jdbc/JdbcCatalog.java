@@ -12,7 +12,6 @@ import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.source.SourceSession;
-import java.sql.Connection;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -34,7 +33,7 @@ final class JdbcCatalog {
 
   JdbcCatalog(Link link, JdbcDialect general, ExtractSettings settings, SqlJudge judge) {
     this.link = link;
-    this.dialect = with(connection -> general.of(connection.getMetaData()));
+    this.dialect = link.with(connection -> general.of(connection.getMetaData()));
     this.facts = dialect.tables();
     this.columns = new JdbcColumns(link, dialect);
     this.settings = settings;
@@ -160,7 +159,7 @@ final class JdbcCatalog {
 
   /** A key that the server keeps for itself may be invisible. */
   private List<String> key(ListedTable table, List<SourceColumn> visible) {
-    List<String> declared = with(table::primaryKey);
+    List<String> declared = link.with(table::primaryKey);
     return visible.stream()
             .filter(SourceColumn::readable)
             .map(SourceColumn::name)
@@ -204,9 +203,5 @@ final class JdbcCatalog {
             : traits.changesUnseen(),
         table.comment(),
         null);
-  }
-
-  private <T> T with(Database.Call<Connection, T> work) {
-    return link.ask(database -> database.with(work));
   }
 }

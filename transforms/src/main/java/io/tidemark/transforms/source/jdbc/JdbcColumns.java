@@ -44,9 +44,7 @@ final class JdbcColumns implements ColumnProbe {
     try {
       return new Found(columnsOf("*", from), Map.of(), false);
     } catch (TidemarkException e) {
-      if (e.failure().kind() != Failure.Kind.PERMANENT) {
-        throw e;
-      }
+      Database.rethrowUnlessPermanent(e);
       return oneByOne(table, e);
     }
   }
@@ -54,7 +52,7 @@ final class JdbcColumns implements ColumnProbe {
   /** A column that may not be read, or that the driver does not know, must not cost the others. */
   private Found oneByOne(ListedTable table, TidemarkException ofAll) {
     String from = table.from(dialect);
-    Map<String, JdbcDialect.JdbcType> listed = link.ask(database -> database.with(table::columns));
+    Map<String, JdbcDialect.JdbcType> listed = link.with(table::columns);
     if (!listed.isEmpty()) {
       link.ask(database -> dialect.tables().invisibleColumns(database, from))
           .forEach(listed::remove);
@@ -69,9 +67,7 @@ final class JdbcColumns implements ColumnProbe {
                     ? columnsOf(dialect.quote(name), from).get(0)
                     : column(name, type, false, true));
           } catch (TidemarkException e) {
-            if (e.failure().kind() != Failure.Kind.PERMANENT) {
-              throw e;
-            }
+            Database.rethrowUnlessPermanent(e);
             columns.add(column(name, type, false, false));
             refused.put(
                 name,
@@ -88,7 +84,7 @@ final class JdbcColumns implements ColumnProbe {
 
   /** Returns what the catalogue lists, for a table that no query can look at. */
   List<SourceColumn> listed(ListedTable table) {
-    return link.ask(database -> database.with(table::columns)).entrySet().stream()
+    return link.with(table::columns).entrySet().stream()
         .map(each -> column(each.getKey(), each.getValue(), false, true))
         .toList();
   }

@@ -3,6 +3,7 @@ package io.tidemark.transforms.source.jdbc;
 import static java.util.Objects.requireNonNullElse;
 
 import io.tidemark.options.ExtractSettings;
+import io.tidemark.testkit.google.Request;
 import io.tidemark.transforms.batch.JavaValues;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
@@ -22,12 +23,14 @@ import org.jspecify.annotations.Nullable;
 
 /** A connection that streams each range through a result set. */
 final class JdbcReader implements RangeReader {
+  private final JdbcSource source;
   private final JdbcDialect dialect;
   private final ExtractSettings settings;
   private final Throttle throttle;
   private final TableAccess access;
 
   JdbcReader(JdbcSource source, String runId, Throttle throttle) {
+    this.source = source;
     this.dialect = source.dialect();
     this.settings = source.settings();
     this.access = new TableAccess(source, runId);
@@ -65,7 +68,7 @@ final class JdbcReader implements RangeReader {
 
   @Override
   public KeyQueries keyQueries(TablePlan table) {
-    return new KeyChecksums(dialect, table, settings.tables()) {
+    return new KeyChecksums(source.sql(table.spec()), table) {
       @Override
       protected <T> T connected(SourceTable.Part part, Function<Database, T> work) {
         return unlessChanged(table.spec().table(), work);
@@ -76,14 +79,13 @@ final class JdbcReader implements RangeReader {
   @Override
   public Long countPlainly(TablePlan table, @Nullable Filter filter) {
     SourceTable found = table.spec().table();
-    String query =
-        new TableSql(dialect, table.spec(), settings.tables()).count(found.parts().get(0), filter);
-    return unlessChanged(found, open -> open.queryOne(query, row -> row.getLong(1)));
+    String query = source.sql(table.spec()).count(found.parts().get(0), filter);
+    return unlessChanged(found, open -> open.queryLong(query));
   }
 
   @Override
   public String describe(TablePlan table, Range range) {
-    return new TableSql(dialect, table.spec(), settings.tables()).select(table, range);
+    return source.sql(table.spec()).select(table, range);
   }
 
   @Override
@@ -127,10 +129,7 @@ final class JdbcReader implements RangeReader {
     TableStatistics now =
         access
             .link()
-            .ask(
-                open ->
-                    TableStatistics.of(
-                        open, dialect.tables(), table.path(), table.parts().get(0).from()));
+            .ask(open -> TableStatistics.of(open, dialect.tables(), table.path(), table.from()));
     // A transform adds to the identity.
     if (now.version() != null
         && !(table.identity() + " ").startsWith(now.identity(table.label()) + " ")) {

@@ -17,7 +17,9 @@ import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.source.Source;
 import io.tidemark.transforms.source.SourceSession;
+import java.sql.Connection;
 import java.sql.ResultSet;
+import java.sql.SQLException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -30,6 +32,7 @@ import org.jspecify.annotations.Nullable;
  * The connection that finds a run's tables, which is closed before they are read, and their watch.
  */
 final class JdbcSession implements SourceSession {
+  private final JdbcSource source;
   private final TableAccess access;
   private final Link link;
   private final JdbcDialect dialect;
@@ -43,6 +46,7 @@ final class JdbcSession implements SourceSession {
 
   /** Connects. */
   JdbcSession(JdbcSource source, String runId) {
+    this.source = source;
     this.access = new TableAccess(source, runId);
     this.link = access.link();
     this.dialect = source.dialect();
@@ -72,7 +76,7 @@ final class JdbcSession implements SourceSession {
     Stream<String> computed =
         table.columns().stream().map(SourceColumn::sql).filter(sql -> sql.startsWith("("));
     return Stream.concat(Stream.of("1"), computed)
-            .collect(joining(", ", "SELECT ", " FROM " + table.parts().get(0).from()))
+            .collect(joining(", ", "SELECT ", " FROM " + table.from()))
         + Conditions.where("1 = 0", condition == null ? null : condition.sql());
   }
 
@@ -94,19 +98,18 @@ final class JdbcSession implements SourceSession {
   @Override
   public boolean hasType(String name) {
     return SourceSession.super.hasType(name)
-        || link.ask(
-            database ->
-                database.with(
-                    connection -> {
-                      try (ResultSet types = connection.getMetaData().getTypeInfo()) {
-                        while (types.next()) {
-                          if (name.equalsIgnoreCase(types.getString("TYPE_NAME"))) {
-                            return true;
-                          }
-                        }
-                        return false;
-                      }
-                    }));
+        || link.with(connection -> listsType(connection, name));
+  }
+
+  private static boolean listsType(Connection connection, String name) throws SQLException {
+    try (ResultSet types = connection.getMetaData().getTypeInfo()) {
+      while (types.next()) {
+        if (name.equalsIgnoreCase(types.getString("TYPE_NAME"))) {
+          return true;
+        }
+      }
+      return false;
+    }
   }
 
   @Override
@@ -117,13 +120,8 @@ final class JdbcSession implements SourceSession {
       return;
     }
     try {
-      link.ask(
-          database ->
-              database.query(
-                  "SELECT 1"
-                      + new TableSql(dialect, spec, settings.tables())
-                          .from(spec.table().parts().get(0), "", "1 = 0"),
-                  row -> 1));
+      String from = source.sql(spec).from(spec.table().parts().get(0), "", "1 = 0");
+      link.ask(database -> database.queryTexts("SELECT 1" + from));
     } catch (TidemarkException e) {
       throw e.failure().kind() == Failure.Kind.PERMANENT
           ? condition.doesNotWork(spec.table(), e)
@@ -175,8 +173,7 @@ final class JdbcSession implements SourceSession {
         JdbcReader.getter(dialect, spec.table().column(cursor.column()), cursor.readAs());
     return database
         .queryOne(
-            new TableSql(dialect, spec, settings.tables())
-                .newestCursorValue(spec.table().parts().get(0), clock, cursor.readAs()),
+            source.sql(spec).newestCursorValue(spec.table().parts().get(0), clock, cursor.readAs()),
             row -> Optional.ofNullable(getter.get(row, 1)))
         .map(
             largest ->

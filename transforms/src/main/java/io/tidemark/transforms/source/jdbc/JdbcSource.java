@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNull;
 import io.tidemark.options.BadOptionException;
 import io.tidemark.options.ExtractSettings;
 import io.tidemark.transforms.fault.Failure;
-import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.incremental.Snapshot;
+import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.source.Jars;
 import io.tidemark.transforms.source.Login;
 import io.tidemark.transforms.source.RangeReader;
@@ -53,6 +53,10 @@ public record JdbcSource(JdbcDialect dialect, ExtractSettings settings, Login lo
       session.close();
       throw e;
     }
+  }
+
+  TableSql sql(TableSpec spec) {
+    return new TableSql(dialect, spec, settings.tables());
   }
 
   /** Starts the run's watch, if the database has one and a connection is to spare. */
@@ -107,14 +111,12 @@ public record JdbcSource(JdbcDialect dialect, ExtractSettings settings, Login lo
   private Database logIn(String runId) {
     Connector connector = dialect.connector();
     String url = settings.connection().url();
-    try {
-      Driver driver = driver(connector.driverUrl(url, settings.extensions().driverClass() != null));
-      return new Database(
-          connector.connect(driver, url, login.driverProperties(), "tidemark " + runId), dialect);
-    } catch (SQLException e) {
-      Failure failure = dialect.explain(e);
-      throw new TidemarkException(failure.kind(), failure.message(), e);
-    }
+    String driverUrl = connector.driverUrl(url, settings.extensions().driverClass() != null);
+    return new Database(
+        dialect,
+        () ->
+            connector.connect(
+                driver(driverUrl), url, login.driverProperties(), "tidemark " + runId));
   }
 
   private Driver driver(String url) throws SQLException {

@@ -2,7 +2,6 @@ package io.tidemark.transforms.source.jdbc;
 
 import static java.util.stream.Collectors.joining;
 
-import io.tidemark.options.TableSettings;
 import io.tidemark.transforms.plan.Buckets;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.TablePlan;
@@ -37,11 +36,11 @@ public abstract class KeyChecksums implements RangeReader.KeyQueries {
   private final String first;
   private final @Nullable String hash;
 
-  protected KeyChecksums(Dialect dialect, TablePlan table, TableSettings settings) {
+  protected KeyChecksums(TableSql sql, TablePlan table) {
     this.key = table.spec().key().stream().map(table.spec().table()::column).toList();
-    this.sql = new TableSql(dialect, table.spec(), settings);
+    this.sql = sql;
     this.parts = table.spec().table().parts();
-    this.dialect = dialect;
+    this.dialect = sql.dialect;
     this.first = key.get(0).sql();
     this.hash = dialect.keyHash(key);
   }
@@ -73,9 +72,8 @@ public abstract class KeyChecksums implements RangeReader.KeyQueries {
     return connected(
         piece.part(),
         database ->
-            database.queryOne(
-                "SELECT " + dialect.countOfRows() + sql.from(piece.part(), "", piece.bounds()),
-                row -> row.getLong(1)));
+            database.queryLong(
+                "SELECT " + dialect.countOfRows() + sql.from(piece.part(), "", piece.bounds())));
   }
 
   @Override

@@ -181,9 +181,8 @@ public final class KeySplitter {
   }
 
   private long count(@Nullable String bounds) {
-    return database.queryOne(
-        "SELECT " + sql.dialect.countOfRows() + sql.from(part, "", filter, bounds),
-        row -> row.getLong(1));
+    return database.queryLong(
+        "SELECT " + sql.dialect.countOfRows() + sql.from(part, "", filter, bounds));
   }
 
   private long hintedRows(String countQuery) {

@@ -2,6 +2,7 @@ package io.tidemark.transforms.source.jdbc;
 
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
+import java.sql.Connection;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -19,6 +20,11 @@ public final class Link implements AutoCloseable {
   /** Runs short queries, and keeps no lock. The connection outlives a refused statement. */
   public <T> T ask(Function<Database, T> work) {
     return call(work, Set.of(Failure.Kind.PERMANENT, Failure.Kind.CONTESTED));
+  }
+
+  /** Like {@link #ask}, for work that needs the JDBC connection itself. */
+  <T> T with(Database.Call<Connection, T> work) {
+    return ask(open -> open.with(work));
   }
 
   /** Runs work that may fail in the middle of a result, after which the connection is useless. */

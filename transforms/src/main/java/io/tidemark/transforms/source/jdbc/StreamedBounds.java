@@ -83,9 +83,7 @@ record StreamedBounds(
                       requireNonNull(
                           Conditions.between(dialect, columns, bounds.get(i), bounds.get(i - 1))))
               .toList();
-      if (database.queryOne(
-              "SELECT COUNT(*)" + from + " AND " + Conditions.or(overlaps), row -> row.getLong(1))
-          > 0) {
+      if (database.queryLong("SELECT COUNT(*)" + from + " AND " + Conditions.or(overlaps)) > 0) {
         return false;
       }
     }

@@ -7,7 +7,6 @@ import static java.util.Objects.requireNonNullElse;
 import io.tidemark.options.BadOptionException;
 import io.tidemark.options.ExtractSettings;
 import io.tidemark.options.QuerySettings;
-import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.schema.SourceTable;
@@ -80,9 +79,7 @@ public final class UserQuery {
     try {
       return work.get();
     } catch (TidemarkException e) {
-      if (e.failure().kind() != Failure.Kind.PERMANENT) {
-        throw e;
-      }
+      Database.rethrowUnlessPermanent(e);
       throw new BadOptionException(
           "--%s does not work: %s The query: %s"
               .formatted(option, e.failure().message(), sql.text()));

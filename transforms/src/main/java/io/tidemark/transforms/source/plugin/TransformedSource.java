@@ -34,10 +34,6 @@ import org.jspecify.annotations.Nullable;
  */
 public record TransformedSource(Source plain, ExtractSettings settings, Jars jars)
     implements Source {
-  @Override
-  public Source plain() {
-    return plain;
-  }
 
   RowTransform create() {
     RowTransform transform =

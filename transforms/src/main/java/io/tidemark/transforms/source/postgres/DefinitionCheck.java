@@ -113,15 +113,14 @@ final class DefinitionCheck {
     List<String> now =
         source.query() != null
             ? new PostgresProbe(database)
-                .columnsOf("*", source.parts().get(0).from()).stream()
-                    .map(DefinitionCheck::signature)
-                    .toList()
-            : database.query(
+                .columnsOf("*", source.from()).stream().map(DefinitionCheck::signature).toList()
+            : database.queryTexts(
                 "SELECT attnum || ' ' || attname || ' ' || format_type(atttypid, NULL) FROM pg_attribute WHERE attrelid = to_regclass(%s) AND NOT attisdropped"
                     .formatted(
                         POSTGRES.literal(
-                            POSTGRES.quote(source.schema()) + "." + POSTGRES.quote(source.name()))),
-                row -> row.getString(1));
+                            POSTGRES.quote(source.schema())
+                                + "."
+                                + POSTGRES.quote(source.name()))));
     List<String> planned =
         table.fields().stream()
             .map(field -> source.column(field.column()))

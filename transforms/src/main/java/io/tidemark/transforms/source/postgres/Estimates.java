@@ -21,7 +21,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Finds out, cheaply, how much of a part a run will read and how its rows lie. */
-final class Estimates {
+record Estimates(Database database, TablePlan table, TableSql sql) {
   /** Enough pages for a few percent of error on the size of a range. */
   private static final long MIN_SAMPLE_PAGES = 1500;
 
@@ -48,16 +48,6 @@ final class Estimates {
   }
 
   private record Cost(double total, long rows, long width) {}
-
-  private final Database database;
-  private final TablePlan table;
-  private final TableSql sql;
-
-  Estimates(Database database, TablePlan table, TableSql sql) {
-    this.database = database;
-    this.table = table;
-    this.sql = sql;
-  }
 
   /** Samples the pages of a part, in the order of the given columns. */
   Estimate sample(SourceTable.Part part, @Nullable String filter, List<SourceColumn> columns) {
@@ -133,9 +123,7 @@ final class Estimates {
             .collect(joining(", "));
     Matcher line =
         PLAN_LINE.matcher(
-            database.queryOne(
-                "EXPLAIN SELECT " + columns + sql.from(part, "", condition),
-                row -> row.getString(1)));
+            database.queryText("EXPLAIN SELECT " + columns + sql.from(part, "", condition)));
     return line.find()
         ? new Cost(
             Double.parseDouble(line.group(1)),

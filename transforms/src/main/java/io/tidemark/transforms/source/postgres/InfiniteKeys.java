@@ -75,8 +75,7 @@ final class InfiniteKeys {
                   String.join(", ", stored),
                   differ);
       List<String> repeated =
-          transactions.on(
-              table, part, "", database -> database.query(query, row -> row.getString(1)));
+          transactions.on(table, part, "", database -> database.queryTexts(query));
       if (!repeated.isEmpty()) {
         throw new TidemarkException(
             "Two rows would be stored with the key %s, because one of them has an infinity, which is stored as that time. Keep them apart with --columnTypes='%s'."

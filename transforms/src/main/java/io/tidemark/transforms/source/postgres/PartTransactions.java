@@ -9,7 +9,6 @@ import io.tidemark.transforms.incremental.Snapshot;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.source.jdbc.Database;
-import io.tidemark.transforms.source.jdbc.TableSql;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Function;
@@ -29,10 +28,9 @@ final class PartTransactions implements AutoCloseable {
   private final Snapshot snapshot;
   private @Nullable PostgresConnection connection;
 
-  PartTransactions(
-      PostgresSource source, ExtractSettings settings, String runId, Snapshot snapshot) {
+  PartTransactions(PostgresSource source, String runId, Snapshot snapshot) {
     this.source = source;
-    this.settings = settings;
+    this.settings = source.settings();
     this.runId = runId;
     this.snapshot = snapshot;
   }
@@ -103,9 +101,8 @@ final class PartTransactions implements AutoCloseable {
     }
     if (snapshot.id() == null
         && !open.database()
-            .queryOne(
-                "SELECT txid_snapshot_xmin(txid_current_snapshot()) >= " + snapshot.oldestOpen(),
-                row -> row.getBoolean(1))) {
+            .queryBoolean(
+                "SELECT txid_snapshot_xmin(txid_current_snapshot()) >= " + snapshot.oldestOpen())) {
       throw new TidemarkException(
           new Failure(
               Failure.Kind.TRANSIENT,
@@ -126,7 +123,7 @@ final class PartTransactions implements AutoCloseable {
                 ? ""
                 : "SET LOCAL citus.enable_local_execution = off; ")
             + "SELECT"
-            + new TableSql(POSTGRES, table.spec(), settings.tables()).from(part, "")
+            + source.sql(table.spec()).from(part, "")
             + " LIMIT 0; ";
     String check =
         snapshot.id() == null

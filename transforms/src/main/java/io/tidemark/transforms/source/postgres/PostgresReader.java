@@ -2,10 +2,8 @@ package io.tidemark.transforms.source.postgres;
 
 import static io.tidemark.transforms.source.postgres.PostgresDialect.POSTGRES;
 
-import io.tidemark.options.ExtractSettings;
-import io.tidemark.transforms.batch.ColumnBatch;
+import io.tidemark.testkit.google.Request;
 import io.tidemark.transforms.incremental.Filter;
-import io.tidemark.transforms.incremental.Snapshot;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.schema.Removals;
@@ -18,46 +16,29 @@ import io.tidemark.transforms.source.jdbc.KeyChecksums;
 import io.tidemark.transforms.source.jdbc.TableSql;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
 import org.postgresql.copy.CopyOut;
 
 /** A connection that reads under the run's snapshot, with binary COPY. */
-final class PostgresReader implements RangeReader {
-  private final ExtractSettings settings;
-  private final Throttle throttle;
-  private final PartTransactions transactions;
-
-  PostgresReader(
-      PostgresSource source,
-      ExtractSettings settings,
-      String runId,
-      Snapshot snapshot,
-      Throttle throttle) {
-    this.throttle = throttle;
-    this.settings = settings;
-    this.transactions = new PartTransactions(source, settings, runId, snapshot);
-  }
+record PostgresReader(PostgresSource source, PartTransactions transactions, Throttle throttle)
+    implements RangeReader {
 
   @Override
   public List<Range> split(int tableIndex, TablePlan table) {
-    // Cutting comes first in a run.
-    return new PostgresSplitter(
-            transactions, transactions.connectFirst(), tableIndex, table, settings)
-        .split();
+
+    return new PostgresSplitter(transactions, source, tableIndex, table).split();
   }
 
   @Override
   public @Nullable String condition(TablePlan table, int part, Filter filter) {
-    return new TableSql(POSTGRES, table.spec(), settings.tables())
-        .condition(filter, table.spec().table().parts().get(part));
+    return source.sql(table.spec()).condition(filter, table.spec().table().parts().get(part));
   }
 
   @Override
   public KeyQueries keyQueries(TablePlan table) {
-    return new KeyChecksums(POSTGRES, table, settings.tables()) {
+    return new KeyChecksums(source.sql(table.spec()), table) {
       @Override
       protected <T> T connected(SourceTable.Part part, Function<Database, T> work) {
         // The planner cannot know how few buckets there are, and would sort every row.
@@ -72,7 +53,7 @@ final class PostgresReader implements RangeReader {
         for (int i = 0; i < parts.size(); i++) {
           SourceTable.Part part = parts.get(i);
           if (PageRanges.isWorthSharing(
-              part, transactions.connected().version(), settings.load())) {
+              part, transactions.connected().version(), source.settings().load())) {
             pieces.add(
                 new Piece(
                     part,
@@ -97,14 +78,13 @@ final class PostgresReader implements RangeReader {
 
   @Override
   public void requireDistinctKeys(TablePlan table) {
-    InfiniteKeys.requireDistinct(
-        transactions, table, new TableSql(POSTGRES, table.spec(), settings.tables()));
+    InfiniteKeys.requireDistinct(transactions, table, source.sql(table.spec()));
   }
 
   /** It uses no index, since a damaged one is among the things that ranges can be misled by. */
   @Override
   public Long countPlainly(TablePlan table, @Nullable Filter filter) {
-    TableSql sql = new TableSql(POSTGRES, table.spec(), settings.tables());
+    TableSql sql = source.sql(table.spec());
     String setUp =
         table.spec().table().writes() == SourceTable.Writes.UNKNOWN
             ? ""
@@ -113,10 +93,7 @@ final class PostgresReader implements RangeReader {
         .mapToLong(
             part ->
                 transactions.on(
-                    table,
-                    part,
-                    setUp,
-                    open -> open.queryOne(sql.count(part, filter), row -> row.getLong(1))))
+                    table, part, setUp, open -> open.queryLong(sql.count(part, filter))))
         .sum();
   }
 
@@ -127,17 +104,17 @@ final class PostgresReader implements RangeReader {
 
   @Override
   public String describe(TablePlan table, Range range) {
-    return new TableSql(POSTGRES, table.spec(), settings.tables()).select(table, range);
+    return source.sql(table.spec()).select(table, range);
   }
 
   @Override
   public List<Summary> read(List<Request> requests) {
-    return requests.stream()
-        .map(request -> read(request.table(), request.range(), request.sink()))
-        .toList();
+    return requests.stream().map(this::read).toList();
   }
 
-  private Summary read(TablePlan table, Range range, Consumer<ColumnBatch> sink) {
+  private Summary read(Request request) {
+    TablePlan table = request.table();
+    Range range = request.range();
     SourceTable.Part part = table.spec().table().parts().get(range.part());
     SourceTable.Query query = table.spec().table().query();
     // The planner would scan the whole table for each wide range.
@@ -145,7 +122,8 @@ final class PostgresReader implements RangeReader {
         range.kind() != Range.Kind.WHOLE && (query == null || !query.key().isEmpty());
     boolean unchecked = transactions.connected().holdsUncheckedText();
     CopyDecoder decoder =
-        new CopyDecoder(table, settings.tables().onInvalidValue(), unchecked, sink);
+        new CopyDecoder(
+            table, source.settings().tables().onInvalidValue(), unchecked, request.sink());
     return transactions.on(
         table,
         part,

@@ -69,10 +69,9 @@ final class PostgresSession implements SourceSession {
   private long mostLocks = 1;
   private boolean conditionReadsClock;
 
-  PostgresSession(
-      PostgresSource source, ExtractSettings settings, String runId, Consumer<Failure> onLost) {
+  PostgresSession(PostgresSource source, String runId, Consumer<Failure> onLost) {
     this.source = source;
-    this.settings = settings;
+    this.settings = source.settings();
     this.runId = runId;
     this.onLost = onLost;
     this.condition = UserCondition.of(settings.tables(), POSTGRES);
@@ -114,10 +113,9 @@ final class PostgresSession implements SourceSession {
   @Override
   public boolean hasType(String name) {
     // Every table has a type of its own name, which no one means here.
-    return database.queryOne(
+    return database.queryBoolean(
         "SELECT EXISTS (SELECT FROM pg_type t JOIN pg_namespace n ON n.oid = typnamespace LEFT JOIN pg_class c ON c.oid = typrelid WHERE coalesce(relkind, 'c') = 'c' AND lower(%s) IN (lower(typname), lower(format_type(t.oid, NULL)), lower(nspname || '.' || typname)))"
-            .formatted(POSTGRES.literal(name)),
-        row -> row.getBoolean(1));
+            .formatted(POSTGRES.literal(name)));
   }
 
   @Override
@@ -152,14 +150,12 @@ final class PostgresSession implements SourceSession {
     SourceTable.Part part = table.parts().get(0);
     String plan;
     try {
-      String explain =
-          "EXPLAIN SELECT" + new TableSql(POSTGRES, spec, settings.tables()).from(part, "");
+      String explain = "EXPLAIN SELECT" + source.sql(spec).from(part, "");
       plan =
           String.join(
               "\n",
               connection.inTransaction(
-                  () ->
-                      connection.locking(() -> database.query(explain, row -> row.getString(1)))));
+                  () -> connection.locking(() -> database.queryTexts(explain))));
     } catch (TidemarkException e) {
       String state = Database.stateOf(e);
       if (condition != null
@@ -197,7 +193,7 @@ final class PostgresSession implements SourceSession {
     // It may scan a whole view.
     Source.Watch watching = settings.load().maxConnections() == 1 ? () -> {} : source.watch(runId);
     try (watching) {
-      long clock = database.queryOne("SELECT " + CLOCK, row -> row.getLong(1));
+      long clock = database.queryLong("SELECT " + CLOCK);
       Map<String, Long> newest = new HashMap<>();
       for (TableSpec spec : specs) {
         try {
@@ -214,7 +210,7 @@ final class PostgresSession implements SourceSession {
   }
 
   private Optional<Long> newestCursorValue(TableSpec spec, long clock) {
-    TableSql sql = new TableSql(POSTGRES, spec, settings.tables());
+    TableSql sql = source.sql(spec);
     return spec.table().parts().stream()
         .map(part -> sql.newestCursorValue(part, clock, ColumnType.of(ColumnType.Kind.TEXT)))
         .flatMap(
@@ -243,13 +239,12 @@ final class PostgresSession implements SourceSession {
   public OpenTransactions openTransactions() {
 
     // In this order, a transaction that is being prepared shows in one list or both.
-    Set<String> running = Set.copyOf(database.query(RUNNING, row -> row.getString(1)));
+    Set<String> running = Set.copyOf(database.queryTexts(RUNNING));
     return new OpenTransactions(
         running,
         Set.copyOf(
-            database.query(
-                "SELECT transaction FROM pg_prepared_xacts WHERE database = current_database()",
-                row -> row.getString(1))));
+            database.queryTexts(
+                "SELECT transaction FROM pg_prepared_xacts WHERE database = current_database()")));
   }
 
   @Override

@@ -9,15 +9,16 @@ import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.Retry;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.incremental.Snapshot;
+import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.source.Login;
 import io.tidemark.transforms.source.RangeReader;
 import io.tidemark.transforms.source.Source;
 import io.tidemark.transforms.source.SourceSession;
 import io.tidemark.transforms.source.Throttle;
 import io.tidemark.transforms.source.jdbc.Database;
+import io.tidemark.transforms.source.jdbc.TableSql;
 import java.net.SocketTimeoutException;
 import java.sql.Connection;
-import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Properties;
@@ -26,7 +27,7 @@ import java.util.function.Consumer;
 import org.postgresql.Driver;
 
 /** A PostgreSQL database, read with no privilege but SELECT. */
-public final class PostgresSource implements Source {
+public record PostgresSource(ExtractSettings settings, Login login) implements Source {
   /** Starts the application_name of every connection. */
   static final String APPLICATION = "tidemark ";
 
@@ -40,17 +41,9 @@ public final class PostgresSource implements Source {
    */
   private static final Map<String, Long> UNREACHABLE_AT = new ConcurrentHashMap<>();
 
-  private final ExtractSettings settings;
-  private final Login login;
-
-  public PostgresSource(ExtractSettings settings, Login login) {
-    this.login = login;
-    this.settings = settings;
-  }
-
   @Override
   public SourceSession connect(String runId, Consumer<Failure> onLost) {
-    return new PostgresSession(this, settings, runId, onLost);
+    return new PostgresSession(this, runId, onLost);
   }
 
   @Override
@@ -60,7 +53,11 @@ public final class PostgresSource implements Source {
 
   @Override
   public RangeReader reader(String runId, Snapshot snapshot, Throttle throttle) {
-    return new PostgresReader(this, settings, runId, snapshot, throttle);
+    return new PostgresReader(this, new PartTransactions(this, runId, snapshot), throttle);
+  }
+
+  TableSql sql(TableSpec spec) {
+    return new TableSql(POSTGRES, spec, settings.tables());
   }
 
   PostgresConnection open(String runId) {
@@ -101,12 +98,7 @@ public final class PostgresSource implements Source {
       throw new BadOptionException(
           "--jdbcUrl is not a valid PostgreSQL URL. Check its port and database name.");
     }
-    try {
-      return new Database(requireNonNull(new Driver().connect(url, properties)), POSTGRES);
-    } catch (SQLException e) {
-      Failure failure = POSTGRES.explain(e);
-      throw new TidemarkException(failure.kind(), failure.message(), e);
-    }
+    return new Database(POSTGRES, () -> requireNonNull(new Driver().connect(url, properties)));
   }
 
   /**
@@ -134,10 +126,9 @@ public final class PostgresSource implements Source {
     }
     try (other) {
       other.setNetworkTimeout((int) timeout.toMillis());
-      return other.queryOne(
+      return other.queryBoolean(
           "SELECT EXISTS (SELECT FROM pg_stat_get_activity(%s) WHERE pid <> pg_backend_pid() AND %s)"
-              .formatted(backend, isOf(runId)),
-          row -> row.getBoolean(1));
+              .formatted(backend, isOf(runId)));
     } catch (TidemarkException unanswered) {
       return true;
     }

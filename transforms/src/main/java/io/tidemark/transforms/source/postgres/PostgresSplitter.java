@@ -43,18 +43,15 @@ final class PostgresSplitter {
   private final RangeList ranges;
 
   PostgresSplitter(
-      PartTransactions transactions,
-      int serverVersion,
-      int tableIndex,
-      TablePlan table,
-      ExtractSettings settings) {
+      PartTransactions transactions, PostgresSource source, int tableIndex, TablePlan table) {
     this.transactions = transactions;
-    this.serverVersion = serverVersion;
+    // Splitting comes first in a run.
+    this.serverVersion = transactions.connectFirst();
     this.tableIndex = tableIndex;
     this.table = table;
-    this.settings = settings;
+    this.settings = source.settings();
     this.load = settings.load();
-    this.sql = new TableSql(POSTGRES, table.spec(), settings.tables());
+    this.sql = source.sql(table.spec());
     this.ranges = new RangeList(POSTGRES, tableIndex, load);
   }
 
@@ -152,9 +149,7 @@ final class PostgresSplitter {
     Estimates estimates = new Estimates(database, table, sql);
     Long ceiling = load.maxRowsPerRange();
     LongSupplier exactRows =
-        () ->
-            database.queryOne(
-                "SELECT count(*)" + sql.from(part, "", filter), row -> row.getLong(1));
+        () -> database.queryLong("SELECT count(*)" + sql.from(part, "", filter));
     boolean hasPages = part.storage() != null;
 
     List<SourceColumn> key = splitKey();

@@ -54,13 +54,12 @@ final class PostgresSqlJudge extends SqlJudge {
   private boolean ask(SqlText sql) {
     return !database
         .get()
-        .queryOne(
+        .queryBoolean(
             ANY_IMPURE.formatted(
                 names(sql, "(" + SqlText.NAME + ")\\s*\\("),
                 names(sql, "\\.\\s*(" + SqlText.NAME + ")"),
                 POSTGRES.literal(PURE_UNDER_OUR_SETTINGS),
-                POSTGRES.literal(sql.code().replace(SqlText.QUOTED, " "))),
-            row -> row.getBoolean(1));
+                POSTGRES.literal(sql.code().replace(SqlText.QUOTED, " "))));
   }
 
   private static String names(SqlText sql, String regex) {

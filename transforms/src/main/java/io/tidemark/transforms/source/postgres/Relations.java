@@ -19,7 +19,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -215,13 +214,7 @@ final class Relations {
 
   private Map<Long, List<Long>> viewUses() {
     if (viewUses == null) {
-      viewUses =
-          database
-              .query(
-                  VIEW_USES,
-                  row -> Map.entry(row.getLong(1), List.of((Long[]) row.getArray(2).getArray())))
-              .stream()
-              .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
+      viewUses = database.queryById(VIEW_USES, row -> List.of((Long[]) row.getArray(2).getArray()));
     }
     return viewUses;
   }

@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.joining;
 import io.tidemark.transforms.fault.Retry;
 import io.tidemark.transforms.schema.Removals;
 import io.tidemark.transforms.schema.SourceTable;
+import io.tidemark.transforms.source.jdbc.Database;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -41,23 +42,25 @@ final class RemovalCounters {
       WHERE NOT pg_is_in_recovery() AND current_setting('track_counts')::boolean\
       """;
 
-  private final Map<String, Removals> byMember = new HashMap<>();
+  private final Map<Long, Removals> byMember = new HashMap<>();
 
   RemovalCounters(PostgresConnection connection, List<String> members) {
     if (connection.version() >= FIRST_WITH_RELIABLE_STATISTICS) {
-      connection
-          .database()
-          .query(
-              COUNTS.formatted(String.join(",", members)),
-              row -> Map.entry(row.getString(1), new Removals(row.getString(2), row.getLong(3))))
-          .forEach(entry -> byMember.put(entry.getKey(), entry.getValue()));
+      String query = COUNTS.formatted(String.join(",", members));
+      Database database = connection.database();
+      byMember.putAll(
+          database.queryById(query, row -> new Removals(row.getString(2), row.getLong(3))));
     }
   }
 
   /** Returns the sum over a table's members, or null if the server does not count. */
   @Nullable Removals of(SourceTable table) {
     List<Removals> all =
-        table.members().stream().map(byMember::get).filter(Objects::nonNull).toList();
+        table.members().stream()
+            .map(Long::valueOf)
+            .map(byMember::get)
+            .filter(Objects::nonNull)
+            .toList();
     return all.isEmpty()
         ? null
         : new Removals(

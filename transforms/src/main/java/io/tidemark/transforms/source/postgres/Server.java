@@ -1,6 +1,5 @@
 package io.tidemark.transforms.source.postgres;
 
-import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.incremental.Snapshot;
 import io.tidemark.transforms.source.jdbc.Database;
@@ -55,8 +54,7 @@ record Server(
    * are its own.
    */
   static void requireRealPostgres(Database database) {
-    Matcher product =
-        OTHER_PRODUCT.matcher(database.queryOne("SELECT version()", row -> row.getString(1)));
+    Matcher product = OTHER_PRODUCT.matcher(database.queryText("SELECT version()"));
     if (product.find()) {
       throw new TidemarkException(
           "The server is %s, which does not store rows as PostgreSQL does. Read it with --dialect=generic."
@@ -107,17 +105,8 @@ record Server(
   }
 
   private static Optional<String> ifOffered(PostgresConnection connection, String query) {
-    try {
-      return Optional.ofNullable(
-          connection
-              .locking(() -> connection.database().query(query, row -> row.getString(1)))
-              .get(0));
-    } catch (TidemarkException e) {
-      if (e.failure().kind() != Failure.Kind.PERMANENT) {
-        throw e;
-      }
-      return Optional.empty();
-    }
+    return Database.unlessRefused(
+        "run " + query, () -> connection.locking(() -> connection.database().queryText(query)));
   }
 
   /** See {@link Snapshot#history}. */

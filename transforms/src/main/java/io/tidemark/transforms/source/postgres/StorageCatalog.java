@@ -2,6 +2,8 @@ package io.tidemark.transforms.source.postgres;
 
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.source.postgres.Relations.Relation;
+import java.sql.ResultSet;
+import java.sql.SQLException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -56,6 +58,17 @@ final class StorageCatalog {
       @Nullable String comment) {
     private static final Storage UNKNOWN = new Storage(false, null, 0, 0, 0, false, null);
 
+    private static Storage read(ResultSet row) throws SQLException {
+      return new Storage(
+          row.getBoolean(2),
+          row.getString(3),
+          row.getLong(4),
+          row.getLong(5),
+          row.getDouble(6),
+          row.getBoolean(7),
+          row.getString(8));
+    }
+
     long rows() {
       return Math.round(pages * (rowsPerPage > 0 ? rowsPerPage : TYPICAL_ROWS_PER_PAGE));
     }
@@ -79,22 +92,10 @@ final class StorageCatalog {
   }
 
   private void read(String measured, String oids) {
-    connection
-        .database()
-        .query(
-            STORAGE.formatted(measured, WRITTEN_ELSEWHERE, oids),
-            row ->
-                Map.entry(
-                    row.getLong(1),
-                    new Storage(
-                        row.getBoolean(2),
-                        row.getString(3),
-                        row.getLong(4),
-                        row.getLong(5),
-                        row.getDouble(6),
-                        row.getBoolean(7),
-                        row.getString(8))))
-        .forEach(entry -> storage.put(entry.getKey(), entry.getValue()));
+    storage.putAll(
+        connection
+            .database()
+            .queryById(STORAGE.formatted(measured, WRITTEN_ELSEWHERE, oids), Storage::read));
   }
 
   Storage of(Relation relation) {
@@ -111,13 +112,9 @@ final class StorageCatalog {
       String query =
           "SELECT oid, coalesce(pg_get_partition_constraintdef(oid), 'true') FROM pg_class WHERE oid IN (%s)"
               .formatted(Relations.oids(partitions.stream().skip(from).limit(CONSTRAINTS_AT_ONCE)));
-      connection
-          .briefly(
-              () ->
-                  connection
-                      .database()
-                      .query(query, row -> Map.entry(row.getLong(1), row.getString(2))))
-          .forEach(entry -> constraints.put(entry.getKey(), entry.getValue()));
+      constraints.putAll(
+          connection.briefly(
+              () -> connection.database().queryById(query, row -> row.getString(2))));
     }
     return constraints;
   }

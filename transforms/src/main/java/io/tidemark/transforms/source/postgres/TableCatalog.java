@@ -118,12 +118,10 @@ final class TableCatalog {
                 .flatMap(
                     table -> Stream.concat(Stream.of(table.root()), table.members().stream())));
     if (selected.stream().anyMatch(table -> table.root().kind() == 'v')) {
-      database
-          .query(
+      views.putAll(
+          database.queryById(
               VIEWS.formatted(roots, StorageCatalog.WRITTEN_ELSEWHERE),
-              row ->
-                  Map.entry(row.getLong(1), new View(digest(row.getString(2)), row.getBoolean(3))))
-          .forEach(entry -> views.put(entry.getKey(), entry.getValue()));
+              row -> new View(digest(row.getString(2)), row.getBoolean(3))));
     }
   }
 

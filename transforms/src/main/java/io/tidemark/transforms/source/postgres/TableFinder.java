@@ -11,6 +11,7 @@ import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.source.SourceSession;
 import io.tidemark.transforms.source.jdbc.ColumnProbe;
+import io.tidemark.transforms.source.jdbc.Database;
 import io.tidemark.transforms.source.jdbc.SqlJudge;
 import io.tidemark.transforms.source.jdbc.UserCondition;
 import io.tidemark.transforms.source.jdbc.UserQuery;
@@ -156,16 +157,10 @@ final class TableFinder {
                     .map(list -> ColumnProbe.extraColumns(list, POSTGRES)))
             .toList();
     for (SqlText text : texts.stream().filter(SqlJudge::hasSubquery).toList()) {
-      Set<Relation> others;
-      try {
-        others = reachedBy("SELECT " + text.text() + " FROM " + table.parts().get(0).from());
-      } catch (TidemarkException e) {
-        if (e.failure().kind() != Failure.Kind.PERMANENT) {
-          throw e;
-        }
-        // The check of that option says what is wrong with it.
-        continue;
-      }
+      String query = "SELECT " + text.text() + " FROM " + table.from();
+      // If the query is refused, the later check of its option says what is wrong with it.
+      Set<Relation> others =
+          Database.unlessRefused("plan a subquery", () -> reachedBy(query)).orElse(Set.of());
       requireRoomForLocks(
           others.stream().filter(relation -> !own.contains(relation)).collect(Collectors.toSet()));
     }
@@ -183,10 +178,9 @@ final class TableFinder {
     return !throughParent.isEmpty()
         && connection
             .database()
-            .queryOne(
+            .queryBoolean(
                 "SELECT EXISTS (SELECT FROM pg_partitioned_table WHERE partnatts > 1 AND partdefid IN (%s))"
-                    .formatted(throughParent),
-                row -> row.getBoolean(1));
+                    .formatted(throughParent));
   }
 
   private SourceTable describe(UserQuery query) {
@@ -204,10 +198,9 @@ final class TableFinder {
     boolean elsewhere =
         connection
             .database()
-            .queryOne(
+            .queryBoolean(
                 "SELECT EXISTS (SELECT FROM pg_class c WHERE c.oid IN (%s) AND (%s))"
-                    .formatted(Relations.oids(reached.stream()), StorageCatalog.WRITTEN_ELSEWHERE),
-                row -> row.getBoolean(1));
+                    .formatted(Relations.oids(reached.stream()), StorageCatalog.WRITTEN_ELSEWHERE));
     boolean remote = reached.stream().anyMatch(relations::isRemote);
     return table
         .with(elsewhere || remote, new SourceTable.Assurances(!remote, null, null))

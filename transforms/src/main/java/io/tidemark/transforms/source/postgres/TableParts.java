@@ -11,20 +11,14 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Divides a table into the parts that readers lock and scan one at a time. */
-final class TableParts {
-  private final Selected table;
-  private final Relation root;
-  private final StorageCatalog storage;
-
-  TableParts(Selected table, StorageCatalog storage) {
-    this.table = table;
-    this.root = table.root();
-    this.storage = storage;
+record TableParts(Selected table, StorageCatalog storage) {
+  private Relation root() {
+    return table.root();
   }
 
   /** System columns need a grant on the whole table, and mean something only in a heap. */
   boolean hasPages() {
-    return root.granted()
+    return root().granted()
         && !table.managed()
         && table.members().stream().allMatch(member -> storage.of(member).file() != null);
   }
@@ -49,7 +43,7 @@ final class TableParts {
     List<Relation> throughParent =
         table.members().stream().filter(member -> !isReadByName(member)).toList();
     if (table.members().isEmpty()
-        || !throughParent.stream().allMatch(member -> root.granted() && member.partition())) {
+        || !throughParent.stream().allMatch(member -> root().granted() && member.partition())) {
       return List.of(whole());
     }
     Map<Long, String> constraints = storage.constraints(throughParent);
@@ -65,7 +59,7 @@ final class TableParts {
                     ? part("ONLY ", member, List.of(member), null, hasPages)
                     : part(
                         "",
-                        root,
+                        root(),
                         List.of(member),
                         "tableoid = "
                             + member.oid()
@@ -79,16 +73,16 @@ final class TableParts {
    * A grant on the parent does not cover its partitions, and its policies apply only through it.
    */
   private boolean isReadByName(Relation member) {
-    return member.equals(root)
-        || (member.granted() && !storage.of(member).secured() && !storage.of(root).secured());
+    return member.equals(root())
+        || (member.granted() && !storage.of(member).secured() && !storage.of(root()).secured());
   }
 
   private SourceTable.Part whole() {
     return part(
         "",
-        root,
+        root(),
         table.members(),
-        root.granted() ? "tableoid IN (" + Relations.oids(table.members().stream()) + ")" : null,
+        root().granted() ? "tableoid IN (" + Relations.oids(table.members().stream()) + ")" : null,
         hasPages());
   }
 
@@ -96,8 +90,8 @@ final class TableParts {
   SourceTable.Part plain() {
     return part(
         "",
-        root,
-        List.of(root),
+        root(),
+        List.of(root()),
         table.leftOut().isEmpty()
             ? null
             : "tableoid NOT IN (" + Relations.oids(table.leftOut().stream()) + ")",
@@ -113,7 +107,7 @@ final class TableParts {
     List<StorageCatalog.Storage> files = members.stream().map(storage::of).toList();
     return new SourceTable.Part(
         members.stream().map(member -> Long.toString(member.oid())).toList(),
-        only + named.sql() + " AS " + POSTGRES.quote(root.name()),
+        only + named.sql() + " AS " + POSTGRES.quote(root().name()),
         condition,
         "to_regclass(%s)::oid = %s".formatted(POSTGRES.literal(named.sql()), named.oid()),
         hasPages ? files.stream().map(StorageCatalog.Storage::file).collect(joining(",")) : null,

@@ -94,7 +94,7 @@ final class MySqlConnector implements Connector {
   /** A session that has slept for long has either lost our query or its answer. */
   @Override
   public Predicate<Database> stillServed(Database database, Duration patience) {
-    String id = database.queryOne("SELECT CONNECTION_ID()", row -> row.getString(1));
+    String id = database.queryText("SELECT CONNECTION_ID()");
     String server = serverOf(database);
     String query =
         "SELECT 1 FROM information_schema.processlist WHERE id = %s AND %s AND (command <> 'Sleep' OR time < %s)"
@@ -104,7 +104,7 @@ final class MySqlConnector implements Connector {
   }
 
   private static String serverOf(Database database) {
-    return database.queryOne("SELECT CONCAT(@@hostname, ':', @@port)", row -> row.getString(1));
+    return database.queryText("SELECT CONCAT(@@hostname, ':', @@port)");
   }
 
   @Override

@@ -23,18 +23,12 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** MySQL and MariaDB. */
-public final class MySqlDialect implements JdbcDialect {
+public record MySqlDialect(boolean mariaDb) implements JdbcDialect {
   /** The base type of text whose character set has codes that stand for no character. */
   static final String LEGACY_TEXT = "legacy text";
 
-  private final boolean mariaDb;
-
   public MySqlDialect() {
     this(false);
-  }
-
-  private MySqlDialect(boolean mariaDb) {
-    this.mariaDb = mariaDb;
   }
 
   @Override

@@ -76,7 +76,7 @@ final class MySqlProbes {
     Set<String> newer = new HashSet<>();
     for (SourceTable table : tables) {
       // A scan of an index opens every partition before it reads the first row.
-      String query = "SELECT 1 FROM " + from(table) + " FORCE INDEX (PRIMARY) LIMIT 1";
+      String query = "SELECT 1 FROM " + table.from() + " FORCE INDEX (PRIMARY) LIMIT 1";
       if (table.query() == null && CHANGED.contains(errorOf(AT_ONCE + query))) {
         newer.add(table.label());
       }
@@ -119,7 +119,7 @@ final class MySqlProbes {
     if (!mariaDb) {
       int error =
           errorOfQuery(
-              "SELECT 1 FROM " + from(table) + Conditions.where(range.bounds()) + " LIMIT 1");
+              "SELECT 1 FROM " + table.from() + Conditions.where(range.bounds()) + " LIMIT 1");
       return (error != 0 || isUnpartitioned(table)) ? ageBy(error) : Age.UNKNOWN;
     }
     int error = errorOf(openHandler(table));
@@ -149,7 +149,7 @@ final class MySqlProbes {
             table.path(),
             row -> new MySqlDialect().quote(row.getString(1)));
     return partitions.stream()
-        .map(name -> "SELECT 1 FROM " + from(table) + " PARTITION (" + name + ") LIMIT 1")
+        .map(name -> "SELECT 1 FROM " + table.from() + " PARTITION (" + name + ") LIMIT 1")
         .anyMatch(query -> CHANGED.contains(errorOfQuery(query)));
   }
 
@@ -167,12 +167,8 @@ final class MySqlProbes {
             .equals(List.of(true));
   }
 
-  private static String from(SourceTable table) {
-    return table.parts().get(0).from();
-  }
-
   private static String openHandler(SourceTable table) {
-    return "HANDLER " + from(table) + " OPEN AS probe";
+    return "HANDLER " + table.from() + " OPEN AS probe";
   }
 
   /** An error may have closed it already. */

@@ -18,8 +18,7 @@ final class MySqlServerFacts implements ServerFacts {
 
   @Override
   public Instant clock(Database database) {
-    return EpochTime.parse(
-        database.queryOne("SELECT CONCAT(UTC_TIMESTAMP(6))", row -> row.getString(1)));
+    return EpochTime.parse(database.queryText("SELECT CONCAT(UTC_TIMESTAMP(6))"));
   }
 
   @Override
@@ -36,7 +35,7 @@ final class MySqlServerFacts implements ServerFacts {
       if (uptime.isEmpty()) {
         return null;
       } else if (second(database) == before) {
-        return database.queryOne("SELECT @@hostname", row -> row.getString(1))
+        return database.queryText("SELECT @@hostname")
             + " at "
             + Instant.ofEpochSecond(before - uptime.get(0));
       }
@@ -46,7 +45,7 @@ final class MySqlServerFacts implements ServerFacts {
   }
 
   private static long second(Database database) {
-    return database.queryOne("SELECT UNIX_TIMESTAMP()", row -> row.getLong(1));
+    return database.queryLong("SELECT UNIX_TIMESTAMP()");
   }
 
   /** Returns some of the server's counters, in the order of their names. */

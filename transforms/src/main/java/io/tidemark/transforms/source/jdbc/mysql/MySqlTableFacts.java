@@ -3,9 +3,7 @@ package io.tidemark.transforms.source.jdbc.mysql;
 import static java.util.stream.Collectors.joining;
 
 import io.tidemark.options.ExtractSettings;
-import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.Retry;
-import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.source.jdbc.Database;
@@ -19,18 +17,12 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** What the catalogue of MySQL or MariaDB says about a table. */
-final class MySqlTableFacts implements TableFacts {
+record MySqlTableFacts(boolean mariaDb) implements TableFacts {
   private static final int LISTINGS = 8;
   private static final Duration BETWEEN_LISTINGS = Duration.ofMillis(50);
 
   /** The character sets in which each code stands for a character of Unicode. */
   private static final String WITHOUT_GAPS = "utf.*|ucs2|latin1|binary";
-
-  private final boolean mariaDb;
-
-  MySqlTableFacts(boolean mariaDb) {
-    this.mariaDb = mariaDb;
-  }
 
   /** Marks the text columns whose character set has codes that stand for no character. */
   @Override
@@ -46,15 +38,14 @@ final class MySqlTableFacts implements TableFacts {
     List<String> names = SourceColumn.sqlOf(texts);
     String[] charsets =
         database
-            .queryOne(
+            .queryText(
                 "SELECT CONCAT_WS(',', %s) FROM (SELECT 1 AS tidemark_one) one LEFT JOIN (SELECT %s FROM %s WHERE 1 = 0 LIMIT 0) texts ON TRUE"
                     .formatted(
                         names.stream()
                             .map(name -> "CHARSET(texts." + name + ")")
                             .collect(joining(", ")),
                         String.join(", ", names),
-                        table.parts().get(0).from()),
-                row -> row.getString(1))
+                        table.from()))
             .split(",", -1);
     return Traits.of(
         table.columns().stream()
@@ -112,20 +103,15 @@ final class MySqlTableFacts implements TableFacts {
   /** MariaDB's catalogue hides it even from an account that has SHOW VIEW. */
   @Override
   public @Nullable String definitionOf(Database database, String view) {
-    try {
-      return database.queryOne("SHOW CREATE VIEW " + view, row -> row.getString(2));
-    } catch (TidemarkException e) {
-      if (e.failure().kind() != Failure.Kind.PERMANENT) {
-        throw e;
-      }
-      return null;
-    }
+    return Database.unlessRefused(
+            "show the view " + view,
+            () -> database.queryOne("SHOW CREATE VIEW " + view, row -> row.getString(2)))
+        .orElse(null);
   }
 
   @Override
   public List<String> invisibleColumns(Database database, String from) {
-    return database.query(
-        "SHOW COLUMNS FROM " + from + " WHERE Extra LIKE '%INVISIBLE%'", row -> row.getString(1));
+    return database.queryTexts("SHOW COLUMNS FROM " + from + " WHERE Extra LIKE '%INVISIBLE%'");
   }
 
   @Override

@@ -31,20 +31,18 @@ final class MySqlTransactions {
   /** Returns null without the PROCESS privilege, and where rows arrive from another server. */
   static @Nullable OpenTransactions open(Database database) {
     try {
-      if (database.queryOne(
+      if (database.queryBoolean(
           "SELECT @@read_only NOT IN ('0', 'OFF') OR @@innodb_read_only OR EXISTS (SELECT 1 FROM"
               + " information_schema.processlist WHERE user = 'system user' AND command <>"
-              + " 'Daemon')",
-          row -> row.getBoolean(1))) {
+              + " 'Daemon')")) {
         return null;
       }
       // In this order, a statement that becomes a transaction shows in one list or both.
       Set<String> running =
           new HashSet<>(
-              database.query(
+              database.queryTexts(
                   "SELECT id FROM information_schema.processlist WHERE id <> CONNECTION_ID() AND"
-                      + " command IN ('Query', 'Execute', 'Bulk_execute')",
-                  row -> row.getString(1)));
+                      + " command IN ('Query', 'Execute', 'Bulk_execute')"));
       Set<String> prepared = new HashSet<>();
       for (Listed other : transactions(database)) {
         // A prepared XA transaction whose client has gone has no connection.

@@ -3,10 +3,7 @@ package io.tidemark.transforms.source.jdbc.oracle;
 import io.tidemark.options.LoadSettings;
 import io.tidemark.transforms.source.jdbc.Connector;
 import io.tidemark.transforms.source.jdbc.Database;
-import java.sql.Connection;
-import java.sql.Driver;
-import java.sql.SQLException;
-import java.util.Properties;
+import java.util.Optional;
 
 /** Connects to Oracle Database. */
 final class OracleConnector implements Connector {
@@ -16,10 +13,8 @@ final class OracleConnector implements Connector {
   }
 
   @Override
-  public Connection connect(Driver driver, String url, Properties properties, String application)
-      throws SQLException {
-    properties.putIfAbsent("v$session.program", application);
-    return driver.connect(url, properties);
+  public Optional<String> applicationProperty() {
+    return Optional.of("v$session.program");
   }
 
   /** Text must sort as it compares, whatever the client's language. */

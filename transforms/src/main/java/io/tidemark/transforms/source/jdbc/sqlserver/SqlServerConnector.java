@@ -3,10 +3,7 @@ package io.tidemark.transforms.source.jdbc.sqlserver;
 import io.tidemark.options.LoadSettings;
 import io.tidemark.transforms.source.jdbc.Connector;
 import io.tidemark.transforms.source.jdbc.Database;
-import java.sql.Connection;
-import java.sql.Driver;
-import java.sql.SQLException;
-import java.util.Properties;
+import java.util.Optional;
 
 /** Connects to SQL Server. */
 final class SqlServerConnector implements Connector {
@@ -16,10 +13,8 @@ final class SqlServerConnector implements Connector {
   }
 
   @Override
-  public Connection connect(Driver driver, String url, Properties properties, String application)
-      throws SQLException {
-    properties.putIfAbsent("applicationName", application);
-    return driver.connect(url, properties);
+  public Optional<String> applicationProperty() {
+    return Optional.of("applicationName");
   }
 
   @Override

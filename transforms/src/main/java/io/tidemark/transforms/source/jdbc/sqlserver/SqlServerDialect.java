@@ -22,8 +22,13 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Set;
 
-/** Microsoft SQL Server, from its manuals. */
-public final class SqlServerDialect implements JdbcDialect {
+/**
+ * Microsoft SQL Server, from its manuals.
+ *
+ * @param shiftsOldOffsets whether the driver is older than 12.10, and so takes a datetimeoffset
+ *     through the Julian calendar, which ends in 1582
+ */
+public record SqlServerDialect(boolean shiftsOldOffsets) implements JdbcDialect {
 
   private static final Instant FIRST_DATETIME = Instant.parse("1753-01-01T00:00:00Z");
   private static final Instant LAST_DATETIME = Instant.parse("9999-12-31T23:59:59.997Z");
@@ -39,15 +44,8 @@ public final class SqlServerDialect implements JdbcDialect {
 
   private static final String OFFSET_AS_TEXT = "timestamptz as text";
 
-  /** Drivers before 12.10 take a datetimeoffset through the Julian calendar, which ends in 1582. */
-  private final boolean shiftsOldOffsets;
-
   public SqlServerDialect() {
     this(false);
-  }
-
-  private SqlServerDialect(boolean shiftsOldOffsets) {
-    this.shiftsOldOffsets = shiftsOldOffsets;
   }
 
   @Override

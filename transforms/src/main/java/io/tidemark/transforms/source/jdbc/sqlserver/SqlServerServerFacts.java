@@ -31,11 +31,10 @@ final class SqlServerServerFacts implements ServerFacts {
     }
     return new OpenTransactions(
         Set.copyOf(
-            database.query(
+            database.queryTexts(
                 "SELECT session_id FROM sys.dm_exec_sessions WHERE is_user_process = 1 AND"
                     + " session_id <> @@SPID AND (open_transaction_count > 0 OR status ="
-                    + " 'running')",
-                row -> row.getString(1))),
+                    + " 'running')")),
         Set.of());
   }
 
@@ -55,10 +54,9 @@ OR EXISTS (SELECT 1 FROM sys.procedures WHERE name LIKE 'sp_MSins_%')\
   /** The server creates tempdb at each start, and a restore begins a new recovery fork. */
   @Override
   public String started(Database database) {
-    return database.query(
+    return database.queryTexts(
             "SELECT create_date FROM sys.databases WHERE name IN (DB_NAME(), 'tempdb') ORDER BY"
-                + " name",
-            row -> row.getString(1))
+                + " name")
         + " "
         + recoveryFork(database);
   }
@@ -88,10 +86,9 @@ OR EXISTS (SELECT 1 FROM sys.procedures WHERE name LIKE 'sp_MSins_%')\
   /** Returns nothing where the account may not see it. */
   private static List<String> recoveryFork(Database database) {
     return exists(database, "sys.database_recovery_status")
-        ? database.query(
+        ? database.queryTexts(
             "SELECT recovery_fork_guid FROM sys.database_recovery_status WHERE database_id ="
-                + " DB_ID() AND recovery_fork_guid IS NOT NULL",
-            row -> row.getString(1))
+                + " DB_ID() AND recovery_fork_guid IS NOT NULL")
         : List.of();
   }
 

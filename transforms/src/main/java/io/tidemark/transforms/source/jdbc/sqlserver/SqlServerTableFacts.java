@@ -115,7 +115,7 @@ FROM sys.objects o WHERE o.schema_id = SCHEMA_ID(?) AND o.name = ?\
 SELECT 1 FROM sys.security_predicates p JOIN sys.security_policies s ON s.object_id = p.object_id
 WHERE p.target_object_id = OBJECT_ID(?) AND p.predicate_type = 0 AND s.is_enabled = 1\
 """,
-                List.of(table.parts().get(0).from()),
+                List.of(table.from()),
                 row -> 1)
             .isEmpty();
   }
@@ -127,7 +127,7 @@ WHERE p.target_object_id = OBJECT_ID(?) AND p.predicate_type = 0 AND s.is_enable
     if (!SqlServerServerFacts.exists(database, "sys.masked_columns")) {
       return Map.of();
     }
-    String from = table.parts().get(0).from();
+    String from = table.from();
     return database
         .query(
 """
@@ -153,7 +153,7 @@ AND COALESCE(HAS_PERMS_BY_NAME(?, 'OBJECT', 'UNMASK', c.name, 'COLUMN'), HAS_PER
       Database database, SourceTable table, String view, String condition) {
     return database.query(
         "SELECT c.name FROM " + view + " WHERE c.object_id = OBJECT_ID(?) AND " + condition,
-        List.of(table.parts().get(0).from()),
+        List.of(table.from()),
         row -> row.getString(1));
   }
 }
