@@ -63,21 +63,25 @@ public final class ChangeTracker {
     return ChangeDetection.isGuarded(spec, settings);
   }
 
-  /** Decides what to read. */
+  /**
+   * Decides what to read. The first case that applies decides:
+   *
+   * <ol>
+   *   <li>An extractor gives what is new since its counter.
+   *   <li>Every row is read if the write mode stores every row, on a first run, and with {@code
+   *       --forceFullLoad}.
+   *   <li>Every row is read if the stored state no longer holds, if rows may change with no write,
+   *       or if a comparison is due. Rows that {@code --lastUpdated} left out stay out.
+   *   <li>With the guard, the run reads the rows that were written since the last guarded run.
+   *       Between two guard scans it goes by last-updated values alone.
+   *   <li>Without the guard, the run reads from the last settled last-updated value on.
+   * </ol>
+   */
   public Selection select(@Nullable ChangeState stored, @Nullable Probe probe) {
     if (spec.isCounted()) {
-      String counter = (stored == null || settings.forceFullLoad()) ? null : stored.watermark();
-      return new Selection(
-          null,
-          counter != null,
-          counter == null ? Selection.EVERY_ROW : "what is new since " + counter,
-          detection,
-          ChangeState.of(fingerprint, counter),
-          null,
-          false);
+      return byCounter((stored == null || settings.forceFullLoad()) ? null : stored.watermark());
     }
-
-    Long asked = settings.lastUpdated() == null ? null : parse(settings.lastUpdated());
+    Long asked = parse(settings.lastUpdated());
     if (!spec.storesChanges()) {
       String lacks =
           spec.mode() == WriteMode.MERGE
@@ -108,6 +112,13 @@ public final class ChangeTracker {
         : byCursor(stored, asked, notBefore, requireNonNull(probe));
   }
 
+  private Selection byCounter(@Nullable String counter) {
+    boolean changesOnly = counter != null;
+    String reason = changesOnly ? "what is new since " + counter : Selection.EVERY_ROW;
+    ChangeState next = ChangeState.of(fingerprint, counter);
+    return new Selection(null, changesOnly, reason, detection, next, null, /* resumable= */ false);
+  }
+
   private Selection everything(
       String cause,
       @Nullable Long notBefore,
@@ -117,8 +128,8 @@ public final class ChangeTracker {
         new ChangeState(
             fingerprint, null, null, null, currentGuard(), format(notBefore), snapshot.clock());
     return new Selection(
-        notBefore == null ? null : filter(notBefore, true, guard, Set.of()),
-        false,
+        notBefore == null ? null : filter(notBefore, /* inclusive= */ true, guard, Set.of()),
+        /* changesOnly= */ false,
         Selection.EVERY_ROW
             + (notBefore == null ? "" : " from " + format(notBefore))
             + ": "
@@ -126,7 +137,7 @@ public final class ChangeTracker {
         detection,
         probe == null ? next : settle(next, probe),
         null,
-        notBefore == null && changesUnseen == null && next.guard() != null);
+        /* resumable= */ notBefore == null && changesUnseen == null && next.guard() != null);
   }
 
   /**
@@ -139,23 +150,16 @@ public final class ChangeTracker {
     Filter filter = null;
     if (cause == null && isGuarded()) {
       cause = guardBreak(stored);
-      filter = cause == null ? filter(null, false, stored.guard(), newMembers(stored)) : null;
+      if (cause == null) {
+        filter = filter(null, /* inclusive= */ false, stored.guard(), newMembers(stored));
+      }
     } else if (cause == null && stored.watermark() != null) {
-      filter =
-          filter(
-              lookBack(parse(requireNonNullElse(stored.settled(), stored.watermark()))),
-              true,
-              null,
-              newMembers(stored));
+      Long from = lookBack(parse(requireNonNullElse(stored.settled(), stored.watermark())));
+      filter = cursorFilter(from, stored);
     }
+    String reason = requireNonNullElse(cause, "it has neither the guard nor a watermark");
     return new Selection(
-        filter,
-        filter != null,
-        requireNonNullElse(cause, "it has neither the guard nor a watermark"),
-        detection,
-        stored,
-        null,
-        false);
+        filter, filter != null, reason, detection, stored, null, /* resumable= */ false);
   }
 
   /** Returns what brings rows that one snapshot read up to a later one, or null if nothing can. */
@@ -168,9 +172,7 @@ public final class ChangeTracker {
             && later.fingerprint().breakFrom(earlier) == null
             && later.fingerprint().members().equals(earlier.fingerprint().members())
             && guardBreak(from, to.next()) == null;
-    return possible
-        ? new Filter(null, false, requireNonNull(from).oldestOpen(), Set.of(), false)
-        : null;
+    return possible ? Filter.byGuard(requireNonNull(from).oldestOpen()) : null;
   }
 
   private @Nullable String guardBreak(ChangeState stored) {
@@ -225,23 +227,12 @@ public final class ChangeTracker {
             scans ? currentGuard() : last,
             format(notBefore),
             stored.comparedAt());
-    return scans
-        ? new Selection(
-            filter(from, asked != null, last, newMembers(stored)),
-            true,
-            "changes, with the guard",
-            detection,
-            next,
-            from,
-            false)
-        : new Selection(
-            filter(from, true, null, newMembers(stored)),
-            true,
-            "changes by stamp, until the next guard scan",
-            detection,
-            next,
-            null,
-            false);
+    if (!scans) {
+      String reason = "changes by stamp, until the next guard scan";
+      return changes(cursorFilter(from, stored), reason, next, null);
+    }
+    Filter filter = filter(from, /* inclusive= */ asked != null, last, newMembers(stored));
+    return changes(filter, "changes, with the guard", next, from);
   }
 
   private Selection byCursor(
@@ -256,14 +247,23 @@ public final class ChangeTracker {
             format(notBefore),
             stored.comparedAt());
     Long from = atLeast(least(lookBack(parse(stored.settled())), asked), notBefore);
+    return changes(cursorFilter(from, stored), "changes by stamp", settle(next, probe), null);
+  }
+
+  private Selection changes(
+      @Nullable Filter filter, String reason, ChangeState next, @Nullable Long guardedBelow) {
     return new Selection(
-        filter(from, true, null, newMembers(stored)),
-        true,
-        "changes by stamp",
+        filter,
+        /* changesOnly= */ true,
+        reason,
         detection,
-        settle(next, probe),
-        null,
-        false);
+        next,
+        guardedBelow,
+        /* resumable= */ false);
+  }
+
+  private @Nullable Filter cursorFilter(@Nullable Long from, ChangeState stored) {
+    return filter(from, /* inclusive= */ true, null, newMembers(stored));
   }
 
   /** Settles each candidate whose transactions had all ended before this run's snapshot. */

@@ -20,4 +20,9 @@ public record Filter(
     @Nullable Long writtenSince,
     Set<String> wholeMembers,
     boolean withEqualCursorValues)
-    implements Serializable {}
+    implements Serializable {
+  static Filter byGuard(long writtenSince) {
+    return new Filter(
+        null, /* inclusive= */ false, writtenSince, Set.of(), /* withEqualCursorValues= */ false);
+  }
+}

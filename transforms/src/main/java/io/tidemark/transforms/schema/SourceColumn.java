@@ -2,6 +2,7 @@ package io.tidemark.transforms.schema;
 
 import java.io.Serializable;
 import java.util.List;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -48,6 +49,21 @@ public record SourceColumn(
         orderable,
         fine,
         comment);
+  }
+
+  /** Returns this column as one that an expression of {@code --extraColumns} computes. */
+  public SourceColumn asExtra(String expression) {
+    return as("(" + expression + ")");
+  }
+
+  /** Whether {@link #asExtra} made this column. */
+  public boolean isExtra() {
+    return sql.startsWith("(");
+  }
+
+  /** Whether a query selects this column by its own name, rather than computing it. */
+  public boolean isPlain(UnaryOperator<String> quote) {
+    return sql.equals(quote.apply(name));
   }
 
   /** Returns this column as one that may hold NULL. */

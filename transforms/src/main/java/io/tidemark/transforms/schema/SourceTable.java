@@ -43,7 +43,7 @@ public record SourceTable(
     Assurances assurances)
     implements Serializable {
 
-  /** Describes a table with the usual assurances. */
+  /** Describes a table with the usual assurances. Prefer the {@link Builder}. */
   public SourceTable(
       String schema,
       String name,
@@ -197,55 +197,11 @@ public record SourceTable(
       }
       all.add(column);
     }
-    return new SourceTable(
-        schema,
-        name,
-        label,
-        defaultTarget,
-        named,
-        identity,
-        writes,
-        writtenElsewhere,
-        all,
-        key,
-        uniqueKeys,
-        Stream.concat(facts.stream(), moreFacts.stream()).toList(),
-        parts,
-        unseen != null ? unseen : changesUnseen,
-        comment,
-        query,
-        assurances);
-  }
-
-  /** Returns it under another identity. */
-  public SourceTable with(String newIdentity) {
-    return with(newIdentity, writtenElsewhere, assurances);
-  }
-
-  /** Returns it with what is known of the tables below it. */
-  public SourceTable with(boolean elsewhere, Assurances newAssurances) {
-    return with(identity, elsewhere, newAssurances);
-  }
-
-  private SourceTable with(String newIdentity, boolean elsewhere, Assurances newAssurances) {
-    return new SourceTable(
-        schema,
-        name,
-        label,
-        defaultTarget,
-        named,
-        newIdentity,
-        writes,
-        elsewhere,
-        columns,
-        key,
-        uniqueKeys,
-        facts,
-        parts,
-        changesUnseen,
-        comment,
-        query,
-        newAssurances);
+    return toBuilder()
+        .columns(all)
+        .facts(Stream.concat(facts.stream(), moreFacts.stream()).toList())
+        .changesUnseen(unseen != null ? unseen : changesUnseen)
+        .build();
   }
 
   /** Whether nothing but sizes differs. */
@@ -262,5 +218,135 @@ public record SourceTable(
             .map(Part::withoutSizes)
             .toList()
             .equals(other.parts.stream().map(Part::withoutSizes).toList());
+  }
+
+  /** Returns a builder that starts from this table. */
+  public Builder toBuilder() {
+    return new Builder(schema, name, label, defaultTarget)
+        .named(named)
+        .identity(identity)
+        .writes(writes)
+        .writtenElsewhere(writtenElsewhere)
+        .columns(columns)
+        .keys(key, uniqueKeys)
+        .facts(facts)
+        .parts(parts)
+        .changesUnseen(changesUnseen)
+        .comment(comment)
+        .query(query)
+        .assurances(assurances);
+  }
+
+  /**
+   * Builds a table. By default the user named it, and it has no key, one empty part and no known
+   * writes.
+   */
+  public static final class Builder {
+    private final String schema;
+    private final String name;
+    private final String label;
+    private final String defaultTarget;
+    private boolean named = true;
+    private String identity = "";
+    private Writes writes = Writes.UNKNOWN;
+    private boolean writtenElsewhere;
+    private List<SourceColumn> columns = List.of();
+    private List<String> key = List.of();
+    private List<List<String>> uniqueKeys = List.of();
+    private List<String> facts = List.of();
+    private List<Part> parts = List.of(Part.of("", 0, 0));
+    private @Nullable String changesUnseen;
+    private @Nullable String comment;
+    private @Nullable Query query;
+    private Assurances assurances = new Assurances(/* inSnapshot= */ true, null, null);
+
+    public Builder(String schema, String name, String label, String defaultTarget) {
+      this.schema = schema;
+      this.name = name;
+      this.label = label;
+      this.defaultTarget = defaultTarget;
+    }
+
+    public Builder named(boolean named) {
+      this.named = named;
+      return this;
+    }
+
+    public Builder identity(String identity) {
+      this.identity = identity;
+      return this;
+    }
+
+    public Builder writes(Writes writes) {
+      this.writes = writes;
+      return this;
+    }
+
+    public Builder writtenElsewhere(boolean writtenElsewhere) {
+      this.writtenElsewhere = writtenElsewhere;
+      return this;
+    }
+
+    public Builder columns(List<SourceColumn> columns) {
+      this.columns = columns;
+      return this;
+    }
+
+    public Builder keys(List<String> key, List<List<String>> uniqueKeys) {
+      this.key = key;
+      this.uniqueKeys = uniqueKeys;
+      return this;
+    }
+
+    public Builder facts(List<String> facts) {
+      this.facts = facts;
+      return this;
+    }
+
+    public Builder parts(List<Part> parts) {
+      this.parts = parts;
+      return this;
+    }
+
+    public Builder changesUnseen(@Nullable String changesUnseen) {
+      this.changesUnseen = changesUnseen;
+      return this;
+    }
+
+    public Builder comment(@Nullable String comment) {
+      this.comment = comment;
+      return this;
+    }
+
+    public Builder query(@Nullable Query query) {
+      this.query = query;
+      return this;
+    }
+
+    public Builder assurances(Assurances assurances) {
+      this.assurances = assurances;
+      return this;
+    }
+
+    public SourceTable build() {
+      return new SourceTable(
+          schema,
+          name,
+          label,
+          defaultTarget,
+          named,
+          identity,
+          writes,
+          writtenElsewhere,
+          columns,
+          key,
+          uniqueKeys,
+          facts,
+          parts,
+          changesUnseen,
+          comment,
+          query,
+          assurances);
+    }
   }
 }

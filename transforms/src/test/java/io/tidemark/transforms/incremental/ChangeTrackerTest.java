@@ -22,23 +22,11 @@ class ChangeTrackerTest {
   private static final long EPOCH = 1L << 32;
   private static final ColumnType COUNTER = ColumnType.of(ColumnType.Kind.INT64);
   private static final SourceTable TABLE =
-      new SourceTable(
-          "public",
-          "t",
-          "public.t",
-          "t",
-          true,
-          "1",
-          SourceTable.Writes.PER_ROW,
-          false,
-          List.of(),
-          List.of("id"),
-          List.of(),
-          List.of(),
-          List.of(),
-          null,
-          null,
-          null);
+      new SourceTable.Builder("public", "t", "public.t", "t")
+          .identity("1")
+          .writes(SourceTable.Writes.PER_ROW)
+          .keys(List.of("id"), List.of())
+          .build();
   private static final TableSpec SPEC =
       new TableSpec(
           TABLE,

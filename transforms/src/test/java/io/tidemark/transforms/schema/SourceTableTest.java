@@ -7,23 +7,9 @@ import org.junit.jupiter.api.Test;
 
 class SourceTableTest {
   private static SourceTable table(String condition, String storage, long bytes) {
-    return new SourceTable(
-        "public",
-        "t",
-        "public.t",
-        "t",
-        true,
-        "1",
-        SourceTable.Writes.PER_ROW,
-        false,
-        List.of(),
-        List.of(),
-        List.of(),
-        List.of(),
-        List.of(new SourceTable.Part(List.of("2"), "t", condition, "true", storage, bytes, 0, 0)),
-        null,
-        null,
-        null);
+    SourceTable.Part part =
+        new SourceTable.Part(List.of("2"), "t", condition, "true", storage, bytes, 0, 0);
+    return new SourceTable.Builder("public", "t", "public.t", "t").parts(List.of(part)).build();
   }
 
   @Test

@@ -50,7 +50,7 @@ public interface ColumnProbe {
             "--extraColumns: give %s a name with AS.".formatted(item.text()));
       }
       SqlText expression = named.matches() ? item.slice(named, 1) : item;
-      columns.add(found.get(columns.size()).as("(" + expression.text() + ")"));
+      columns.add(found.get(columns.size()).asExtra(expression.text()));
       readsMore |= judge.readsMoreThanItsRow(expression, table);
     }
     return table.plus(

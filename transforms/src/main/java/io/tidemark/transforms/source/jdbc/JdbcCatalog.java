@@ -12,15 +12,20 @@ import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.source.SourceSession;
+import io.tidemark.transforms.source.jdbc.TableFacts.Traits;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Tables as JDBC's metadata describes them. */
 final class JdbcCatalog {
+  private static final Logger LOG = LoggerFactory.getLogger(JdbcCatalog.class);
+
   private final Map<String, JdbcColumns.Found> columnsByLabel = new HashMap<>();
   private final SqlJudge judge;
   private final Link link;
@@ -131,9 +136,8 @@ final class JdbcCatalog {
             database -> TableStatistics.of(database, facts, table.path(), table.from(dialect)));
     JdbcColumns.Found found = columns.of(table);
     List<String> key = key(table, found.columns());
-    SourceTable plain =
-        table(table, named, statistics, key, TableFacts.Traits.of(found.columns(), true));
-    TableFacts.Traits traits = link.ask(database -> facts.traits(database, plain, settings));
+    SourceTable plain = table(table, named, statistics, key, Traits.of(found.columns()));
+    Traits traits = link.ask(database -> facts.traits(database, plain, settings));
     Map<String, String> refused = new TreeMap<>(traits.refused());
     refused.putAll(found.refused());
     columnsByLabel.put(
@@ -141,20 +145,21 @@ final class JdbcCatalog {
     return table(table, named, statistics, key, traits);
   }
 
-  /** The options may name its columns, so it keeps those that the catalogue lists. */
+  /**
+   * The options may name the columns of an unreadable table, so it keeps those that the catalogue
+   * lists.
+   */
   private SourceTable unreadable(ListedTable table) {
+    List<SourceColumn> listed = List.of();
+    List<String> key = List.of();
     try {
-      List<SourceColumn> listed = columns.listed(table);
-      return table(
-          table,
-          false,
-          TableStatistics.UNKNOWN,
-          key(table, listed),
-          TableFacts.Traits.of(listed, true));
-    } catch (RuntimeException unlisted) {
-      return table(
-          table, false, TableStatistics.UNKNOWN, List.of(), TableFacts.Traits.of(List.of(), true));
+      List<SourceColumn> found = columns.listed(table);
+      key = key(table, found);
+      listed = found;
+    } catch (RuntimeException e) {
+      LOG.debug("Cannot list the columns of {}", table.label(), e);
     }
+    return table(table, /* named= */ false, TableStatistics.UNKNOWN, key, Traits.of(listed));
   }
 
   /** A key that the server keeps for itself may be invisible. */
@@ -174,7 +179,7 @@ final class JdbcCatalog {
       boolean named,
       TableStatistics statistics,
       List<String> key,
-      TableFacts.Traits traits) {
+      Traits traits) {
     // A key that is not enforced may hold NULLs too, whatever the driver says.
     List<SourceColumn> found =
         traits.columns().stream()
@@ -184,24 +189,22 @@ final class JdbcCatalog {
                         ? column
                         : column.nullable())
             .toList();
-    return new SourceTable(
-        table.schema(),
-        table.name(),
-        table.label(),
-        table.searchRank() > 0 ? table.name() : table.schema() + "_" + table.name(),
-        named,
-        statistics.identity(table.label()),
-        traits.guarded() ? SourceTable.Writes.PER_ROW : SourceTable.Writes.UNKNOWN,
-        false,
-        found,
-        key,
-        (key.isEmpty() || !readsOneInstant || !traits.keyEnforced()) ? List.of() : List.of(key),
-        List.of(),
-        List.of(SourceTable.Part.of(table.from(dialect), statistics.rows(), statistics.bytes())),
-        (statistics.version() == null && !table.isPlainTable())
-            ? "the view's definition cannot be seen, so it may have changed"
-            : traits.changesUnseen(),
-        table.comment(),
-        null);
+    String target = table.searchRank() > 0 ? table.name() : table.schema() + "_" + table.name();
+    boolean keyIsUnique = !key.isEmpty() && readsOneInstant && traits.keyEnforced();
+    return new SourceTable.Builder(table.schema(), table.name(), table.label(), target)
+        .named(named)
+        .identity(statistics.identity(table.label()))
+        .writes(traits.guarded() ? SourceTable.Writes.PER_ROW : SourceTable.Writes.UNKNOWN)
+        .columns(found)
+        .keys(key, keyIsUnique ? List.of(key) : List.of())
+        .parts(
+            List.of(
+                SourceTable.Part.of(table.from(dialect), statistics.rows(), statistics.bytes())))
+        .changesUnseen(
+            (statistics.version() == null && !table.isPlainTable())
+                ? "the view's definition cannot be seen, so it may have changed"
+                : traits.changesUnseen())
+        .comment(table.comment())
+        .build();
   }
 }

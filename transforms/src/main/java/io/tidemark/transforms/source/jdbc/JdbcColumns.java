@@ -5,6 +5,7 @@ import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.SourceColumn;
+import io.tidemark.transforms.source.jdbc.JdbcDialect.JdbcType;
 import java.sql.ResultSetMetaData;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -42,7 +43,7 @@ final class JdbcColumns implements ColumnProbe {
       plainTables.add(from);
     }
     try {
-      return new Found(columnsOf("*", from), Map.of(), false);
+      return new Found(columnsOf("*", from), Map.of(), /* hidesSome= */ false);
     } catch (TidemarkException e) {
       Database.rethrowUnlessPermanent(e);
       return oneByOne(table, e);
@@ -52,7 +53,7 @@ final class JdbcColumns implements ColumnProbe {
   /** A column that may not be read, or that the driver does not know, must not cost the others. */
   private Found oneByOne(ListedTable table, TidemarkException ofAll) {
     String from = table.from(dialect);
-    Map<String, JdbcDialect.JdbcType> listed = link.with(table::columns);
+    Map<String, JdbcType> listed = link.with(table::columns);
     if (!listed.isEmpty()) {
       link.ask(database -> dialect.tables().invisibleColumns(database, from))
           .forEach(listed::remove);
@@ -65,10 +66,10 @@ final class JdbcColumns implements ColumnProbe {
             columns.add(
                 dialect.tables().driverKnows(type)
                     ? columnsOf(dialect.quote(name), from).get(0)
-                    : column(name, type, false, true));
+                    : column(name, type, /* notNull= */ false, /* readable= */ true));
           } catch (TidemarkException e) {
             Database.rethrowUnlessPermanent(e);
-            columns.add(column(name, type, false, false));
+            columns.add(column(name, type, /* notNull= */ false, /* readable= */ false));
             refused.put(
                 name,
                 "Column %s cannot be read: %s Grant SELECT on it, or leave it out with --excludeColumns."
@@ -85,7 +86,9 @@ final class JdbcColumns implements ColumnProbe {
   /** Returns what the catalogue lists, for a table that no query can look at. */
   List<SourceColumn> listed(ListedTable table) {
     return link.with(table::columns).entrySet().stream()
-        .map(each -> column(each.getKey(), each.getValue(), false, true))
+        .map(
+            each ->
+                column(each.getKey(), each.getValue(), /* notNull= */ false, /* readable= */ true))
         .toList();
   }
 
@@ -114,22 +117,16 @@ final class JdbcColumns implements ColumnProbe {
       throws SQLException {
     List<SourceColumn> columns = new ArrayList<>();
     for (int i = 1; i <= found.getColumnCount(); i++) {
-      columns.add(
-          column(
-              found.getColumnLabel(i),
-              new JdbcDialect.JdbcType(
-                  String.valueOf(found.getColumnTypeName(i)).toLowerCase(Locale.ROOT),
-                  found.getColumnType(i),
-                  found.getPrecision(i),
-                  found.getScale(i)),
-              knowsNulls && found.isNullable(i) == ResultSetMetaData.columnNoNulls,
-              true));
+      String typeName = String.valueOf(found.getColumnTypeName(i)).toLowerCase(Locale.ROOT);
+      JdbcType type =
+          new JdbcType(typeName, found.getColumnType(i), found.getPrecision(i), found.getScale(i));
+      boolean notNull = knowsNulls && found.isNullable(i) == ResultSetMetaData.columnNoNulls;
+      columns.add(column(found.getColumnLabel(i), type, notNull, /* readable= */ true));
     }
     return columns;
   }
 
-  private SourceColumn column(
-      String name, JdbcDialect.JdbcType type, boolean notNull, boolean readable) {
+  private SourceColumn column(String name, JdbcType type, boolean notNull, boolean readable) {
     JdbcDialect.Mapping mapping = dialect.map(type);
     return new SourceColumn(
         name,

@@ -74,7 +74,7 @@ final class JdbcSession implements SourceSession {
   private String probe(SourceTable table) {
     UserCondition condition = UserCondition.of(settings.tables(), dialect);
     Stream<String> computed =
-        table.columns().stream().map(SourceColumn::sql).filter(sql -> sql.startsWith("("));
+        table.columns().stream().filter(SourceColumn::isExtra).map(SourceColumn::sql);
     return Stream.concat(Stream.of("1"), computed)
             .collect(joining(", ", "SELECT ", " FROM " + table.from()))
         + Conditions.where("1 = 0", condition == null ? null : condition.sql());

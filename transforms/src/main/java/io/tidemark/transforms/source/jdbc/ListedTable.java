@@ -3,6 +3,7 @@ package io.tidemark.transforms.source.jdbc;
 import static java.util.Objects.requireNonNullElse;
 
 import io.tidemark.options.OptionText;
+import io.tidemark.transforms.source.jdbc.JdbcDialect.JdbcType;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -100,8 +101,8 @@ record ListedTable(
   }
 
   /** Returns the columns that the catalogue shows to this account, in their order. */
-  Map<String, JdbcDialect.JdbcType> columns(Connection connection) throws SQLException {
-    Map<String, JdbcDialect.JdbcType> columns = new LinkedHashMap<>();
+  Map<String, JdbcType> columns(Connection connection) throws SQLException {
+    Map<String, JdbcType> columns = new LinkedHashMap<>();
     try (ResultSet rows = connection.getMetaData().getColumns(catalog, ownSchema, name, "%")) {
       while (rows.next()) {
         // The names were taken as patterns.
@@ -110,7 +111,7 @@ record ListedTable(
           int code = rows.getInt(5);
           columns.put(
               column,
-              new JdbcDialect.JdbcType(
+              new JdbcType(
                   String.valueOf(rows.getString(6)).toLowerCase(Locale.ROOT),
                   code,
                   rows.getInt(7),

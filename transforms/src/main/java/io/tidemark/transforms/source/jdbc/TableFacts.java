@@ -29,7 +29,12 @@ public interface TableFacts {
       Map<String, String> refused) {
     /** Returns those of a table with no guard, whose columns can all be copied. */
     public static Traits of(List<SourceColumn> columns, boolean keyEnforced) {
-      return new Traits(columns, keyEnforced, false, null, Map.of());
+      return new Traits(columns, keyEnforced, /* guarded= */ false, null, Map.of());
+    }
+
+    /** The same for a table whose key is enforced. */
+    public static Traits of(List<SourceColumn> columns) {
+      return of(columns, /* keyEnforced= */ true);
     }
   }
 
@@ -39,7 +44,7 @@ public interface TableFacts {
    * @param table as JDBC describes it
    */
   default Traits traits(Database database, SourceTable table, ExtractSettings settings) {
-    return Traits.of(table.columns(), true);
+    return Traits.of(table.columns());
   }
 
   /** Returns the catalog whose tables are listed, or null for all. */

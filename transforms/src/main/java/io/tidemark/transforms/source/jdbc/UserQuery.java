@@ -145,26 +145,15 @@ public final class UserQuery {
         table
             .map(found -> found.parts().get(0))
             .orElse(SourceTable.Part.of("", SourceTable.Part.UNKNOWN, 0));
-    return new SourceTable(
-        "",
-        query.targetName(),
-        "query " + query.targetName(),
-        query.targetName(),
-        true,
-        "query " + UUID.nameUUIDFromBytes((query.targetName() + " " + sql.text()).getBytes(UTF_8)),
-        SourceTable.Writes.UNKNOWN,
-        false,
-        columns,
-        List.of(),
-        List.of(),
-        List.of(),
-        List.of(SourceTable.Part.of(from(read), size.rows(), size.bytes())),
-        changesUnseen,
-        null,
-        new SourceTable.Query(
-            repeatable,
-            table.map(SourceTable::key).filter(names::containsAll).orElse(List.of()),
-            numbering));
+    String target = query.targetName();
+    List<String> key = table.map(SourceTable::key).filter(names::containsAll).orElse(List.of());
+    return new SourceTable.Builder("", target, "query " + target, target)
+        .identity("query " + UUID.nameUUIDFromBytes((target + " " + sql.text()).getBytes(UTF_8)))
+        .columns(columns)
+        .parts(List.of(SourceTable.Part.of(from(read), size.rows(), size.bytes())))
+        .changesUnseen(changesUnseen)
+        .query(new SourceTable.Query(repeatable, key, numbering))
+        .build();
   }
 
   /** Whether nothing but the output uses a column, so that its values may be others. */

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.tidemark.options.BadOptionException;
 import io.tidemark.options.ExtractSettings;
 import io.tidemark.options.WriteMode;
+import io.tidemark.testkit.google.Request;
 import io.tidemark.transforms.extension.Dataset;
 import io.tidemark.transforms.extension.Extractor;
 import io.tidemark.transforms.fault.Failure;
@@ -12,6 +13,7 @@ import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.incremental.Snapshot;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.source.Jars;
@@ -59,25 +61,17 @@ public record ExtractorSource(ExtractSettings settings, Login login, Jars jars) 
   }
 
   private static SourceTable describe(Dataset dataset) {
-    return new SourceTable(
-        "",
-        dataset.name(),
-        dataset.name(),
-        dataset.name(),
-        true,
-        "dataset " + dataset.name(),
-        SourceTable.Writes.COUNTED,
-        false,
+    String name = dataset.name();
+    List<SourceColumn> columns =
         dataset.columns().entrySet().stream()
             .map(column -> UserCode.column(column.getKey(), column.getValue()).as(column.getKey()))
-            .toList(),
-        dataset.key(),
-        dataset.key().isEmpty() ? List.of() : List.of(dataset.key()),
-        List.of(),
-        List.of(SourceTable.Part.of("", 0, 0)),
-        null,
-        null,
-        null);
+            .toList();
+    return new SourceTable.Builder("", name, name, name)
+        .identity("dataset " + name)
+        .writes(SourceTable.Writes.COUNTED)
+        .columns(columns)
+        .keys(dataset.key(), dataset.key().isEmpty() ? List.of() : List.of(dataset.key()))
+        .build();
   }
 
   Extractor create() {

@@ -182,7 +182,7 @@ public record TransformedSource(Source plain, ExtractSettings settings, Jars jar
             List.of(),
             null);
     // As part of the identity, it is also noticed when a transform is first attached.
-    return wider.with(table.identity() + " " + fact);
+    return wider.toBuilder().identity(table.identity() + " " + fact).build();
   }
 
   @Override

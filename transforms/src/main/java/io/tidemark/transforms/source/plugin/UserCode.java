@@ -52,10 +52,10 @@ public final class UserCode {
         type.toString(),
         type,
         null,
-        false,
-        true,
-        false,
-        false,
+        /* notNull= */ false,
+        /* readable= */ true,
+        /* orderable= */ false,
+        /* fine= */ false,
         null);
   }
 }

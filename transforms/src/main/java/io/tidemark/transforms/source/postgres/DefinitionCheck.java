@@ -124,7 +124,7 @@ final class DefinitionCheck {
     List<String> planned =
         table.fields().stream()
             .map(field -> source.column(field.column()))
-            .filter(column -> column.sql().startsWith("\""))
+            .filter(column -> column.isPlain(POSTGRES::quote))
             .map(DefinitionCheck::signature)
             .toList();
     if (!Set.copyOf(now).containsAll(planned)) {

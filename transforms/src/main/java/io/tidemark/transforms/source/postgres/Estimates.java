@@ -55,26 +55,18 @@ record Estimates(Database database, TablePlan table, TableSql sql) {
     long pages = Math.min(MAX_SAMPLE_PAGES, Math.max(MIN_SAMPLE_PAGES, part.pages() / 500));
     double pageShare = Math.min(1, (double) pages / Math.max(1, part.pages()));
     long oneIn = Math.max(1, Math.round(part.rows() * pageShare / (pages * SAMPLED_ROWS_PER_PAGE)));
-    // Unless it is qualified, an output column of the same name would take a sort column's place.
+    // Unless a sort column is qualified, an output column of the same name would take its place.
+    String qualifier = POSTGRES.quote(table.spec().table().name()) + ".";
+    String orderBy =
+        columns.stream()
+            .map(column -> (column.isExtra() ? "" : qualifier) + column.sql())
+            .collect(joining(", "));
+    String sampling =
+        String.format(Locale.ROOT, " TABLESAMPLE SYSTEM (%.9f) REPEATABLE (0)", pageShare * 100);
+    String thinned = "hashtext(ctid::text) % " + oneIn + " = 0";
+    String from = sql.from(part, sampling, filter, Conditions.notNull(order), thinned);
     String query =
-        "SELECT ctid, %s, %s%s ORDER BY %s"
-            .formatted(
-                rowBytes(),
-                texts(order),
-                sql.from(
-                    part,
-                    String.format(
-                        Locale.ROOT, " TABLESAMPLE SYSTEM (%.9f) REPEATABLE (0)", pageShare * 100),
-                    filter,
-                    Conditions.notNull(order),
-                    "hashtext(ctid::text) % " + oneIn + " = 0"),
-                order.stream()
-                    .map(
-                        column ->
-                            column.startsWith("(")
-                                ? column
-                                : POSTGRES.quote(table.spec().table().name()) + "." + column)
-                    .collect(joining(", ")));
+        "SELECT ctid, %s, %s%s ORDER BY %s".formatted(rowBytes(), texts(order), from, orderBy);
     List<Row> rows =
         database.query(
             query,

@@ -18,10 +18,10 @@ final class PageRanges {
           "tid",
           ColumnType.of(ColumnType.Kind.TEXT),
           null,
-          true,
-          true,
-          true,
-          false,
+          /* notNull= */ true,
+          /* readable= */ true,
+          /* orderable= */ true,
+          /* fine= */ false,
           null);
 
   /** A scan of less than this ends before a second connection has started. */

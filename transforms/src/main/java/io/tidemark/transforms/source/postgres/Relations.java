@@ -98,7 +98,11 @@ final class Relations {
       boolean named,
       List<Relation> members,
       List<Relation> leftOut,
-      boolean managed) {}
+      boolean managed) {
+    Stream<Relation> withMembers() {
+      return Stream.concat(Stream.of(root), members.stream());
+    }
+  }
 
   private final Database database;
   private final List<Relation> all;
@@ -190,7 +194,10 @@ final class Relations {
   Optional<Selected> find(SqlText name) {
     return new TableNames<>(all)
         .find(name)
-        .map(table -> new Selected(table, true, List.of(table), List.of(), isManaged(table)));
+        .map(
+            table ->
+                new Selected(
+                    table, /* named= */ true, List.of(table), List.of(), isManaged(table)));
   }
 
   /**

@@ -56,7 +56,8 @@ final class StorageCatalog {
       double rowsPerPage,
       boolean writtenElsewhere,
       @Nullable String comment) {
-    private static final Storage UNKNOWN = new Storage(false, null, 0, 0, 0, false, null);
+    private static final Storage UNKNOWN =
+        new Storage(/* secured= */ false, null, 0, 0, 0, /* writtenElsewhere= */ false, null);
 
     private static Storage read(ResultSet row) throws SQLException {
       return new Storage(

@@ -111,12 +111,7 @@ final class TableCatalog {
                 uniqueKeys
                     .computeIfAbsent(key.getKey(), oid -> new ArrayList<>())
                     .add(key.getValue()));
-    storage =
-        new StorageCatalog(
-            connection,
-            selected.stream()
-                .flatMap(
-                    table -> Stream.concat(Stream.of(table.root()), table.members().stream())));
+    storage = new StorageCatalog(connection, selected.stream().flatMap(Selected::withMembers));
     if (selected.stream().anyMatch(table -> table.root().kind() == 'v')) {
       views.putAll(
           database.queryById(
@@ -181,27 +176,24 @@ final class TableCatalog {
             .map(column -> mayHoldNulls ? column.nullable() : column)
             .toList();
     View view = views.get(root.oid());
-    return new SourceTable(
-        root.schema(),
-        root.name(),
-        root.label(),
-        root.schema().equals(DEFAULT_SCHEMA) ? root.name() : root.schema() + "_" + root.name(),
-        table.named(),
-        root.oid() + (view == null ? "" : " " + view.definition()),
-        writes,
+    String target =
+        root.schema().equals(DEFAULT_SCHEMA) ? root.name() : root.schema() + "_" + root.name();
+    boolean writtenElsewhere =
         view != null
             ? view.writtenElsewhere()
-            : (storage.of(root).writtenElsewhere()
-                || table.members().stream()
-                    .anyMatch(member -> storage.of(member).writtenElsewhere())),
-        columns,
-        unique.stream().filter(hasNoNulls).findFirst().orElse(List.of()),
-        unique,
-        described.stream().flatMap(attribute -> attribute.facts().stream()).distinct().toList(),
-        parts,
-        storage.of(root).secured() ? SECURED : null,
-        storage.of(root).comment(),
-        null);
+            : table.withMembers().anyMatch(each -> storage.of(each).writtenElsewhere());
+    return new SourceTable.Builder(root.schema(), root.name(), root.label(), target)
+        .named(table.named())
+        .identity(root.oid() + (view == null ? "" : " " + view.definition()))
+        .writes(writes)
+        .writtenElsewhere(writtenElsewhere)
+        .columns(columns)
+        .keys(unique.stream().filter(hasNoNulls).findFirst().orElse(List.of()), unique)
+        .facts(described.stream().flatMap(each -> each.facts().stream()).distinct().toList())
+        .parts(parts)
+        .changesUnseen(storage.of(root).secured() ? SECURED : null)
+        .comment(storage.of(root).comment())
+        .build();
   }
 
   private boolean hasNoNulls(Selected table, List<String> key) {

@@ -8,6 +8,7 @@ import io.tidemark.options.ExtractSettings;
 import io.tidemark.options.QuerySettings;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.schema.Removals;
 import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.source.SourceSession;
 import io.tidemark.transforms.source.jdbc.ColumnProbe;
@@ -114,22 +115,18 @@ final class TableFinder {
         requireRoomForLocks(reached);
       }
       requireRoomForSubqueries(described, reached);
-      boolean remote = reached.stream().anyMatch(relations::isRemote);
       // Only verify uses the plain name, and it leaves most of the server's locks to others.
       SourceTable.Part plain =
           locks(reached) <= server.lockTableSize() / 4 ? catalog.plain(table) : null;
-      return probe.withExtraColumns(
-          described.with(
-              described.writtenElsewhere() || remote,
-              new SourceTable.Assurances(
-                  !remote,
-                  plain,
-                  described.writes() == SourceTable.Writes.PER_ROW
-                      ? counters.of(described)
-                      : null)),
-          settings.tables(),
-          POSTGRES,
-          judge);
+      Removals removals =
+          described.writes() == SourceTable.Writes.PER_ROW ? counters.of(described) : null;
+      boolean remote = reached.stream().anyMatch(relations::isRemote);
+      SourceTable assured =
+          described.toBuilder()
+              .writtenElsewhere(described.writtenElsewhere() || remote)
+              .assurances(new SourceTable.Assurances(!remote, plain, removals))
+              .build();
+      return probe.withExtraColumns(assured, settings.tables(), POSTGRES, judge);
     } catch (BadOptionException e) {
       if (table.named()) {
         throw e;
@@ -202,12 +199,12 @@ final class TableFinder {
                 "SELECT EXISTS (SELECT FROM pg_class c WHERE c.oid IN (%s) AND (%s))"
                     .formatted(Relations.oids(reached.stream()), StorageCatalog.WRITTEN_ELSEWHERE));
     boolean remote = reached.stream().anyMatch(relations::isRemote);
-    return table
-        .with(elsewhere || remote, new SourceTable.Assurances(!remote, null, null))
-        .plus(
-            List.of(),
-            List.of(),
-            settings.tables().acceptRowSecurity() ? TableCatalog.SECURED : null);
+    return table.toBuilder()
+        .writtenElsewhere(elsewhere || remote)
+        .assurances(new SourceTable.Assurances(!remote, null, null))
+        .changesUnseen(
+            settings.tables().acceptRowSecurity() ? TableCatalog.SECURED : table.changesUnseen())
+        .build();
   }
 
   /**

@@ -163,7 +163,7 @@ final class TypeCatalog {
             notNull,
             readable,
             orderable,
-            false,
+            /* fine= */ false,
             comment);
     return (baseType.equals("numeric") && value.typmod() < TYPMOD_OFFSET)
         ? column.guessing(ColumnType.USUAL_NUMBER)

@@ -1,5 +1,7 @@
 package io.tidemark.transforms.source.postgres;
 
+import static io.tidemark.transforms.source.postgres.PostgresDialect.POSTGRES;
+
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.SourceColumn;
 import java.util.Set;
@@ -45,9 +47,8 @@ record Wire(String expression, String type) {
         (natural.isFloat() && type.equals("numeric"))
             ? "::text" + suffix
             : (base.equals("money") && wanted.isFloat()) ? "::numeric" + suffix : "";
-    return new Wire(
-        (type.equals(base) && name.startsWith("\"")) ? name : name + by + "::" + type + suffix,
-        type);
+    boolean needsNoCast = type.equals(base) && column.isPlain(POSTGRES::quote);
+    return new Wire(needsNoCast ? name : name + by + "::" + type + suffix, type);
   }
 
   /**

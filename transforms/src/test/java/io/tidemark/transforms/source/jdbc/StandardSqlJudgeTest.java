@@ -13,39 +13,26 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 class StandardSqlJudgeTest {
   private static final SourceTable TABLE =
-      new SourceTable(
-          "shop",
-          "t",
-          "shop.t",
-          "t",
-          true,
-          "1",
-          SourceTable.Writes.UNKNOWN,
-          false,
-          Stream.of("id", "Region")
-              .map(
-                  name ->
-                      new SourceColumn(
-                          name,
-                          0,
-                          name,
-                          List.of(),
-                          "text",
-                          ColumnType.of(ColumnType.Kind.TEXT),
-                          null,
-                          false,
-                          true,
-                          true,
-                          false,
-                          null))
-              .toList(),
-          List.of(),
-          List.of(),
-          List.of(),
-          List.of(),
-          null,
-          null,
-          null);
+      new SourceTable.Builder("shop", "t", "shop.t", "t")
+          .columns(
+              Stream.of("id", "Region")
+                  .map(
+                      name ->
+                          new SourceColumn(
+                              name,
+                              0,
+                              name,
+                              List.of(),
+                              "text",
+                              ColumnType.of(ColumnType.Kind.TEXT),
+                              null,
+                              false,
+                              true,
+                              true,
+                              false,
+                              null))
+                  .toList())
+          .build();
 
   @ParameterizedTest
   @CsvSource(

@@ -32,7 +32,7 @@ record MySqlTableFacts(boolean mariaDb) implements TableFacts {
             .filter(each -> each.readable() && MySqlDialect.isText(each))
             .toList();
     if (texts.isEmpty()) {
-      return Traits.of(table.columns(), true);
+      return Traits.of(table.columns());
     }
     // The driver reports the connection's character set. One row of NULLs has the columns' own.
     List<String> names = SourceColumn.sqlOf(texts);
@@ -55,8 +55,7 @@ record MySqlTableFacts(boolean mariaDb) implements TableFacts {
                             && !charsets[texts.indexOf(column)].matches(WITHOUT_GAPS))
                         ? column.typed(column.typeNames(), MySqlDialect.LEGACY_TEXT, column.type())
                         : column)
-            .toList(),
-        true);
+            .toList());
   }
 
   /**
