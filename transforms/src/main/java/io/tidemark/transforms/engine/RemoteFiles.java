@@ -82,12 +82,11 @@ final class RemoteFiles {
     }
     long footer = footerStart(file.remote(), size);
     file.fetch(footer, size);
+    String query =
+        "SELECT column_id, start, start + total_compressed_size FROM (SELECT *, least(nullif(dictionary_page_offset, 0), data_page_offset) AS start FROM parquet_metadata(%s)) ORDER BY start"
+            .formatted(DuckSql.paths(List.of(file.path())));
     List<Chunk> chunks =
-        engine
-            .query(
-                "SELECT column_id, start, start + total_compressed_size FROM (SELECT *, least(nullif(dictionary_page_offset, 0), data_page_offset) AS start FROM parquet_metadata(%s)) ORDER BY start"
-                    .formatted(DuckSql.paths(List.of(file.path()))))
-            .stream()
+        engine.query(query).stream()
             .map(
                 row ->
                     new Chunk(

@@ -93,92 +93,68 @@ public final class Profiler {
 
     private void want(Metric metric, TableQueries.@Nullable Field field, String value) {
       ColumnType type = field == null ? null : field.type();
-      wanted.add(
-          new Wanted(
-              new Measure(
-                  metric,
-                  field == null ? null : field.name(),
-                  (metric == Metric.MIN || metric == Metric.MAX) ? type : null,
-                  null),
-              metric.sql(table, value, type)));
+      ColumnType valueType = (metric == Metric.MIN || metric == Metric.MAX) ? type : null;
+      Measure measure = new Measure(metric, field == null ? null : field.name(), valueType, null);
+      wanted.add(new Wanted(measure, metric.sql(table, value, type)));
     }
 
     /** Returns the profile of no rows, which shows what is measured. */
     public Profile empty() {
-      return new Profile(
-          name,
-          groupBy.stream().map(SqlText::text).toList(),
-          List.of(group(List.of(), new Object[wanted.size()])));
+      return profile(List.of(group(List.of(), new Object[wanted.size()])));
     }
 
     public Profile run() {
       List<String> aliases =
           IntStream.range(0, groups.size()).mapToObj(i -> "_tidemark_group" + i).toList();
+      StringBuilder added = new StringBuilder();
+      for (int i = 0; i < groups.size(); i++) {
+        added.append(", ").append(groups.get(i)).append(" AS ").append(aliases.get(i));
+      }
+      added.append(passes == null ? "" : ", " + passes + " AS _tidemark_passes");
       String rows =
-          "SELECT %s.*%s%s FROM %s %s%s"
-              .formatted(
-                  ROW,
-                  IntStream.range(0, groups.size())
-                      .mapToObj(i -> ", " + groups.get(i) + " AS " + aliases.get(i))
-                      .collect(joining()),
-                  passes == null ? "" : ", " + passes + " AS _tidemark_passes",
-                  table.relation(),
-                  ROW,
-                  where == null ? "" : " WHERE " + where);
+          "SELECT %s.*%s FROM %s %s%s"
+              .formatted(ROW, added, table.relation(), ROW, where == null ? "" : " WHERE " + where);
+      String select =
+          Stream.concat(
+                  aliases.stream().map(alias -> "CAST(" + alias + " AS STRING)"),
+                  wanted.stream().map(Wanted::sql))
+              .collect(joining(", "));
+      String order = aliases.stream().map(alias -> alias + " NULLS FIRST").collect(joining(", "));
+      String grouping =
+          " GROUP BY %s ORDER BY %s LIMIT %s"
+              .formatted(String.join(", ", aliases), order, MAX_GROUPS + 1);
       String sql =
-          "SELECT %s FROM (%s) %s%s"
-              .formatted(
-                  Stream.concat(
-                          aliases.stream().map(alias -> "CAST(" + alias + " AS STRING)"),
-                          wanted.stream().map(Wanted::sql))
-                      .collect(joining(", ")),
-                  rows,
-                  ROW,
-                  groups.isEmpty()
-                      ? ""
-                      : " GROUP BY %s ORDER BY %s LIMIT %s"
-                          .formatted(
-                              String.join(", ", aliases),
-                              aliases.stream()
-                                  .map(alias -> alias + " NULLS FIRST")
-                                  .collect(joining(", ")),
-                              MAX_GROUPS + 1));
+          "SELECT %s FROM (%s) %s%s".formatted(select, rows, ROW, groups.isEmpty() ? "" : grouping);
       List<Profile.Group> found = new ArrayList<>();
-      table.scan(
-          sql,
-          row ->
-              found.add(
-                  group(
-                      Stream.of(row)
-                          .limit(groups.size())
-                          .map(value -> Objects.toString(value, null))
-                          .toList(),
-                      Arrays.copyOfRange(row, groups.size(), row.length))));
+      table.scan(sql, row -> found.add(group(row)));
       if (found.size() > MAX_GROUPS) {
         throw new TidemarkException(
             "--groupBy gives more than %s groups. Group more coarsely, or narrow the rows with --where."
                 .formatted(MAX_GROUPS));
       }
-      return found.isEmpty()
-          ? empty()
-          : new Profile(name, groupBy.stream().map(SqlText::text).toList(), found);
+      return found.isEmpty() ? empty() : profile(found);
+    }
+
+    private Profile profile(List<Profile.Group> found) {
+      return new Profile(name, groupBy.stream().map(SqlText::text).toList(), found);
+    }
+
+    /** Takes a row of the result: the values of the grouping, and then the aggregates. */
+    private Profile.Group group(@Nullable Object[] row) {
+      List<@Nullable String> values =
+          Stream.of(row).limit(groups.size()).map(value -> Objects.toString(value, null)).toList();
+      return group(values, Arrays.copyOfRange(row, groups.size(), row.length));
     }
 
     private Profile.Group group(List<@Nullable String> values, @Nullable Object[] results) {
       long rows = results[0] instanceof Number count ? count.longValue() : 0;
-      return new Profile.Group(
-          values,
-          IntStream.range(0, wanted.size())
-              .mapToObj(
-                  i -> {
-                    Measure measure = wanted.get(i).measure();
-                    return new Measure(
-                        measure.metric(),
-                        measure.column(),
-                        measure.type(),
-                        text(measure, results[i], rows));
-                  })
-              .toList());
+      List<Measure> measures = new ArrayList<>();
+      for (int i = 0; i < wanted.size(); i++) {
+        Measure measure = wanted.get(i).measure();
+        String value = text(measure, results[i], rows);
+        measures.add(new Measure(measure.metric(), measure.column(), measure.type(), value));
+      }
+      return new Profile.Group(values, measures);
     }
   }
 
@@ -191,17 +167,15 @@ public final class Profiler {
   public void requireColumnsIn(List<Query> queries) {
     for (NamePattern name : Stream.concat(columns.stream(), primaryKeys.stream()).toList()) {
       if (queries.stream().allMatch(query -> query.named(List.of(name)).isEmpty())) {
+        String option = columns.contains(name) ? "columns" : "primaryKeys";
+        List<String> known =
+            queries.stream()
+                .flatMap(query -> query.table.fields().stream())
+                .map(TableQueries.Field::name)
+                .toList();
+        String suggestion = Suggestions.didYouMean(name.simpleName(), known);
         throw new BadOptionException(
-            "--%s: there is no column %s.%s"
-                .formatted(
-                    columns.contains(name) ? "columns" : "primaryKeys",
-                    name,
-                    Suggestions.didYouMean(
-                        name.simpleName(),
-                        queries.stream()
-                            .flatMap(query -> query.table.fields().stream())
-                            .map(TableQueries.Field::name)
-                            .toList())));
+            "--%s: there is no column %s.%s".formatted(option, name, suggestion));
       }
     }
   }
@@ -213,20 +187,15 @@ public final class Profiler {
         || state.sources().values().stream().anyMatch(source -> source.key().isEmpty())) {
       return List.of();
     }
-    Stream<Column> added =
-        Stream.of(Column.SOURCE_TABLE, Column.EXTRACTED_AT)
-            .filter(
-                column ->
-                    column.equals(Column.SOURCE_TABLE)
-                        ? schema.namesSources()
-                        : state.sources().values().stream().anyMatch(SourceState::hasVersions));
-    return Stream.concat(
-            state.sources().values().stream()
-                .flatMap(source -> schema.forSources(source.key()).stream()),
-            added)
-        .map(Column::name)
-        .distinct()
-        .toList();
+    List<Column> key = new ArrayList<>();
+    state.sources().values().forEach(source -> key.addAll(schema.forSources(source.key())));
+    if (schema.namesSources()) {
+      key.add(Column.SOURCE_TABLE);
+    }
+    if (state.sources().values().stream().anyMatch(SourceState::hasVersions)) {
+      key.add(Column.EXTRACTED_AT);
+    }
+    return key.stream().map(Column::name).distinct().toList();
   }
 
   private static @Nullable String text(Measure measure, @Nullable Object result, long rows) {

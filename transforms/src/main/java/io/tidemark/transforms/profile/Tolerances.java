@@ -117,27 +117,20 @@ public final class Tolerances {
         Stream.of(Metric.values())
             .filter(each -> each.toString().equalsIgnoreCase(word))
             .findFirst()
-            .orElseThrow(
-                () ->
-                    new BadOptionException(
-                        "%s is not measured.%s The metrics are %s."
-                            .formatted(
-                                rule.group(2),
-                                Suggestions.didYouMean(word, known),
-                                String.join(", ", known))));
+            .orElse(null);
+    if (metric == null) {
+      throw new BadOptionException(
+          "%s is not measured.%s The metrics are %s."
+              .formatted(
+                  rule.group(2), Suggestions.didYouMean(word, known), String.join(", ", known)));
+    }
     NamePattern column = name(rule.group(3));
     if (metric.ofColumn != (column != null)) {
       throw new BadOptionException(
           "write %s%s.".formatted(metric, metric.ofColumn ? "(COLUMN)" : " with no column"));
     }
-    return new Rule(
-        line,
-        text,
-        name(rule.group(1)),
-        metric,
-        column,
-        rule.group(4),
-        rule.group(5).strip().replaceFirst("^(['\"])(.*)\\1$", "$2"));
+    String limit = rule.group(5).strip().replaceFirst("^(['\"])(.*)\\1$", "$2");
+    return new Rule(line, text, name(rule.group(1)), metric, column, rule.group(4), limit);
   }
 
   private static @Nullable NamePattern name(@Nullable String text) {
@@ -172,18 +165,18 @@ public final class Tolerances {
     List<Breach> breaches = new ArrayList<>();
     for (Profile.Group group : profile.groups()) {
       for (Rule rule : rules) {
-        rule.measuresIn(profile, group).stream()
-            .filter(measure -> !keeps(measure, rule))
-            .forEachOrdered(
-                measure ->
-                    breaches.add(
-                        new Breach(
-                            profile.table(),
-                            group.values(),
-                            measure.name(),
-                            measure.value(),
-                            rule.line(),
-                            rule.text())));
+        for (Measure measure : rule.measuresIn(profile, group)) {
+          if (!keeps(measure, rule)) {
+            breaches.add(
+                new Breach(
+                    profile.table(),
+                    group.values(),
+                    measure.name(),
+                    measure.value(),
+                    rule.line(),
+                    rule.text()));
+          }
+        }
       }
     }
     return breaches;
@@ -194,17 +187,18 @@ public final class Tolerances {
     if (value == null || (isNumber(measure) && value.equals("NaN"))) {
       return false;
     }
+    // Years beyond 9999 and before 1 are written with a sign.
+    boolean beyondAnyLimit =
+        isNumber(measure)
+            ? value.endsWith("Infinity")
+            : (requireNonNull(measure.type()).isTemporal() && value.matches("[-+].*"));
     int order;
-    if (isNumber(measure)) {
-      order =
-          value.endsWith("Infinity")
-              ? (value.startsWith("-") ? -1 : 1)
-              : new BigDecimal(value).compareTo(number(rule.limit(), measure));
+    if (beyondAnyLimit) {
+      order = value.startsWith("-") ? -1 : 1;
     } else {
-      // Years beyond 9999 and before 1 are written with a sign.
       order =
-          (requireNonNull(measure.type()).isTemporal() && value.matches("[-+].*"))
-              ? (value.startsWith("-") ? -1 : 1)
+          isNumber(measure)
+              ? new BigDecimal(value).compareTo(number(rule.limit(), measure))
               : compare(value, rule.limit(), measure);
     }
     return rule.comparison().contains(order < 0 ? "<" : order > 0 ? ">" : "=");

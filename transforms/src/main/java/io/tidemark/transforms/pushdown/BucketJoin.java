@@ -12,6 +12,7 @@ import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.StringJoiner;
 import java.util.UUID;
 import java.util.stream.IntStream;
 
@@ -49,40 +50,29 @@ public record BucketJoin(
     boolean hashes = !oneIsSplit && join.on() == null;
     BucketJoin empty =
         new BucketJoin(join, tables, Collections.nCopies(inputs.size(), false), List.of(), 1);
-    List<String> keyTypes;
+    List<String> keyTypes = new ArrayList<>();
     try (DuckDbEngine engine = empty.joined(List.of(), context)) {
-      keyTypes =
-          IntStream.range(0, hashes ? inputs.get(0).key().size() : 0)
-              .mapToObj(
-                  k ->
-                      requireNonNull(
-                          engine
-                              .duck()
-                              .query(
-                                  IntStream.range(0, inputs.size())
-                                      .mapToObj(
-                                          i ->
-                                              "(SELECT %s FROM input%s)"
-                                                  .formatted(
-                                                      DuckSql.quote(inputs.get(i).key().get(k)), i))
-                                      .collect(joining(", ", "SELECT typeof(coalesce(", "))")))
-                              .get(0)
-                              .get(0)))
-              .toList();
+      for (int k = 0; hashes && k < inputs.get(0).key().size(); k++) {
+        keyTypes.add(commonKeyType(engine, inputs, k));
+      }
     }
     long bytes =
         tables.stream()
             .flatMap(table -> table.locations().stream())
             .mapToLong(location -> requireNonNullElse(context.stores().at(location).size(""), 0L))
             .sum();
-    return new BucketJoin(
-        join,
-        tables,
-        whole,
-        keyTypes,
-        hashes
-            ? (int) Math.max(MIN_BUCKETS, Math.min(MAX_BUCKETS, bytes / BUCKET_BYTES))
-            : oneIsSplit ? Math.max(1, tables.get(whole.indexOf(false)).locations().size()) : 1);
+    int bySize = (int) Math.max(MIN_BUCKETS, Math.min(MAX_BUCKETS, bytes / BUCKET_BYTES));
+    int byFiles = oneIsSplit ? Math.max(1, tables.get(whole.indexOf(false)).locations().size()) : 1;
+    return new BucketJoin(join, tables, whole, keyTypes, hashes ? bySize : byFiles);
+  }
+
+  private static String commonKeyType(DuckDbEngine engine, List<Join.Input> inputs, int position) {
+    StringJoiner query = new StringJoiner(", ", "SELECT typeof(coalesce(", "))");
+    for (int i = 0; i < inputs.size(); i++) {
+      String column = DuckSql.quote(inputs.get(i).key().get(position));
+      query.add("(SELECT %s FROM input%s)".formatted(column, i));
+    }
+    return requireNonNull(engine.duck().query(query.toString()).get(0).get(0));
   }
 
   /** Says how it is spread, and why. */
@@ -96,20 +86,14 @@ public record BucketJoin(
 
   /** Returns the files that are to be split. */
   public List<Piece> files() {
-    return IntStream.range(0, tables.size())
-        .filter(input -> !whole.get(input))
-        .boxed()
-        .flatMap(
-            input ->
-                IntStream.range(0, tables.get(input).locations().size())
-                    .mapToObj(
-                        file ->
-                            new Piece(
-                                input,
-                                file,
-                                file % buckets,
-                                tables.get(input).locations().get(file))))
-        .toList();
+    List<Piece> files = new ArrayList<>();
+    for (int input = 0; input < tables.size(); input++) {
+      List<String> locations = whole.get(input) ? List.of() : tables.get(input).locations();
+      for (int file = 0; file < locations.size(); file++) {
+        files.add(new Piece(input, file, file % buckets, locations.get(file)));
+      }
+    }
+    return files;
   }
 
   /**
@@ -117,18 +101,17 @@ public record BucketJoin(
    * piece.
    */
   public BucketJoin withoutSplitFiles() {
-    return new BucketJoin(
-        join,
-        IntStream.range(0, tables.size())
-            .mapToObj(
-                i ->
-                    whole.get(i)
-                        ? tables.get(i)
-                        : new MemoryTable.Files(List.of(), tables.get(i).columns()))
-            .toList(),
-        whole,
-        keyTypes,
-        buckets);
+    List<MemoryTable.Files> kept =
+        IntStream.range(0, tables.size()).mapToObj(i -> rowsOf(i, List.of())).toList();
+    return new BucketJoin(join, kept, whole, keyTypes, buckets);
+  }
+
+  /** Returns all rows of an input that goes whole to every bucket, or else those of its pieces. */
+  private MemoryTable.Files rowsOf(int input, List<Piece> pieces) {
+    List<String> own =
+        pieces.stream().filter(piece -> piece.input() == input).map(Piece::location).toList();
+    MemoryTable.Files table = tables.get(input);
+    return whole.get(input) ? table : new MemoryTable.Files(own, table.columns());
   }
 
   public List<Piece> split(Piece file, PushdownEngine.Context context) {
@@ -143,33 +126,20 @@ public record BucketJoin(
     String folder = "buckets-" + UUID.randomUUID();
     try (DuckDbEngine engine = new DuckDbEngine()) {
       engine.open(context);
-      engine.push(
-          "input",
-          new MemoryTable.Files(List.of(file.location()), tables.get(file.input()).columns()),
-          false);
-      engine
-          .duck()
-          .execute(
-              "COPY (SELECT *, %s %% %s AS _tidemark_bucket FROM input) TO %s (%s, PARTITION_BY (_tidemark_bucket))"
-                  .formatted(
-                      hash,
-                      buckets,
-                      DuckSql.literal(Scratch.store().locate(folder)),
-                      DuckDbEngine.EXACT_PARQUET));
+      engine.push("input", rowsOf(file.input(), List.of(file)), /* cached= */ false);
+      String target = DuckSql.literal(Scratch.store().locate(folder));
+      String copy =
+          "COPY (SELECT *, %s %% %s AS _tidemark_bucket FROM input) TO %s (%s, PARTITION_BY (_tidemark_bucket))"
+              .formatted(hash, buckets, target, DuckDbEngine.EXACT_PARQUET);
+      engine.duck().execute(copy);
       List<Piece> pieces = new ArrayList<>();
       for (Store.Item bucket : Scratch.store().list(folder)) {
-        for (Store.Item part : Scratch.store().list(folder + "/" + bucket.name())) {
+        String path = folder + "/" + bucket.name();
+        int number = Integer.parseInt(bucket.name().replaceFirst(".*=", ""));
+        for (Store.Item part : Scratch.store().list(path)) {
           String location = context.newFile();
-          context
-              .stores()
-              .at(location)
-              .copyIn(Scratch.store(), folder + "/" + bucket.name() + "/" + part.name(), "");
-          pieces.add(
-              new Piece(
-                  file.input(),
-                  file.file(),
-                  Integer.parseInt(bucket.name().replaceFirst(".*=", "")),
-                  location));
+          context.stores().at(location).copyIn(Scratch.store(), path + "/" + part.name(), "");
+          pieces.add(new Piece(file.input(), file.file(), number, location));
         }
       }
       return pieces;
@@ -192,18 +162,7 @@ public record BucketJoin(
       List<Join.Input> renamed = new ArrayList<>();
       for (Join.Input input : join.inputs()) {
         int index = renamed.size();
-        MemoryTable.Files table = tables.get(index);
-        engine.push(
-            "input" + index,
-            whole.get(index)
-                ? table
-                : new MemoryTable.Files(
-                    pieces.stream()
-                        .filter(piece -> piece.input() == index)
-                        .map(Piece::location)
-                        .toList(),
-                    table.columns()),
-            false);
+        engine.push("input" + index, rowsOf(index, pieces), /* cached= */ false);
         renamed.add(
             new Join.Input(
                 "input" + index, input.alias(), input.key(), input.required(), input.broadcast()));

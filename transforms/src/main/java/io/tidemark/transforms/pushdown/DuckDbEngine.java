@@ -12,6 +12,7 @@ import io.tidemark.transforms.engine.TableQueries;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.ColumnType;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -66,26 +67,20 @@ public final class DuckDbEngine implements PushdownEngine {
   @Override
   public synchronized void push(String name, MemoryTable table, boolean cached) {
     MemoryTable.Files files = (MemoryTable.Files) table;
+    List<String> paths =
+        files.locations().stream().map(location -> duck().readable(location, null)).toList();
     String query =
-        files.locations().isEmpty()
-            ? files.columns().stream()
-                .map(
-                    column ->
-                        "NULL::"
-                            + DuckSql.type(column.type())
-                            + " AS "
-                            + DuckSql.quote(column.name()))
-                .collect(joining(", ", "SELECT ", " WHERE false"))
-            : "SELECT %s FROM %s"
-                .formatted(
-                    files.columns().stream()
-                        .map(column -> DuckSql.quote(column.name()))
-                        .collect(joining(", ")),
-                    DuckSql.readParquet(
-                        files.locations().stream()
-                            .map(location -> duck().readable(location, null))
-                            .toList()));
+        paths.isEmpty()
+            ? select(files.columns(), "NULL::%2$s AS %1$s") + " WHERE false"
+            : select(files.columns(), "%1$s") + " FROM " + DuckSql.readParquet(paths);
     create(name, new Held(cached ? "TABLE" : "VIEW", files.columns(), files), query);
+  }
+
+  /** Returns a SELECT clause. The format of an item takes a column's name and its type. */
+  private static String select(List<Column> columns, String item) {
+    return columns.stream()
+        .map(column -> item.formatted(DuckSql.quote(column.name()), DuckSql.type(column.type())))
+        .collect(joining(", ", "SELECT ", ""));
   }
 
   private void create(String name, Held held, String query) {
@@ -103,36 +98,19 @@ public final class DuckDbEngine implements PushdownEngine {
 
   @Override
   public synchronized long query(String name, String sql) {
-    List<Column> columns =
-        duck().query("DESCRIBE " + sql).stream()
-            .map(
-                row ->
-                    new Column(
-                        requireNonNull(row.get(0)), typeOf(requireNonNull(row.get(1))), row.get(0)))
-            .toList();
+    List<Column> columns = new ArrayList<>();
     Set<String> names = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);
-    columns.stream()
-        .filter(column -> !names.add(column.name()))
-        .findFirst()
-        .ifPresent(
-            twin -> {
-              throw new TidemarkException(
-                  "The query has several columns named %s. Give each a name of its own with AS."
-                      .formatted(twin.name()));
-            });
-    create(
-        name,
-        new Held("TABLE", columns, null),
-        "SELECT %s FROM (%s)"
-            .formatted(
-                columns.stream()
-                    .map(
-                        column ->
-                            "CAST(%1$s AS %2$s) AS %1$s"
-                                .formatted(
-                                    DuckSql.quote(column.name()), DuckSql.type(column.type())))
-                    .collect(joining(", ")),
-                sql));
+    for (List<@Nullable String> row : duck().query("DESCRIBE " + sql)) {
+      String column = requireNonNull(row.get(0));
+      if (!names.add(column)) {
+        throw new TidemarkException(
+            "The query has several columns named %s. Give each a name of its own with AS."
+                .formatted(column));
+      }
+      columns.add(new Column(column, typeOf(requireNonNull(row.get(1))), column));
+    }
+    String query = select(columns, "CAST(%1$s AS %2$s) AS %1$s") + " FROM (" + sql + ")";
+    create(name, new Held("TABLE", columns, null), query);
     return duck().queryLong("SELECT count(*) FROM " + DuckSql.quote(name));
   }
 
@@ -140,13 +118,9 @@ public final class DuckDbEngine implements PushdownEngine {
     if (type.matches("[^\\[]*\\[]")) {
       return typeOf(type.substring(0, type.length() - 2)).asList(true);
     }
-    return ColumnType.parse(
-        WIDENED.getOrDefault(
-            type,
-            type.matches(
-                    "BOOLEAN|SMALLINT|INTEGER|BIGINT|DOUBLE|DATE|TIMESTAMP|DECIMAL\\([\\d,]+\\)")
-                ? type
-                : "text"));
+    boolean known =
+        type.matches("BOOLEAN|SMALLINT|INTEGER|BIGINT|DOUBLE|DATE|TIMESTAMP|DECIMAL\\([\\d,]+\\)");
+    return ColumnType.parse(WIDENED.getOrDefault(type, known ? type : "text"));
   }
 
   @Override
@@ -156,19 +130,16 @@ public final class DuckDbEngine implements PushdownEngine {
       return held.files();
     }
     String location = requireNonNull(context).newFile();
-    duck()
-        .write(
-            location,
-            path -> {
-              duck()
-                  .execute(
-                      "COPY %s TO %s (%s)"
-                          .formatted(DuckSql.quote(name), DuckSql.literal(path), EXACT_PARQUET));
-              return true;
-            });
+    duck().write(location, path -> copy(name, path));
     MemoryTable.Files files = new MemoryTable.Files(List.of(location), held.columns());
     tables.put(name, new Held(held.kind(), held.columns(), files));
     return files;
+  }
+
+  private boolean copy(String name, String path) {
+    String target = DuckSql.literal(path);
+    duck().execute("COPY %s TO %s (%s)".formatted(DuckSql.quote(name), target, EXACT_PARQUET));
+    return true;
   }
 
   private Held held(String name) {

@@ -40,17 +40,13 @@ final class JoinSql {
       if (i > 0) {
         // After a full join, the key is that of whichever input had the row.
         List<Join.Input> earlier = inputs.subList(0, full ? i : 1);
-        from.append(" ON ")
-            .append(
-                join.on() != null
-                    ? "(" + join.on() + "\n)"
-                    : IntStream.range(0, input.key().size())
-                        .mapToObj(
-                            k ->
-                                keyOf(earlier, k, byAlias)
-                                    + (join.nullSafe() ? " IS NOT DISTINCT FROM " : " = ")
-                                    + keyOf(List.of(input), k, byAlias))
-                        .collect(joining(" AND ")));
+        String equals = join.nullSafe() ? " IS NOT DISTINCT FROM " : " = ";
+        String byKey =
+            IntStream.range(0, join.on() == null ? input.key().size() : 0)
+                .mapToObj(
+                    k -> keyOf(earlier, k, byAlias) + equals + keyOf(List.of(input), k, byAlias))
+                .collect(joining(" AND "));
+        from.append(" ON ").append(join.on() == null ? byKey : "(" + join.on() + "\n)");
       }
     }
     Set<String> names = new TreeSet<>(String.CASE_INSENSITIVE_ORDER);

@@ -161,19 +161,17 @@ public final class InvalidValuePolicy {
                   ? "."
                   : ". To store NULL instead, give --onInvalidValue=null."));
     }
+    String type = field.type() + (limitsValues() ? " in " + table.spec().destination().name() : "");
+    String override =
+        table.spec().table().name() + "." + field.column() + (needsBytes ? ":bytes" : ":text");
+    String round =
+        invalid.reason().contains("decimal places") ? ", round it with --onInvalidValue=round" : "";
+    String otherwise =
+        isKey(invalid.field())
+            ? "; --onInvalidValue=null does not apply to a key"
+            : round + ", or store NULL with --onInvalidValue=null";
     return new TidemarkException(
-        "%s, which %s cannot hold. Keep it with --columnTypes='%s.%s:%s'%s."
-            .formatted(
-                holds,
-                field.type() + (limitsValues() ? " in " + table.spec().destination().name() : ""),
-                table.spec().table().name(),
-                field.column(),
-                needsBytes ? "bytes" : "text",
-                isKey(invalid.field())
-                    ? "; --onInvalidValue=null does not apply to a key"
-                    : invalid.reason().contains("decimal places")
-                        ? ", round it with --onInvalidValue=round, or store NULL with"
-                            + " --onInvalidValue=null"
-                        : ", or store NULL with --onInvalidValue=null"));
+        "%s, which %s cannot hold. Keep it with --columnTypes='%s'%s."
+            .formatted(holds, type, override, otherwise));
   }
 }

@@ -167,12 +167,9 @@ record HdfsStore(RemoteRoot root, HadoopAccess access) implements FolderStore {
           for (FileStatus each : hdfs().listStatus(resolve(folder))) {
             // The listing of a file is that file.
             if (each.getPath().depth() > resolve(folder).depth()) {
-              items.add(
-                  new Item(
-                      each.getPath().getName(),
-                      each.isDirectory(),
-                      each.getLen(),
-                      Instant.ofEpochMilli(each.getModificationTime())));
+              Instant modified = Instant.ofEpochMilli(each.getModificationTime());
+              String name = each.getPath().getName();
+              items.add(new Item(name, each.isDirectory(), each.getLen(), modified));
             }
           }
         });

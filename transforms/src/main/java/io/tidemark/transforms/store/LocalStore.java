@@ -28,6 +28,7 @@ import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.nio.file.attribute.PosixFilePermission;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -201,23 +202,18 @@ public final class LocalStore implements FolderStore {
         () -> {
           try (Stream<Path> children = Files.list(resolve(folder))) {
             for (Path child : children.sorted().toList()) {
-              ifPresent(
-                  folder,
-                  () -> {
-                    BasicFileAttributes attributes =
-                        Files.readAttributes(
-                            child, BasicFileAttributes.class, LinkOption.NOFOLLOW_LINKS);
-                    items.add(
-                        new Item(
-                            child.getFileName().toString(),
-                            attributes.isDirectory(),
-                            attributes.size(),
-                            attributes.lastModifiedTime().toInstant()));
-                  });
+              ifPresent(folder, () -> items.add(item(child)));
             }
           }
         });
     return items;
+  }
+
+  private static Item item(Path path) throws IOException {
+    BasicFileAttributes file =
+        Files.readAttributes(path, BasicFileAttributes.class, LinkOption.NOFOLLOW_LINKS);
+    Instant modified = file.lastModifiedTime().toInstant();
+    return new Item(path.getFileName().toString(), file.isDirectory(), file.size(), modified);
   }
 
   @Override

@@ -51,40 +51,37 @@ final class JdbcCatalog {
     names = null;
     QuerySettings query = settings.tables().query();
     if (query != null) {
-      return new SourceSession.Discovery(
-          List.of(
-              new UserQuery("query", query.text(), dialect)
-                  .describe(
-                      settings,
-                      columns,
-                      judge,
-                      name -> names().find(name).map(table -> describe(table, true)))),
-          Map.of());
+      UserQuery given = new UserQuery("query", query.text(), dialect);
+      SourceTable table =
+          given.describe(
+              settings,
+              columns,
+              judge,
+              name -> names().find(name).map(found -> describe(found, /* named= */ true)));
+      return new SourceSession.Discovery(List.of(table), Map.of());
     }
     List<SourceTable> tables = new ArrayList<>();
     Map<String, Failure> problems = new HashMap<>();
-    names()
-        .select(settings.tables())
-        .named()
-        .forEach(
-            (table, named) -> {
-              try {
-                tables.add(
-                    columns.withExtraColumns(
-                        describe(table, named), settings.tables(), dialect, judge));
-              } catch (RuntimeException e) {
-                Failure failure =
-                    e instanceof BadOptionException
-                        ? new Failure(Failure.Kind.MISFIT, String.valueOf(e.getMessage()))
-                        : Failure.of(e);
-                if ((named && e instanceof BadOptionException)
-                    || failure.kind() == Failure.Kind.TRANSIENT) {
-                  throw e;
-                }
-                tables.add(unreadable(table));
-                problems.put(table.label(), failure);
-              }
-            });
+    for (Map.Entry<ListedTable, Boolean> each :
+        names().select(settings.tables()).named().entrySet()) {
+      ListedTable table = each.getKey();
+      boolean named = each.getValue();
+      try {
+        tables.add(
+            columns.withExtraColumns(describe(table, named), settings.tables(), dialect, judge));
+      } catch (RuntimeException e) {
+        Failure failure =
+            e instanceof BadOptionException
+                ? new Failure(Failure.Kind.MISFIT, String.valueOf(e.getMessage()))
+                : Failure.of(e);
+        if ((named && e instanceof BadOptionException)
+            || failure.kind() == Failure.Kind.TRANSIENT) {
+          throw e;
+        }
+        tables.add(unreadable(table));
+        problems.put(table.label(), failure);
+      }
+    }
     if (problems.size() == tables.size()) {
       Failure first = requireNonNull(problems.get(tables.get(0).label()));
       if (first.kind() != Failure.Kind.MISFIT
@@ -102,12 +99,12 @@ final class JdbcCatalog {
     if (found == null) {
       return;
     }
+    String cursor = spec.cursor() == null ? null : spec.cursor().column();
     found
         .refused()
         .forEach(
             (column, reason) -> {
-              if (spec.columns().containsKey(column)
-                  || (spec.cursor() != null && spec.cursor().column().equals(column))) {
+              if (spec.columns().containsKey(column) || column.equals(cursor)) {
                 throw new TidemarkException(reason);
               }
             });

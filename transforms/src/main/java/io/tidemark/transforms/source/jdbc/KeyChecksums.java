@@ -11,6 +11,8 @@ import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.source.RangeReader;
 import java.math.BigDecimal;
 import java.math.BigInteger;
+import java.sql.ResultSet;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HexFormat;
@@ -69,11 +71,8 @@ public abstract class KeyChecksums implements RangeReader.KeyQueries {
   }
 
   private long count(Piece piece) {
-    return connected(
-        piece.part(),
-        database ->
-            database.queryLong(
-                "SELECT " + dialect.countOfRows() + sql.from(piece.part(), "", piece.bounds())));
+    String query = "SELECT " + dialect.countOfRows() + sql.from(piece.part(), "", piece.bounds());
+    return connected(piece.part(), database -> database.queryLong(query));
   }
 
   @Override
@@ -89,20 +88,15 @@ public abstract class KeyChecksums implements RangeReader.KeyQueries {
               ? "SELECT %s, count(*), sum(key_hash) FROM (SELECT %s AS first_key, %s AS key_hash%s%s) hashed GROUP BY 1"
                   .formatted(bucket(buckets, "first_key", "key_hash"), first, hash, from, fence())
               : "SELECT %s, count(*), 0%s GROUP BY 1".formatted(bucket(buckets, first, hash), from);
-      connected(
-              piece.part(),
-              database ->
-                  database.query(
-                      query,
-                      row ->
-                          Map.entry(
-                              row.getLong(1),
-                              new Buckets.Checksum(
-                                  row.getLong(2), new BigInteger(row.getString(3))))))
-          .forEach(
-              entry -> checksums.merge(entry.getKey(), entry.getValue(), Buckets.Checksum::plus));
+      connected(piece.part(), database -> database.query(query, KeyChecksums::checksum))
+          .forEach(each -> checksums.merge(each.getKey(), each.getValue(), Buckets.Checksum::plus));
     }
     return checksums;
+  }
+
+  private static Map.Entry<Long, Buckets.Checksum> checksum(ResultSet row) throws SQLException {
+    return Map.entry(
+        row.getLong(1), new Buckets.Checksum(row.getLong(2), new BigInteger(row.getString(3))));
   }
 
   @Override

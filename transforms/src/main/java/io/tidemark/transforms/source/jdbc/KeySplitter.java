@@ -18,13 +18,14 @@ import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.schema.SourceTable;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
+import java.sql.ResultSet;
 import java.sql.ResultSetMetaData;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -142,17 +143,18 @@ public final class KeySplitter {
   static SourceColumn splitColumn(List<SourceColumn> columns, NamePattern name) {
     // Users qualify it with a name from inside the query.
     List<String> names = columns.stream().map(SourceColumn::name).toList();
-    return columns.get(
+    String simple = name.simpleName();
+    Optional<String> found =
         Stream.concat(
-                names.stream().filter(name.simpleName()::equals),
-                names.stream().filter(name.simpleName()::equalsIgnoreCase))
-            .findFirst()
-            .map(names::indexOf)
-            .orElseThrow(
-                () ->
-                    new BadOptionException(
-                        "--splitByColumn: the query has no column %s.%s"
-                            .formatted(name, Suggestions.didYouMean(name.simpleName(), names)))));
+                names.stream().filter(simple::equals),
+                names.stream().filter(simple::equalsIgnoreCase))
+            .findFirst();
+    if (found.isEmpty()) {
+      throw new BadOptionException(
+          "--splitByColumn: the query has no column %s.%s"
+              .formatted(name, Suggestions.didYouMean(simple, names)));
+    }
+    return columns.get(names.indexOf(found.get()));
   }
 
   private boolean showsNumbering() {
@@ -224,52 +226,36 @@ public final class KeySplitter {
         || (!given && span.doubleValue() > (double) rows * MAX_SPREAD)) {
       return null;
     }
-    return IntStream.range(1, count)
-        .mapToObj(
-            i ->
-                least.add(
-                    span.multiply(BigDecimal.valueOf(i))
-                        .divide(BigDecimal.valueOf(count), 0, RoundingMode.FLOOR)))
-        .map(
-            bound ->
-                List.of(
-                    sql.dialect.constant(
-                        column,
-                        type.isTemporal() ? JavaValues.of(bound.longValue(), type) : bound)))
-        .toList();
+    List<List<String>> bounds = new ArrayList<>();
+    for (int i = 1; i < count; i++) {
+      BigDecimal scaled = span.multiply(BigDecimal.valueOf(i));
+      BigDecimal bound = least.add(scaled.divide(BigDecimal.valueOf(count), 0, RoundingMode.FLOOR));
+      Object value = type.isTemporal() ? JavaValues.of(bound.longValue(), type) : bound;
+      bounds.add(List.of(sql.dialect.constant(column, value)));
+    }
+    return bounds;
   }
 
   private List<@Nullable String> givenEnds(String boundQuery) {
     UserQuery bounds = new UserQuery("boundQuery", boundQuery, sql.dialect);
-    return bounds
-        .checked(
-            () ->
-                database.query(
-                    bounds.text(),
-                    row -> {
-                      ResultSetMetaData columns = row.getMetaData();
-                      if (columns.getColumnCount() != 2) {
-                        throw new TidemarkException(
-                            "It must give two columns, LOWERBOUND and UPPERBOUND.");
-                      }
-                      int lower = columns.getColumnLabel(2).equalsIgnoreCase("LOWERBOUND") ? 2 : 1;
-                      return Arrays.asList(row.getString(lower), row.getString(3 - lower));
-                    }))
-        .stream()
+    return bounds.checked(() -> database.query(bounds.text(), KeySplitter::ends)).stream()
         .findFirst()
         .orElse(Arrays.asList(null, null));
   }
 
+  private static List<@Nullable String> ends(ResultSet row) throws SQLException {
+    ResultSetMetaData columns = row.getMetaData();
+    if (columns.getColumnCount() != 2) {
+      throw new TidemarkException("It must give two columns, LOWERBOUND and UPPERBOUND.");
+    }
+    int lower = columns.getColumnLabel(2).equalsIgnoreCase("LOWERBOUND") ? 2 : 1;
+    return Arrays.asList(row.getString(lower), row.getString(3 - lower));
+  }
+
   /** Returns a value as a whole number, day or microsecond, or null if it is none. */
   private static @Nullable BigDecimal position(@Nullable String text, ColumnType type) {
-    Object value =
-        text == null
-            ? null
-            : JavaValues.toStored(
-                text,
-                type.isTemporal()
-                    ? type
-                    : ColumnType.decimal(ColumnType.MAX_PRECISION, ColumnType.LONG_PRECISION));
+    ColumnType wide = ColumnType.decimal(ColumnType.MAX_PRECISION, ColumnType.LONG_PRECISION);
+    Object value = text == null ? null : JavaValues.toStored(text, type.isTemporal() ? type : wide);
     return value instanceof Number number
         ? new BigDecimal(number.toString()).setScale(0, RoundingMode.FLOOR)
         : null;

@@ -111,10 +111,9 @@ public record TableNames<T extends TableNames.Listed>(List<T> all) {
   private List<T> match(String option, NamePattern name) {
     List<T> searched = searchedBy(name);
     if (name.hasWildcard()) {
-      List<T> matches =
-          name.select(
-              searched.stream().filter(table -> table.isPlainTable() && !table.isSystem()).toList(),
-              Listed::path);
+      List<T> plain =
+          searched.stream().filter(table -> table.isPlainTable() && !table.isSystem()).toList();
+      List<T> matches = name.select(plain, Listed::path);
       if (matches.isEmpty()) {
         throw new BadOptionException(
             "--%s: no table matches %s. A pattern matches tables, not views or partitions; write SCHEMA.* for a whole schema."
@@ -135,14 +134,12 @@ public record TableNames<T extends TableNames.Listed>(List<T> all) {
                       .findFirst()
                       .orElseThrow()
                       .label());
+      String advice =
+          suggestion.isEmpty()
+              ? " Check its name, its schema and the database in --jdbcUrl."
+              : suggestion;
       throw new BadOptionException(
-          "--%s: there is no table or view %s.%s"
-              .formatted(
-                  option,
-                  name,
-                  suggestion.isEmpty()
-                      ? " Check its name, its schema and the database in --jdbcUrl."
-                      : suggestion));
+          "--%s: there is no table or view %s.%s".formatted(option, name, advice));
     }
     T first = Collections.min(matches, Comparator.comparingInt(Listed::searchRank));
     for (T other : matches) {

@@ -1,7 +1,6 @@
 package io.tidemark.transforms.source.jdbc;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
 
 import io.tidemark.options.TableSettings;
 import io.tidemark.transforms.batch.JavaValues;
@@ -33,20 +32,16 @@ public final class TableSql {
 
   public String select(TablePlan table, Range range) {
     SourceTable.Query query = spec.table().query();
-    String columns =
-        table.fields().stream()
-            .map(
-                field -> {
-                  SourceColumn column = spec.table().column(field.column());
-                  return dialect.select(
-                      (query != null && column.name().equals(query.numbering()))
-                          ? column.as("(" + column.sql() + " + " + range.rowsBefore() + ")")
-                          : column,
-                      field.type());
-                })
-            .collect(joining(", "));
+    List<String> columns = new ArrayList<>();
+    for (TablePlan.Field field : table.fields()) {
+      SourceColumn column = spec.table().column(field.column());
+      if (query != null && column.name().equals(query.numbering())) {
+        column = column.as("(" + column.sql() + " + " + range.rowsBefore() + ")");
+      }
+      columns.add(dialect.select(column, field.type()));
+    }
     return "SELECT "
-        + columns
+        + String.join(", ", columns)
         + from(spec.table().parts().get(range.part()), "", range.bounds(), range.filter());
   }
 

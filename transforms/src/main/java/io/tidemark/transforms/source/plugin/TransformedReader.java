@@ -1,6 +1,7 @@
 package io.tidemark.transforms.source.plugin;
 
 import io.tidemark.options.TableSettings;
+import io.tidemark.testkit.google.Request;
 import io.tidemark.transforms.batch.ColumnBatch;
 import io.tidemark.transforms.batch.JavaValues;
 import io.tidemark.transforms.extension.RowTransform;
@@ -8,11 +9,11 @@ import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.source.RangeReader;
 import io.tidemark.transforms.source.RowCollector;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Passes each row of another reader through a transform. */
@@ -47,19 +48,19 @@ record TransformedReader(
             stages.stream()
                 .map(stage -> new Request(stage.input, stage.request.range(), stage::accept))
                 .toList());
-    return IntStream.range(0, read.size())
-        .mapToObj(
-            i -> {
-              Summary before = read.get(i);
-              Summary after = stages.get(i).output.finish();
-              return new Summary(
-                  before.infinities(),
-                  before.invalidValues() + after.invalidValues(),
-                  before.roundedValues() + after.roundedValues(),
-                  before.counter(),
-                  before.message());
-            })
-        .toList();
+    List<Summary> summaries = new ArrayList<>();
+    for (int i = 0; i < read.size(); i++) {
+      Summary before = read.get(i);
+      Summary after = stages.get(i).output.finish();
+      summaries.add(
+          new Summary(
+              before.infinities(),
+              before.invalidValues() + after.invalidValues(),
+              before.roundedValues() + after.roundedValues(),
+              before.counter(),
+              before.message()));
+    }
+    return summaries;
   }
 
   @Override

@@ -6,6 +6,7 @@ import io.tidemark.transforms.batch.ColumnVector;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.source.InvalidValuePolicy;
 import io.tidemark.transforms.source.RangeReader;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.Consumer;
@@ -19,7 +20,7 @@ final class CopyDecoder implements Decoder.InvalidValueListener {
   private final Consumer<ColumnBatch> sink;
   private final WireColumn column = new WireColumn();
   private final int[] positions = new int[ColumnBatch.MAX_ROWS];
-  private final List<Decoder> decoders;
+  private final List<Decoder> decoders = new ArrayList<>();
   private final List<ColumnVector> vectors;
 
   private byte[] buffer = new byte[1 << 14];
@@ -35,15 +36,10 @@ final class CopyDecoder implements Decoder.InvalidValueListener {
       Consumer<ColumnBatch> sink) {
     this.invalidValues = new InvalidValuePolicy(table, onInvalidValue);
     this.sink = sink;
-    this.decoders =
-        table.fields().stream()
-            .map(
-                field ->
-                    Decoder.of(
-                        Wire.of(table.spec().table().column(field.column()), field.type()).type(),
-                        field.type(),
-                        checksText))
-            .toList();
+    for (TablePlan.Field field : table.fields()) {
+      Wire wire = Wire.of(table.spec().table().column(field.column()), field.type());
+      decoders.add(Decoder.of(wire.type(), field.type(), checksText));
+    }
     this.vectors = table.fields().stream().map(field -> ColumnVector.of(field.type())).toList();
   }
 

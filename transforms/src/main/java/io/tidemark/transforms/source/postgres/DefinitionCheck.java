@@ -110,17 +110,17 @@ final class DefinitionCheck {
    */
   static void requireSameColumns(Database database, TablePlan table) {
     SourceTable source = table.spec().table();
-    List<String> now =
-        source.query() != null
-            ? new PostgresProbe(database)
-                .columnsOf("*", source.from()).stream().map(DefinitionCheck::signature).toList()
-            : database.queryTexts(
-                "SELECT attnum || ' ' || attname || ' ' || format_type(atttypid, NULL) FROM pg_attribute WHERE attrelid = to_regclass(%s) AND NOT attisdropped"
-                    .formatted(
-                        POSTGRES.literal(
-                            POSTGRES.quote(source.schema())
-                                + "."
-                                + POSTGRES.quote(source.name()))));
+    List<String> now;
+    if (source.query() != null) {
+      List<SourceColumn> columns = new PostgresProbe(database).columnsOf("*", source.from());
+      now = columns.stream().map(DefinitionCheck::signature).toList();
+    } else {
+      String name = POSTGRES.quote(source.schema()) + "." + POSTGRES.quote(source.name());
+      now =
+          database.queryTexts(
+              "SELECT attnum || ' ' || attname || ' ' || format_type(atttypid, NULL) FROM pg_attribute WHERE attrelid = to_regclass(%s) AND NOT attisdropped"
+                  .formatted(POSTGRES.literal(name)));
+    }
     List<String> planned =
         table.fields().stream()
             .map(field -> source.column(field.column()))

@@ -39,23 +39,23 @@ final class InfiniteKeys {
       return;
     }
     List<SourceColumn> key = table.spec().key().stream().map(source::column).toList();
+    String toStored =
+        "CASE %1$s WHEN 'infinity' THEN %2$s WHEN '-infinity' THEN %3$s ELSE %1$s END";
     List<String> stored =
         key.stream()
             .map(
-                column ->
-                    times.contains(column)
-                        ? "CASE %1$s WHEN 'infinity' THEN %2$s WHEN '-infinity' THEN %3$s ELSE %1$s END"
-                            .formatted(column.sql(), LAST, FIRST)
-                        : column.sql())
+                each ->
+                    times.contains(each) ? toStored.formatted(each.sql(), LAST, FIRST) : each.sql())
             .toList();
-    String atAnEdge =
-        Conditions.or(
-            times.stream()
-                .map(
-                    column ->
-                        "%s IN ('infinity', '-infinity', %s, %s)"
-                            .formatted(column.sql(), FIRST, LAST))
-                .toList());
+    String edges = " IN ('infinity', '-infinity', %s, %s)".formatted(FIRST, LAST);
+    String atAnEdge = Conditions.or(times.stream().map(column -> column.sql() + edges).toList());
+    String shown =
+        IntStream.range(0, key.size())
+            .mapToObj(
+                i ->
+                    "concat(%s, %s)"
+                        .formatted(POSTGRES.literal(key.get(i).name() + "="), stored.get(i)))
+            .collect(joining(", "));
     String differ =
         times.stream()
             .map(column -> "min(%1$s) <> max(%1$s)".formatted(column.sql()))
@@ -63,27 +63,17 @@ final class InfiniteKeys {
     for (SourceTable.Part part : source.plainParts()) {
       String query =
           "SELECT concat_ws(', ', %s)%s GROUP BY %s HAVING %s LIMIT 1"
-              .formatted(
-                  IntStream.range(0, key.size())
-                      .mapToObj(
-                          i ->
-                              "concat(%s, %s)"
-                                  .formatted(
-                                      POSTGRES.literal(key.get(i).name() + "="), stored.get(i)))
-                      .collect(joining(", ")),
-                  sql.from(part, "", atAnEdge),
-                  String.join(", ", stored),
-                  differ);
+              .formatted(shown, sql.from(part, "", atAnEdge), String.join(", ", stored), differ);
       List<String> repeated =
           transactions.on(table, part, "", database -> database.queryTexts(query));
       if (!repeated.isEmpty()) {
+        String asText =
+            times.stream()
+                .map(column -> source.name() + "." + column.name() + ":text")
+                .collect(joining(","));
         throw new TidemarkException(
             "Two rows would be stored with the key %s, because one of them has an infinity, which is stored as that time. Keep them apart with --columnTypes='%s'."
-                .formatted(
-                    repeated.get(0),
-                    times.stream()
-                        .map(column -> source.name() + "." + column.name() + ":text")
-                        .collect(joining(","))));
+                .formatted(repeated.get(0), asText));
       }
     }
   }

@@ -54,14 +54,10 @@ record PostgresReader(PostgresSource source, PartTransactions transactions, Thro
           SourceTable.Part part = parts.get(i);
           if (PageRanges.isWorthSharing(
               part, transactions.connected().version(), source.settings().load())) {
-            pieces.add(
-                new Piece(
-                    part,
-                    Conditions.between(
-                        POSTGRES,
-                        List.of(PageRanges.COLUMN.sql()),
-                        PageRanges.bound(part, share.index(), share.of()),
-                        PageRanges.bound(part, share.index() + 1, share.of()))));
+            List<String> lower = PageRanges.bound(part, share.index(), share.of());
+            List<String> upper = PageRanges.bound(part, share.index() + 1, share.of());
+            List<String> columns = List.of(PageRanges.COLUMN.sql());
+            pieces.add(new Piece(part, Conditions.between(POSTGRES, columns, lower, upper)));
           } else if (i % share.of() == share.index()) {
             pieces.add(new Piece(part, null));
           }
@@ -143,13 +139,10 @@ record PostgresReader(PostgresSource source, PartTransactions transactions, Thro
   }
 
   private Summary copy(Database open, String query, CopyDecoder decoder) {
+    String statement = "COPY (" + query + ") TO STDOUT (FORMAT binary)";
     return open.with(
         connection -> {
-          CopyOut copy =
-              connection
-                  .unwrap(PGConnection.class)
-                  .getCopyAPI()
-                  .copyOut("COPY (" + query + ") TO STDOUT (FORMAT binary)");
+          CopyOut copy = connection.unwrap(PGConnection.class).getCopyAPI().copyOut(statement);
           for (byte[] message = copy.readFromCopy();
               message != null;
               message = copy.readFromCopy()) {

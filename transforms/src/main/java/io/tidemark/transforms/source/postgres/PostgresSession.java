@@ -26,6 +26,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -213,13 +214,8 @@ final class PostgresSession implements SourceSession {
     TableSql sql = source.sql(spec);
     return spec.table().parts().stream()
         .map(part -> sql.newestCursorValue(part, clock, ColumnType.of(ColumnType.Kind.TEXT)))
-        .flatMap(
-            query ->
-                connection
-                    .briefly(
-                        () ->
-                            database.queryOne(query, row -> Optional.ofNullable(row.getString(1))))
-                    .stream())
+        .flatMap(query -> connection.briefly(() -> database.queryTexts(query)).stream())
+        .filter(Objects::nonNull)
         // Neither -infinity nor a year before 1 can be a bound.
         .filter(text -> !text.matches("-infinity|.*BC"))
         .map(requireNonNull(spec.cursor())::parse)

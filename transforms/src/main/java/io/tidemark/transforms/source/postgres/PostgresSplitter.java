@@ -20,7 +20,7 @@ import io.tidemark.transforms.source.postgres.Estimates.Estimate;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Optional;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.LongSupplier;
 import java.util.stream.IntStream;
@@ -120,14 +120,10 @@ final class PostgresSplitter {
                   cursor,
                   sql.from(part, "", sql.condition(filter, part), notByCursor),
                   MAX_LISTED_CURSOR_VALUES + 2);
-      List<Optional<String>> cursorValues =
-          transactions.on(
-              table,
-              part,
-              "",
-              database -> database.query(query, row -> Optional.ofNullable(row.getString(1))));
+      List<String> cursorValues =
+          transactions.on(table, part, "", database -> database.queryTexts(query));
       List<String> literals =
-          cursorValues.stream().flatMap(Optional::stream).map(POSTGRES::literal).toList();
+          cursorValues.stream().filter(Objects::nonNull).map(POSTGRES::literal).toList();
       anyNull |= literals.size() < cursorValues.size();
       listed.addAll(literals);
       literals.stream().limit(1).forEach(least::add);

@@ -68,17 +68,13 @@ record Server(
    */
   static Server of(PostgresConnection connection) {
     Database database = connection.database();
+    int ownBackend = database.with(open -> open.unwrap(PGConnection.class).getBackendPID());
     Server known =
         database.queryOne(
             FACTS,
             row -> {
               // Behind a pooler, the sessions that the server counts are there to be used.
-              boolean pooled =
-                  row.getInt(6)
-                      != row.getStatement()
-                          .getConnection()
-                          .unwrap(PGConnection.class)
-                          .getBackendPID();
+              boolean pooled = row.getInt(6) != ownBackend;
               return new Server(
                   row.getBoolean(1),
                   row.getLong(2),

@@ -11,6 +11,8 @@ import io.tidemark.transforms.source.postgres.Relations.Relation;
 import io.tidemark.transforms.source.postgres.Relations.Selected;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
+import java.sql.ResultSet;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HexFormat;
@@ -19,7 +21,6 @@ import java.util.Map;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** Describes the selected tables, in a number of queries that does not grow with them. */
 final class TableCatalog {
@@ -81,26 +82,7 @@ final class TableCatalog {
             database,
             "SELECT atttypid FROM pg_attribute WHERE attnum > 0 AND attrelid IN (" + roots + ")");
     attributes =
-        database
-            .query(
-                COLUMNS.formatted(roots),
-                row ->
-                    new Attribute(
-                        row.getLong(1),
-                        types.column(
-                            row.getString(2),
-                            row.getInt(3),
-                            row.getLong(4),
-                            row.getInt(5),
-                            row.getInt(6),
-                            row.getBoolean(7),
-                            row.getBoolean(8),
-                            row.getString(10)),
-                        Stream.concat(
-                                types.facts(row.getLong(4)),
-                                virtualColumnFact(row.getInt(3), row.getString(9)))
-                            .toList()))
-            .stream()
+        database.query(COLUMNS.formatted(roots), row -> attribute(row, types)).stream()
             .collect(Collectors.groupingBy(Attribute::table));
     database
         .query(
@@ -120,8 +102,23 @@ final class TableCatalog {
     }
   }
 
-  private static Stream<String> virtualColumnFact(int column, @Nullable String expression) {
-    return Stream.ofNullable(expression).map(text -> "expression " + column + " " + digest(text));
+  private static Attribute attribute(ResultSet row, TypeCatalog types) throws SQLException {
+    int number = row.getInt(3);
+    long type = row.getLong(4);
+    SourceColumn column =
+        types.column(
+            row.getString(2),
+            number,
+            type,
+            row.getInt(5),
+            row.getInt(6),
+            row.getBoolean(7),
+            row.getBoolean(8),
+            row.getString(10));
+    Stream<String> virtual =
+        Stream.ofNullable(row.getString(9)).map(sql -> "expression " + number + " " + digest(sql));
+    return new Attribute(
+        row.getLong(1), column, Stream.concat(types.facts(type), virtual).toList());
   }
 
   /** Stored state holds these MD5 digests, and a server in FIPS mode refuses to compute them. */
@@ -201,15 +198,8 @@ final class TableCatalog {
       // A materialized view cannot declare NOT NULL, but its index answers at once.
       String anyNull =
           Conditions.or(key.stream().map(name -> POSTGRES.quote(name) + " IS NULL").toList());
-      return connection
-          .briefly(
-              () ->
-                  connection
-                      .database()
-                      .query(
-                          "SELECT 1 FROM " + table.root().sql() + " WHERE " + anyNull + " LIMIT 1",
-                          row -> 1))
-          .isEmpty();
+      String query = "SELECT 1 FROM " + table.root().sql() + " WHERE " + anyNull + " LIMIT 1";
+      return connection.briefly(() -> connection.database().queryTexts(query)).isEmpty();
     }
     return attributesOf(table).stream()
         .map(Attribute::column)

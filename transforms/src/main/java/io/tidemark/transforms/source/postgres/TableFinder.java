@@ -172,12 +172,10 @@ final class TableFinder {
             .filter(part -> part.condition() != null)
             .flatMap(part -> part.members().stream())
             .collect(joining(","));
-    return !throughParent.isEmpty()
-        && connection
-            .database()
-            .queryBoolean(
-                "SELECT EXISTS (SELECT FROM pg_partitioned_table WHERE partnatts > 1 AND partdefid IN (%s))"
-                    .formatted(throughParent));
+    String query =
+        "SELECT EXISTS (SELECT FROM pg_partitioned_table WHERE partnatts > 1 AND partdefid IN (%s))"
+            .formatted(throughParent);
+    return !throughParent.isEmpty() && connection.database().queryBoolean(query);
   }
 
   private SourceTable describe(UserQuery query) {
@@ -192,12 +190,10 @@ final class TableFinder {
                 relations
                     .find(name)
                     .map(found -> new TableCatalog(connection, List.of(found)).describe(found)));
-    boolean elsewhere =
-        connection
-            .database()
-            .queryBoolean(
-                "SELECT EXISTS (SELECT FROM pg_class c WHERE c.oid IN (%s) AND (%s))"
-                    .formatted(Relations.oids(reached.stream()), StorageCatalog.WRITTEN_ELSEWHERE));
+    String anyElsewhere =
+        "SELECT EXISTS (SELECT FROM pg_class c WHERE c.oid IN (%s) AND (%s))"
+            .formatted(Relations.oids(reached.stream()), StorageCatalog.WRITTEN_ELSEWHERE);
+    boolean elsewhere = connection.database().queryBoolean(anyElsewhere);
     boolean remote = reached.stream().anyMatch(relations::isRemote);
     return table.toBuilder()
         .writtenElsewhere(elsewhere || remote)
@@ -212,15 +208,11 @@ final class TableFinder {
    * partitions alone.
    */
   private Set<Relation> reachedBy(String query) {
+    String locked =
+        "WITH unused AS (%s) SELECT relation FROM pg_lock_status() WHERE pid = pg_backend_pid() AND relation >= 16384"
+            .formatted(query);
     return relations.reachedFrom(
-        connection.briefly(
-            () ->
-                connection
-                    .database()
-                    .query(
-                        "WITH unused AS (%s) SELECT relation FROM pg_lock_status() WHERE pid = pg_backend_pid() AND relation >= 16384"
-                            .formatted(query),
-                        row -> row.getLong(1))));
+        connection.briefly(() -> connection.database().query(locked, row -> row.getLong(1))));
   }
 
   /**

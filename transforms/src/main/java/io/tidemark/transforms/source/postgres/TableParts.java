@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.joining;
 import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.source.postgres.Relations.Relation;
 import io.tidemark.transforms.source.postgres.Relations.Selected;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -52,21 +53,16 @@ record TableParts(Selected table, StorageCatalog storage) {
       return List.of(whole());
     }
     boolean hasPages = hasPages();
-    return table.members().stream()
-        .map(
-            member ->
-                isReadByName(member)
-                    ? part("ONLY ", member, List.of(member), null, hasPages)
-                    : part(
-                        "",
-                        root(),
-                        List.of(member),
-                        "tableoid = "
-                            + member.oid()
-                            + " AND "
-                            + constraints.getOrDefault(member.oid(), "true"),
-                        hasPages))
-        .toList();
+    List<SourceTable.Part> parts = new ArrayList<>();
+    for (Relation member : table.members()) {
+      String constraint =
+          "tableoid = " + member.oid() + " AND " + constraints.getOrDefault(member.oid(), "true");
+      parts.add(
+          isReadByName(member)
+              ? part("ONLY ", member, List.of(member), null, hasPages)
+              : part("", root(), List.of(member), constraint, hasPages));
+    }
+    return parts;
   }
 
   /**
@@ -78,24 +74,15 @@ record TableParts(Selected table, StorageCatalog storage) {
   }
 
   private SourceTable.Part whole() {
-    return part(
-        "",
-        root(),
-        table.members(),
-        root().granted() ? "tableoid IN (" + Relations.oids(table.members().stream()) + ")" : null,
-        hasPages());
+    String condition = "tableoid IN (" + Relations.oids(table.members().stream()) + ")";
+    return part("", root(), table.members(), root().granted() ? condition : null, hasPages());
   }
 
   /** Returns the table as a user would name it, which relies on nothing but that name. */
   SourceTable.Part plain() {
-    return part(
-        "",
-        root(),
-        List.of(root()),
-        table.leftOut().isEmpty()
-            ? null
-            : "tableoid NOT IN (" + Relations.oids(table.leftOut().stream()) + ")",
-        false);
+    String others = "tableoid NOT IN (" + Relations.oids(table.leftOut().stream()) + ")";
+    String condition = table.leftOut().isEmpty() ? null : others;
+    return part("", root(), List.of(root()), condition, /* hasPages= */ false);
   }
 
   private SourceTable.Part part(

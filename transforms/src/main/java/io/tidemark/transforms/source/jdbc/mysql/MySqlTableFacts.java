@@ -11,6 +11,7 @@ import io.tidemark.transforms.source.jdbc.JdbcDialect;
 import io.tidemark.transforms.source.jdbc.TableFacts;
 import java.sql.Connection;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -36,26 +37,19 @@ record MySqlTableFacts(boolean mariaDb) implements TableFacts {
     }
     // The driver reports the connection's character set. One row of NULLs has the columns' own.
     List<String> names = SourceColumn.sqlOf(texts);
-    String[] charsets =
-        database
-            .queryText(
-                "SELECT CONCAT_WS(',', %s) FROM (SELECT 1 AS tidemark_one) one LEFT JOIN (SELECT %s FROM %s WHERE 1 = 0 LIMIT 0) texts ON TRUE"
-                    .formatted(
-                        names.stream()
-                            .map(name -> "CHARSET(texts." + name + ")")
-                            .collect(joining(", ")),
-                        String.join(", ", names),
-                        table.from()))
-            .split(",", -1);
-    return Traits.of(
-        table.columns().stream()
-            .map(
-                column ->
-                    (texts.contains(column)
-                            && !charsets[texts.indexOf(column)].matches(WITHOUT_GAPS))
-                        ? column.typed(column.typeNames(), MySqlDialect.LEGACY_TEXT, column.type())
-                        : column)
-            .toList());
+    String charsetOfEach =
+        names.stream().map(name -> "CHARSET(texts." + name + ")").collect(joining(", "));
+    String query =
+        "SELECT CONCAT_WS(',', %s) FROM (SELECT 1 AS tidemark_one) one LEFT JOIN (SELECT %s FROM %s WHERE 1 = 0 LIMIT 0) texts ON TRUE"
+            .formatted(charsetOfEach, String.join(", ", names), table.from());
+    String[] charsets = database.queryText(query).split(",", -1);
+    List<SourceColumn> columns = new ArrayList<>(table.columns());
+    columns.replaceAll(
+        column ->
+            (texts.contains(column) && !charsets[texts.indexOf(column)].matches(WITHOUT_GAPS))
+                ? column.typed(column.typeNames(), MySqlDialect.LEGACY_TEXT, column.type())
+                : column);
+    return Traits.of(columns);
   }
 
   /**

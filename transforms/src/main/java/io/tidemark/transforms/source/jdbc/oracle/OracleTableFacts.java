@@ -31,16 +31,11 @@ final class OracleTableFacts implements TableFacts {
                         ? column.guessing(WHOLE_NUMBER)
                         : column)
             .toList();
+    String unenforced =
+        "SELECT 1 FROM all_constraints WHERE owner = ? AND table_name = ? AND constraint_type = 'P'"
+            + " AND (status <> 'ENABLED' OR validated <> 'VALIDATED')";
     return Traits.of(
         columns,
-        table.key().isEmpty()
-            || database
-                .query(
-                    "SELECT 1 FROM all_constraints WHERE owner = ? AND table_name = ? AND"
-                        + " constraint_type = 'P' AND (status <> 'ENABLED' OR validated <>"
-                        + " 'VALIDATED')",
-                    table.path(),
-                    row -> 1)
-                .isEmpty());
+        table.key().isEmpty() || database.query(unenforced, table.path(), row -> 1).isEmpty());
   }
 }

@@ -93,14 +93,11 @@ FROM sys.objects o WHERE o.schema_id = SCHEMA_ID(?) AND o.name = ?\
 
   private static void requireNotCursor(
       SourceTable table, String version, ExtractSettings settings) {
-    if (table.named()
-        && settings.changes().lastUpdatedColumns().stream()
-            .anyMatch(
-                name ->
-                    !name.select(
-                            List.of(version),
-                            column -> List.of(table.schema(), table.name(), column))
-                        .isEmpty())) {
+    List<String> path = List.of(table.schema(), table.name(), version);
+    boolean isCursor =
+        settings.changes().lastUpdatedColumns().stream()
+            .anyMatch(name -> !name.select(List.of(version), column -> path).isEmpty());
+    if (table.named() && isCursor) {
       throw new BadOptionException(
           "--lastUpdatedColumn: %s.%s is a rowversion, by which --writeMode=merge finds changes without this option. To append, add --extraColumns='CAST(%s AS bigint) AS version' and name that column."
               .formatted(table.label(), version, version));
@@ -127,25 +124,18 @@ WHERE p.target_object_id = OBJECT_ID(?) AND p.predicate_type = 0 AND s.is_enable
     if (!SqlServerServerFacts.exists(database, "sys.masked_columns")) {
       return Map.of();
     }
-    String from = table.from();
-    return database
-        .query(
+    String query =
 """
 SELECT c.name FROM sys.masked_columns c WHERE c.object_id = OBJECT_ID(?) AND c.is_masked = 1
 AND COALESCE(HAS_PERMS_BY_NAME(?, 'OBJECT', 'UNMASK', c.name, 'COLUMN'), HAS_PERMS_BY_NAME(DB_NAME(), 'DATABASE', 'UNMASK'), 0) = 0\
-""",
-            List.of(from, from),
-            row -> row.getString(1))
+""";
+    String advice =
+        " is masked for this account, so the copy would not hold its values. GRANT UNMASK to the"
+            + " account, or leave the column out with --excludeColumns.";
+    return database
+        .query(query, List.of(table.from(), table.from()), row -> row.getString(1))
         .stream()
-        .collect(
-            Collectors.toMap(
-                name -> name,
-                name ->
-                    "Column "
-                        + name
-                        + " is masked for this account, so the copy would not hold its values."
-                        + " GRANT UNMASK to the account, or leave the column out with"
-                        + " --excludeColumns."));
+        .collect(Collectors.toMap(name -> name, name -> "Column " + name + advice));
   }
 
   /** Returns the names that a view of the catalogue, called c, lists for a table. */
