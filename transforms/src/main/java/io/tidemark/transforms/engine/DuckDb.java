@@ -105,6 +105,7 @@ public final class DuckDb implements SqlEngine {
       return false;
     }
     limitMegabytes = Math.min(most, limitMegabytes * 3);
+    LOG.info("DuckDB ran out of memory, so its limit rises to {} MB", limitMegabytes);
     try (Statement statement = requireNonNull(shared).createStatement()) {
       statement.execute("SET memory_limit = '" + limitMegabytes + "MB'");
     }

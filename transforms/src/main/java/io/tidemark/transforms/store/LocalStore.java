@@ -36,9 +36,13 @@ import java.util.UUID;
 import java.util.regex.Matcher;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** A directory on a POSIX file system. */
 public final class LocalStore implements FolderStore {
+  private static final Logger LOG = LoggerFactory.getLogger(LocalStore.class);
+
   /** What a call meets when another process got there first. */
   private static final List<Class<? extends IOException>> OVERTAKEN =
       List.of(
@@ -282,7 +286,8 @@ public final class LocalStore implements FolderStore {
           try {
             // Files never change once written, so a link is as good.
             Files.createLink(copy, Path.of(location));
-          } catch (FileSystemException otherDiskOrOwner) {
+          } catch (FileSystemException e) {
+            LOG.debug("Copying {}, since it cannot be linked: {}", location, e.getReason());
             force(Files.copy(Path.of(location), copy));
           }
           return copy;

@@ -7,11 +7,14 @@ import java.util.UUID;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * This process's temporary folder. It holds the user's rows, so other users must not see into it.
  */
 public final class Scratch {
+  private static final Logger LOG = LoggerFactory.getLogger(Scratch.class);
   private static final Pattern NAME = Pattern.compile("tidemark-spill-(\\d{1,18})-[\\w-]{36}");
 
   /** Its process may be alive in another container. */
@@ -26,8 +29,8 @@ public final class Scratch {
       FolderStore temporary = LocalStore.at(System.getProperty("java.io.tmpdir"));
       try {
         clearWhatCrashesLeft(temporary);
-      } catch (TidemarkException unlistable) {
-        // It may still be written to.
+      } catch (TidemarkException e) {
+        LOG.warn("Could not look for temporary files of crashed runs: {}", e.getMessage());
       }
       String folder = "tidemark-spill-" + ProcessHandle.current().pid() + "-" + UUID.randomUUID();
       temporary.createPrivateFolder(folder);
@@ -46,8 +49,8 @@ public final class Scratch {
             && ProcessHandle.of(Long.parseLong(name.group(1))).isEmpty()) {
           temporary.delete(item.name());
         }
-      } catch (TidemarkException anotherUsers) {
-        // Theirs to clear.
+      } catch (TidemarkException e) {
+        LOG.warn("Could not delete a folder, which may be another user's: {}", e.getMessage());
       }
     }
   }

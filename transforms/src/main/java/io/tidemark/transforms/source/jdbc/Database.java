@@ -215,8 +215,8 @@ public final class Database implements AutoCloseable {
   private void abort() {
     try {
       connection.abort(Runnable::run);
-    } catch (SQLException notOffered) {
-      // Closing takes longer, but does as well.
+    } catch (SQLException e) {
+      LOG.debug("The driver cannot abort a connection, so it is only closed", e);
     }
   }
 
@@ -299,8 +299,8 @@ public final class Database implements AutoCloseable {
       if (!connection.isClosed() && !connection.getAutoCommit()) {
         connection.rollback();
       }
-    } catch (SQLException alreadyBroken) {
-      // The server ends a read-only transaction whose connection is gone, which is all we want.
+    } catch (SQLException e) {
+      LOG.debug("The connection was already broken, so the server ends its transaction", e);
     }
   }
 }

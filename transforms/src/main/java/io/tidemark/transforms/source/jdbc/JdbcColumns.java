@@ -15,9 +15,12 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Finds the columns of tables and queries, without reading a row. */
 final class JdbcColumns implements ColumnProbe {
+  private static final Logger LOG = LoggerFactory.getLogger(JdbcColumns.class);
   private static final int MICROSECOND_DIGITS = 6;
 
   /**
@@ -46,6 +49,7 @@ final class JdbcColumns implements ColumnProbe {
       return new Found(columnsOf("*", from), Map.of(), /* hidesSome= */ false);
     } catch (TidemarkException e) {
       Database.rethrowUnlessPermanent(e);
+      LOG.info("Describing {} column by column: {}", table.label(), e.getMessage());
       return oneByOne(table, e);
     }
   }

@@ -22,6 +22,8 @@ import java.util.ServiceLoader;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * A database other than PostgreSQL. It has no snapshot to share, so each range sees its own
@@ -29,6 +31,8 @@ import java.util.function.Consumer;
  */
 public record JdbcSource(JdbcDialect dialect, ExtractSettings settings, Login login, Jars jars)
     implements Source {
+  private static final Logger LOG = LoggerFactory.getLogger(JdbcSource.class);
+
   @Override
   public SourceSession connect(String runId, Consumer<Failure> onLost) {
     return new JdbcSession(this, runId);
@@ -93,8 +97,9 @@ public record JdbcSource(JdbcDialect dialect, ExtractSettings settings, Login lo
         connection -> {
           try {
             connection.setReadOnly(true);
-          } catch (SQLException fixedWhenOpened) {
-            // As with SQLite. Queries are checked too, and nothing is committed.
+          } catch (SQLException e) {
+            // SQLite refuses. Queries are checked too, and nothing is committed.
+            LOG.debug("The driver cannot make an open connection read-only", e);
           }
           return connection;
         });

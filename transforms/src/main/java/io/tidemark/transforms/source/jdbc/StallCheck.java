@@ -1,6 +1,7 @@
 package io.tidemark.transforms.source.jdbc;
 
 import io.tidemark.transforms.fault.Background;
+import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import java.time.Duration;
 import java.util.concurrent.ExecutionException;
@@ -10,10 +11,14 @@ import java.util.concurrent.TimeoutException;
 import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Asks on a new connection whether the server may still answer a silent one. */
 record StallCheck(Supplier<Database> opener, Predicate<Database> stillServed, Duration timeout)
     implements BooleanSupplier {
+  private static final Logger LOG = LoggerFactory.getLogger(StallCheck.class);
+
   /**
    * Not every driver limits the time of a login, so the question gets a thread that can be left.
    */
@@ -23,9 +28,11 @@ record StallCheck(Supplier<Database> opener, Predicate<Database> stillServed, Du
     Background.start("stall-check", answer);
     try {
       return answer.get(timeout.toMillis(), TimeUnit.MILLISECONDS);
-    } catch (TimeoutException unreachable) {
+    } catch (TimeoutException e) {
+      LOG.warn("A check on a silent connection got no answer within {}", timeout);
       return false;
     } catch (ExecutionException e) {
+      LOG.info("A check on a silent connection failed: {}", Failure.of(e).kind());
       // A server that refuses one more connection is still there.
       return !(e.getCause() instanceof TidemarkException fault
           && Database.stateOf(fault).matches("08(?!004).*"));

@@ -8,6 +8,8 @@ import io.tidemark.transforms.source.Source;
 import io.tidemark.transforms.source.jdbc.Database;
 import java.time.Duration;
 import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Ends a run's reader when another session waits for one of its tables. An ALTER that queued behind
@@ -18,6 +20,7 @@ import java.util.function.Consumer;
  * if this process is frozen or cut off, and it reaches readers on any machine.
  */
 final class LockWatch implements Source.Watch {
+  private static final Logger LOG = LoggerFactory.getLogger(LockWatch.class);
   private static final Duration PERIOD = Duration.ofMillis(100);
 
   /**
@@ -106,12 +109,13 @@ final class LockWatch implements Source.Watch {
       }
       connection.end();
     } catch (TidemarkException e) {
-      if (!released) {
-        onLost.accept(
-            new Failure(
-                Failure.Kind.SNAPSHOT_LOST,
-                "The connection that held this run's snapshot failed. " + e.failure().message()));
+      if (released) {
+        LOG.debug("The lock watch failed after its release: {}", e.getMessage());
+        return;
       }
+      LOG.warn("The lock watch failed: {}", e.getMessage());
+      String message = "The connection that held this run's snapshot failed. " + e.getMessage();
+      onLost.accept(new Failure(Failure.Kind.SNAPSHOT_LOST, message));
     }
   }
 

@@ -34,12 +34,15 @@ import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * The connection that finds a run's tables, and then holds its snapshot and its {@link LockWatch}.
  * It keeps no table locked.
  */
 final class PostgresSession implements SourceSession {
+  private static final Logger LOG = LoggerFactory.getLogger(PostgresSession.class);
   private static final String CLOCK =
       "(extract(epoch FROM date_trunc('second', statement_timestamp()))::int8 * 1000000 +"
           + " extract(microseconds FROM statement_timestamp())::int8 % 1000000)";
@@ -202,7 +205,11 @@ final class PostgresSession implements SourceSession {
               .inTransaction(() -> newestCursorValue(spec, clock))
               .ifPresent(cursor -> newest.put(spec.table().label(), cursor));
         } catch (TidemarkException e) {
-          // With no stamp the table is read in full, and that read reports what is wrong with it.
+          // The table is now read in full, and that read reports what is wrong with it.
+          LOG.warn(
+              "No newest last-updated value for {} (SQLSTATE {})",
+              spec.table().label(),
+              Database.stateOf(e));
           reconnectIfEnded();
         }
       }
@@ -275,7 +282,8 @@ final class PostgresSession implements SourceSession {
     Discovery again;
     try {
       again = new TableFinder(connection, settings, judge, now).find(checked::contains);
-    } catch (BadOptionException gone) {
+    } catch (BadOptionException e) {
+      LOG.info("The options no longer fit the tables: {}", e.getMessage());
       throw new TidemarkException(DefinitionCheck.changed("A table"));
     }
     Map<String, SourceTable> byLabel =

@@ -25,9 +25,13 @@ import java.util.Properties;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import org.postgresql.Driver;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** A PostgreSQL database, read with no privilege but SELECT. */
 public record PostgresSource(ExtractSettings settings, Login login) implements Source {
+  private static final Logger LOG = LoggerFactory.getLogger(PostgresSource.class);
+
   /** Starts the application_name of every connection. */
   static final String APPLICATION = "tidemark ";
 
@@ -119,6 +123,7 @@ public record PostgresSource(ExtractSettings settings, Login login) implements S
     } catch (TidemarkException | BadOptionException e) {
       boolean unreachable =
           e instanceof TidemarkException fault && Database.stateOf(fault).startsWith("08");
+      LOG.info("Cannot connect to check on a silent connection (unreachable: {})", unreachable);
       if (unreachable) {
         UNREACHABLE_AT.put(settings.connection().url(), System.nanoTime());
       }
@@ -129,7 +134,8 @@ public record PostgresSource(ExtractSettings settings, Login login) implements S
       return other.queryBoolean(
           "SELECT EXISTS (SELECT FROM pg_stat_get_activity(%s) WHERE pid <> pg_backend_pid() AND %s)"
               .formatted(backend, isOf(runId)));
-    } catch (TidemarkException unanswered) {
+    } catch (TidemarkException e) {
+      LOG.info("A check on a silent connection got no answer: {}", e.getMessage());
       return true;
     }
   }

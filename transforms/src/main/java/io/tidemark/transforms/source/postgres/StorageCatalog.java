@@ -9,12 +9,15 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * How some relations are stored. Asking takes locks, so it asks in a way that one locked table
  * cannot hold up.
  */
 final class StorageCatalog {
+  private static final Logger LOG = LoggerFactory.getLogger(StorageCatalog.class);
   static final String WRITTEN_ELSEWHERE =
       "c.relkind IN ('f', 'm') OR c.oid IN (SELECT srrelid FROM pg_subscription_rel)";
 
@@ -87,6 +90,7 @@ final class StorageCatalog {
       if (!PostgresConnection.isLockTimeout(e)) {
         throw e;
       }
+      LOG.info("A table is locked, so the sizes of the tables are estimated");
       connection.unlock();
       read("false", oids);
     }

@@ -13,9 +13,13 @@ import java.util.Map;
 import java.util.Properties;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Connects to MySQL or MariaDB, with TLS whenever the server offers it. */
 final class MySqlConnector implements Connector {
+  private static final Logger LOG = LoggerFactory.getLogger(MySqlConnector.class);
+
   /** A server's sql_select_limit would cut results short without a word. */
   private static final String EXACT_RESULTS =
       "time_zone='+00:00',sql_select_limit=18446744073709551615,character_set_results=utf8mb4";
@@ -68,6 +72,7 @@ final class MySqlConnector implements Connector {
         if (!optional || !MySqlErrors.meansNoTls(e)) {
           throw e;
         }
+        LOG.info("The server offers no TLS, so the connection is not encrypted");
         withoutTls = attempt;
       }
     }
@@ -118,6 +123,7 @@ final class MySqlConnector implements Connector {
       return new MySqlWatch(opener, runId, load.stallTimeout());
     } catch (TidemarkException e) {
       if (MySqlErrors.meansNoRoom(e)) {
+        LOG.warn("No connection is free to watch the tables for locks and truncation");
         return TableWatch.NONE;
       }
       throw e;

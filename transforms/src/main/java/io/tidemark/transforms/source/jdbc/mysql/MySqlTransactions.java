@@ -12,12 +12,16 @@ import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * The connections that may still commit a row that they have stamped. They go by their own ids,
  * because a statement stamps its rows before its transaction is listed.
  */
 final class MySqlTransactions {
+  private static final Logger LOG = LoggerFactory.getLogger(MySqlTransactions.class);
+
   /** The server's list is a cache, which it refreshes only when nobody has read it for 100 ms. */
   private static final Duration CACHE_TIME = Duration.ofMillis(120);
 
@@ -55,6 +59,7 @@ final class MySqlTransactions {
       return new OpenTransactions(running, prepared);
     } catch (TidemarkException e) {
       if (MySqlErrors.codeOf(e) == NEEDS_PRIVILEGE) {
+        LOG.info("Open transactions cannot be listed without the PROCESS privilege");
         return null;
       }
       throw e;

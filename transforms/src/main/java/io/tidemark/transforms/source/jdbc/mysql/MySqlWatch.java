@@ -22,6 +22,8 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Ends a run's statements on a table that another session is waiting to lock.
@@ -30,6 +32,7 @@ import org.jspecify.annotations.Nullable;
  * so a table is wanted if a query that reads nothing from it has to wait.
  */
 final class MySqlWatch implements TableWatch {
+  private static final Logger LOG = LoggerFactory.getLogger(MySqlWatch.class);
   private static final Failure GAVE_WAY =
       new Failure(
           Failure.Kind.CONTESTED,
@@ -106,8 +109,9 @@ final class MySqlWatch implements TableWatch {
   private void look() {
     try {
       ask(this::giveWay);
-    } catch (RuntimeException lost) {
-      // The next look connects again. Readers report a fault that lasts.
+    } catch (RuntimeException e) {
+      // The next check connects again. Readers report an error that lasts.
+      LOG.warn("Could not check for waiting sessions: {}", Failure.of(e).message());
     }
   }
 
@@ -146,10 +150,10 @@ final class MySqlWatch implements TableWatch {
     try {
       database.execute("KILL CONNECTION " + id);
     } catch (TidemarkException e) {
-      // It may have ended by itself.
       if (e.failure().kind() == Failure.Kind.TRANSIENT) {
         throw e;
       }
+      LOG.info("Could not end reader {}, which may have ended by itself: {}", id, e.getMessage());
     }
   }
 
