@@ -191,7 +191,7 @@ abstract class MySqlContract extends DialectContract {
         "GRANT SELECT, SHOW VIEW ON " + database + ".* TO reader");
     String[] options = {"--tables=w", BY_CHANGED, "--primaryKeys=id"};
     extract(options);
-    assertThat(extract(options).text("message")).isEqualTo("changes by stamp");
+    assertThat(extract(options).text("message")).isEqualTo("changes by last-updated value");
     sql("CREATE OR REPLACE VIEW w AS SELECT * FROM t");
     assertThat(extract(options).text("message")).contains("replaced or redefined");
   }
@@ -289,7 +289,7 @@ abstract class MySqlContract extends DialectContract {
     createTable();
     String[] options = {"--writeMode=merge", "--guardEvery=24h", BY_CHANGED};
     extract(options);
-    assertThat(extract(options).text("message")).startsWith("changes by stamp");
+    assertThat(extract(options).text("message")).startsWith("changes by last-updated value");
     // This stands for a restore, which changes a value and leaves the newest stamp.
     sql(
         "UPDATE t SET v = 'restored' WHERE id = 1",

@@ -54,7 +54,7 @@ public final class DuckDb implements SqlEngine {
     this(stores, "Could not work on the stored files");
   }
 
-  /** Takes the words with which the message of a fault starts. */
+  /** Takes the text that starts each error message. */
   public DuckDb(Stores stores, String onFault) {
     this.onFault = onFault;
     this.files = new RemoteFiles(stores, this);

@@ -72,7 +72,8 @@ public enum ChangeDetection {
   }
 
   /**
-   * Whether it filters by stamps that no guard backs, and so needs a {@link ChangeTracker.Probe}.
+   * Whether it filters by last-updated values without the guard, and so needs a {@link
+   * ChangeTracker.Probe}.
    */
   public boolean needsProbe() {
     return this == CURSOR || this == COMPARISON_AND_CURSOR;

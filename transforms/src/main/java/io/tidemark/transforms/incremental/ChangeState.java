@@ -6,14 +6,14 @@ import java.io.Serializable;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a table's next run must know. Stamps are kept as text.
+ * What a table's next run must know. Last-updated values are kept as text.
  *
  * @param fingerprint what the rest is valid for; see {@link SourceFingerprint}
- * @param watermark the largest stamp that was read and was not in the future
- * @param settled without the guard: no row below this stamp can still appear
- * @param candidate the stamp that will be settled next
+ * @param watermark the largest last-updated value that was read and was not in the future
+ * @param settled without the guard: no row below this last-updated value can still appear
+ * @param candidate the last-updated value that will be settled next
  * @param guard the last run that looked at every row
- * @param notBefore rows stamped earlier were left out on purpose
+ * @param notBefore rows with an earlier last-updated value were left out on purpose
  * @param comparedAt the source's clock when every row was last read, in microseconds
  */
 public record ChangeState(
@@ -26,7 +26,7 @@ public record ChangeState(
     @Nullable Long comparedAt)
     implements Serializable {
 
-  /** A stamp, and the transactions that might yet commit a smaller one. */
+  /** A last-updated value, and the transactions that might yet commit a smaller one. */
   public record Candidate(String cursor, OpenTransactions waitingFor) implements Serializable {}
 
   /** The transaction ids and the clock of a snapshot, and the table's removals just before it. */
@@ -43,7 +43,7 @@ public record ChangeState(
     return counter == null ? this : of(fingerprint, counter);
   }
 
-  /** Returns the state after a run has read the given stamp. */
+  /** Returns the state after a run has read the given last-updated value. */
   public ChangeState afterReading(@Nullable Cursor cursor, @Nullable Long newest) {
     if (cursor == null
         || newest == null

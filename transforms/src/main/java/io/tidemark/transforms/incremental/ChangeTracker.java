@@ -19,8 +19,9 @@ import org.jspecify.annotations.Nullable;
  * Chooses the filter for one table's run. A filter may select rows again, but never too few.
  *
  * <p>With the guard, a row is selected if its transaction ended after the last guarded snapshot,
- * whatever its stamp. Without it, either every row is read, or stamps are trusted below a value
- * that no open transaction can undercut. {@link ChangeDetection} says which.
+ * whatever its last-updated value. Without the guard, either every row is read, or the run reads
+ * from a settled value on: a last-updated value below which no open transaction can still commit a
+ * row. {@link ChangeDetection} says which.
  */
 public final class ChangeTracker {
   /** Row headers keep 32 bits of a transaction id, so they compare safely only well within 2^31. */
@@ -29,7 +30,7 @@ public final class ChangeTracker {
   /**
    * What was seen just before the snapshot, for a table without the guard.
    *
-   * @param newest the largest stamp that was not in the future
+   * @param newest the largest last-updated value that was not in the future
    * @param waitingFor what is left of the transactions that were open when it was read
    * @param open all that were open at the end
    */
@@ -43,7 +44,7 @@ public final class ChangeTracker {
   private final ChangeDetection detection;
 
   /**
-   * Tracks a table, of which {@code changesUnseen} says why rows may change with no write to it.
+   * Tracks a table. {@code changesUnseen} says why its rows may change with no write, or is null.
    */
   public ChangeTracker(
       TableSpec spec,
@@ -119,6 +120,7 @@ public final class ChangeTracker {
     return new Selection(null, changesOnly, reason, detection, next, null, /* resumable= */ false);
   }
 
+  /** Selects every row, or every row from {@code notBefore} on and those that the guard finds. */
   private Selection everything(
       String cause,
       @Nullable Long notBefore,
@@ -162,7 +164,10 @@ public final class ChangeTracker {
         filter, filter != null, reason, detection, stored, null, /* resumable= */ false);
   }
 
-  /** Returns what brings rows that one snapshot read up to a later one, or null if nothing can. */
+  /**
+   * Returns the filter for the rows that changed between two snapshots, or null if the guard cannot
+   * find them.
+   */
   public static @Nullable Filter catchUp(ChangeState earlier, ChangeState later) {
     ChangeState.Guard from = earlier.guard();
     ChangeState.Guard to = later.guard();
@@ -198,10 +203,10 @@ public final class ChangeTracker {
     }
     Long settled = parse(stored.settled());
     if (settled == null || probe == null) {
-      return "no stamp is settled yet";
+      return "no last-updated value is settled yet";
     }
     return (probe.newest() == null || probe.newest() < settled)
-        ? "the newest stamp went backwards"
+        ? "the newest last-updated value went backwards"
         : null;
   }
 
@@ -228,7 +233,7 @@ public final class ChangeTracker {
             format(notBefore),
             stored.comparedAt());
     if (!scans) {
-      String reason = "changes by stamp, until the next guard scan";
+      String reason = "changes by last-updated value, until the next guard scan";
       return changes(cursorFilter(from, stored), reason, next, null);
     }
     Filter filter = filter(from, /* inclusive= */ asked != null, last, newMembers(stored));
@@ -247,7 +252,8 @@ public final class ChangeTracker {
             format(notBefore),
             stored.comparedAt());
     Long from = atLeast(least(lookBack(parse(stored.settled())), asked), notBefore);
-    return changes(cursorFilter(from, stored), "changes by stamp", settle(next, probe), null);
+    return changes(
+        cursorFilter(from, stored), "changes by last-updated value", settle(next, probe), null);
   }
 
   private Selection changes(

@@ -7,12 +7,12 @@ import org.jspecify.annotations.Nullable;
 /**
  * Selects a row if any one of its tests does.
  *
- * @param from stamps above this, or null for no test on stamps
- * @param inclusive whether stamps equal to {@code from}, and NULL ones, are selected too
+ * @param from selects last-updated values above this, or null for no such test
+ * @param inclusive whether values equal to {@code from}, and NULL ones, are selected too
  * @param writtenSince rows written by this transaction or a later one: the guard
  * @param wholeMembers partitions of which every row is selected
- * @param withEqualCursorValues whether rows that share a selected row's stamp are selected too.
- *     Without a key, a new row is told from its older twins by counting them all
+ * @param withEqualCursorValues whether rows that share a selected row's last-updated value are
+ *     selected too. Without a key, a new row is told from its older duplicates by counting them all
  */
 public record Filter(
     @Nullable Long from,

@@ -11,7 +11,8 @@ import org.jspecify.annotations.Nullable;
  *     rows
  * @param detection how the table's runs find changes, whatever this one does
  * @param next the state to store, before the watermark is raised by what is read
- * @param guardedBelow rows whose stamp is NULL or at most this are found by the guard alone
+ * @param guardedBelow rows whose last-updated value is NULL or at most this are found by the guard
+ *     alone
  * @param resumable whether it is every row, and the guard can later tell which of them changed
  */
 public record Selection(

@@ -66,15 +66,18 @@ public record SourceFingerprint(
   }
 
   /**
-   * * Whether it describes this very table. A dump that is restored elsewhere may give another
-   * table, or other columns, the same ids.
+   * Whether this fingerprint is of the given table. A dump that is restored elsewhere may give the
+   * same ids to another table or to other columns.
    */
   public boolean isOf(String databaseId, SourceTable other) {
     return table.equals(other.identity())
         && (databaseId.isEmpty() || history.startsWith(databaseId + "/"));
   }
 
-  /** Returns why the stored transaction ids and stamps may belong to other rows, or null. */
+  /**
+   * Returns why the stored transaction ids and last-updated values may belong to other rows, or
+   * null.
+   */
   @Nullable String historyBreakFrom(ChangeState stored) {
     SourceFingerprint earlier = stored.fingerprint();
     if (!history.equals(earlier.history)) {
@@ -85,7 +88,10 @@ public record SourceFingerprint(
     return table.equals(earlier.table) ? null : "the table was replaced or redefined";
   }
 
-  /** State that does not name the server's start still says when its guard last scanned. */
+  /**
+   * If the stored state lacks the server's start, the time of its last guard scan is compared
+   * instead.
+   */
   private boolean hasRestartedSince(ChangeState stored) {
     if (stored.fingerprint().serverStart != null) {
       return !stored.fingerprint().serverStart.equals(serverStart);

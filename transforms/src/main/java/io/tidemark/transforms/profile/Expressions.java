@@ -28,8 +28,8 @@ final class Expressions {
   }
 
   /**
-   * Returns an expression that can stand beside others, with the table's partition in the place of
-   * its name.
+   * Returns an expression in parentheses, with {@code __PARTITION__} replaced by the table's
+   * partition.
    */
   static String forTable(SqlText expression, TableQueries table) {
     return "(" + expression.replace("\\b__PARTITION__\\b", table::partition).text() + ")";

@@ -180,7 +180,10 @@ public final class Profiler {
     }
   }
 
-  /** Returns what must not repeat in a table of ours. In a history that is a key within one run. */
+  /**
+   * Returns the columns that are unique in a table that Tidemark wrote. In a history, a key is
+   * unique only within one run.
+   */
   private static List<String> storedKey(TargetState state) {
     TableSchema schema = state.schema();
     if (schema == null

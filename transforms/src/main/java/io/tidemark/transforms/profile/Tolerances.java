@@ -32,7 +32,7 @@ public final class Tolerances {
   private static final Pattern NUMBER =
       Pattern.compile("[-+]?(?:\\d+(?:_\\d+)*(?:\\.\\d*)?|\\.\\d+)(?:[eE][-+]?\\d{1,3})?");
 
-  /** A limit that a group does not keep. */
+  /** A limit that a group breaks. */
   public record Breach(
       String table,
       List<@Nullable String> group,
@@ -142,7 +142,7 @@ public final class Tolerances {
     return names.isEmpty() ? null : names.get(0);
   }
 
-  /** A limit that could never fail would pass for a check. */
+  /** Refuses a limit that could never fail, since it would only look like a check. */
   private static Rule checked(Rule rule, List<Profile> planned) {
     List<Measure> measures =
         planned.stream()

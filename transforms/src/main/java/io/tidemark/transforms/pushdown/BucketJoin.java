@@ -39,11 +39,12 @@ public record BucketJoin(
   /** A file with some rows of an input. */
   public record Piece(int input, int file, int bucket, String location) implements Serializable {}
 
-  /** Plans it, and fails now for what is wrong with its columns. */
+  /** Plans a join, and fails at once if its columns do not fit. */
   public static BucketJoin of(
       Join join, List<MemoryTable.Files> tables, PushdownEngine.Context context) {
     List<Join.Input> inputs = join.inputs();
-    // A row of a broadcast input must not be kept for finding no match in one bucket.
+    // Unless another input is required, a broadcast row would be kept by each bucket in which it
+    // finds no match.
     boolean driven = inputs.stream().anyMatch(input -> input.required() && !input.broadcast());
     List<Boolean> whole = inputs.stream().map(input -> driven && input.broadcast()).toList();
     boolean oneIsSplit = whole.stream().filter(is -> !is).count() == 1;
@@ -75,7 +76,7 @@ public record BucketJoin(
     return requireNonNull(engine.duck().query(query.toString()).get(0).get(0));
   }
 
-  /** Says how it is spread, and why. */
+  /** Says how the join is spread over buckets, and why. */
   public String describe() {
     return !keyTypes.isEmpty()
         ? "in " + buckets + " buckets by key"
@@ -97,8 +98,8 @@ public record BucketJoin(
   }
 
   /**
-   * Returns it without the list that {@link #files} gives, which would otherwise travel with every
-   * piece.
+   * Returns this join without the list that {@link #files} gives, which would otherwise be sent
+   * with every piece.
    */
   public BucketJoin withoutSplitFiles() {
     List<MemoryTable.Files> kept =

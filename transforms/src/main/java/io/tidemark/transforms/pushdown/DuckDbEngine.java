@@ -22,10 +22,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Embedded DuckDB. Files are read where they lie, and results are tables that spill to disk. */
 public final class DuckDbEngine implements PushdownEngine {
-  /** Its dictionaries would turn -0 into 0. */
+  /** DuckDB's dictionary encoding would turn -0 into 0. */
   static final String EXACT_PARQUET = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 0";
 
-  /** Types that no target has, and those that hold all their values. */
+  /** DuckDB's types that no target has, each with a type that holds all of its values. */
   private static final Map<String, String> WIDENED =
       Map.of(
           "TINYINT",

@@ -9,7 +9,7 @@ import java.util.UUID;
 
 /**
  * A connection to something that runs SQL over named tables. Names are in lower case and belong to
- * the connection. An engine retries passing faults itself, and throws a {@link TidemarkException}
+ * the connection. An engine retries transient errors itself, and throws a {@link TidemarkException}
  * only for what cannot be recovered.
  */
 public interface PushdownEngine extends AutoCloseable {

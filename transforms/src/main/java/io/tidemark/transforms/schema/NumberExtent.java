@@ -5,7 +5,7 @@ import java.math.BigDecimal;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How much room some numbers take.
+ * How many digits a set of numbers needs.
  *
  * @param integerDigits the most digits before the decimal point
  * @param scale the most digits after it, without trailing zeros
@@ -44,8 +44,8 @@ public record NumberExtent(int integerDigits, int scale, boolean finite) {
   }
 
   /**
-   * Returns the given type if it holds the finite ones, or else a wider decimal, or null if there
-   * is none.
+   * Returns the given type if it holds the finite numbers, or else a wider decimal, or null if
+   * there is none.
    */
   public @Nullable ColumnType widen(ColumnType type) {
     // An integer type holds only some of the numbers that have its most digits.

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param type what it is stored as unless users say otherwise
  * @param firstGuess for a number that declares no precision, the type to store it as unless its
  *     values need another. Null for any other column
- * @param orderable whether the source can cut ranges on it
+ * @param orderable whether the source can split a table into ranges by it
  * @param fine whether it is a time with digits beyond microseconds
  */
 public record SourceColumn(

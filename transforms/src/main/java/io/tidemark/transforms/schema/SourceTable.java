@@ -14,8 +14,8 @@ import org.jspecify.annotations.Nullable;
  * @param label its name in reports and stored state
  * @param named whether the user named it, rather than a pattern
  * @param identity changes when the table is replaced by another of the same name
- * @param writtenElsewhere whether rows are stamped by transactions that the source cannot list: on
- *     another server, or before a refresh
+ * @param writtenElsewhere whether last-updated values are set by transactions that the source
+ *     cannot list: on another server, or before a refresh
  * @param key the catalogue's best key, in index order; empty if there is none
  * @param uniqueKeys every set of columns that the catalogue declares unique
  * @param facts what stored values depend on besides their rows, such as enum labels
@@ -82,7 +82,7 @@ public record SourceTable(
   }
 
   /**
-   * What a copy can be relied on for, and checked by.
+   * What a copy of the table can rely on, and how the copy can be checked.
    *
    * @param inSnapshot false if some rows lie on other servers, which a snapshot of this one does
    *     not reach
@@ -96,7 +96,8 @@ public record SourceTable(
    * What a query's text says about it.
    *
    * @param repeatable whether each range would see the same rows
-   * @param key that of the one table that it reads, if it shows it. It serves only to cut ranges
+   * @param key the key of the one table that the query reads, if the query selects it. It serves
+   *     only to split the query into ranges
    * @param numbering the column that numbers the rows outside the query, or null
    */
   public record Query(boolean repeatable, List<String> key, @Nullable String numbering)
@@ -115,7 +116,7 @@ public record SourceTable(
   }
 
   /**
-   * A piece that is cut into ranges on its own.
+   * A piece of a table that is split into ranges on its own.
    *
    * @param members the ids of the partitions or tables in it
    * @param from a FROM clause that names it
@@ -175,7 +176,7 @@ public record SourceTable(
         .orElseThrow();
   }
 
-  /** Returns the named columns if ranges can be cut on all of them, and otherwise none. */
+  /** Returns the named columns if all of them can be bounds of a range, and otherwise none. */
   public List<SourceColumn> orderable(List<String> names) {
     List<SourceColumn> named = names.stream().map(this::column).toList();
     return named.stream().allMatch(column -> column.orderable() && column.readable())
@@ -184,7 +185,8 @@ public record SourceTable(
   }
 
   /**
-   * Returns it with more columns and facts, and perhaps a reason why its rows may change unseen.
+   * Returns this table with more columns and facts, and perhaps a reason why its rows may change
+   * with no write.
    */
   public SourceTable plus(
       List<SourceColumn> added, List<String> moreFacts, @Nullable String unseen) {

@@ -40,7 +40,7 @@ public final class TableSpecs {
     this.destination = destination;
   }
 
-  /** Hears of a table that some option does not fit. */
+  /** Is told of each table that an option does not fit. */
   public interface Misfits {
     void add(SourceTable table, String target, BadOptionException cause);
   }
@@ -129,8 +129,8 @@ public final class TableSpecs {
               .formatted(label, String.join(", ", spec.key())));
     }
     Cursor cursor = spec.cursor();
-    // Equal rows are told apart by counting those with the same stamp, and no added column carries
-    // a counter.
+    // Without a key, equal rows are told apart by counting those with the same last-updated value.
+    // A counter must be copied in any case, because the added last-updated column holds only times.
     if (cursor != null
         && (spec.key().isEmpty() || !cursor.type().isTemporal())
         && !cursor.type().equals(spec.columns().get(cursor.column()))) {
@@ -223,13 +223,17 @@ public final class TableSpecs {
       if (!isColumn && !isType && !isSourceType.test(name.text())) {
         throw unknownColumn("columnTypes", name, tables);
       }
-      // A mistake in a type that no column takes today would otherwise wait for one that does.
+      // Parsed now, or a mistake would show only once some column has this type.
       ColumnType.parse(override.value());
       byColumn.put(name, isColumn);
     }
     return byColumn;
   }
 
+  /**
+   * Returns the type that {@code --columnTypes} gives a column, or null. A column's name outranks a
+   * type's, a name with more parts outranks one with fewer, and of equals the last one wins.
+   */
   private @Nullable ColumnType overrideOf(
       SourceTable table, SourceColumn column, Map<NamePattern, Boolean> byColumn) {
     ColumnType type = null;

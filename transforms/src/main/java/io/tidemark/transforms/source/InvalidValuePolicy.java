@@ -17,8 +17,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Applies {@code --onInvalidValue} to the batches of one range, and counts what was not taken as it
- * was.
+ * Applies {@code --onInvalidValue} to the batches of one range, and counts the values that were
+ * replaced or rounded.
  */
 public final class InvalidValuePolicy {
   private static final int COLUMNS_THAT_NAME_A_ROW = 4;
@@ -50,8 +50,8 @@ public final class InvalidValuePolicy {
   }
 
   /**
-   * Whether a field's numbers may be rounded. A key never is, and a type that can still widen does
-   * that.
+   * Whether a field's numbers may be rounded. A key is never rounded, and a guessed type is widened
+   * instead.
    */
   public boolean mayRound(int field) {
     return onInvalidValue == TableSettings.OnInvalidValue.ROUND
@@ -88,8 +88,8 @@ public final class InvalidValuePolicy {
   }
 
   /**
-   * Returns the batch, or fails. That waits until the batch is whole, because a key may come after
-   * the invalid value.
+   * Returns the batch, or fails if it has an invalid value. The failure waits for the whole batch,
+   * because its message names the row's key, which may be decoded after the invalid value.
    */
   public ColumnBatch checked(ColumnBatch batch) {
     for (int i = 0;

@@ -12,7 +12,7 @@ import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** One connection that cuts tables into ranges and reads them. */
+/** One connection that splits tables into ranges and reads them. */
 public interface RangeReader extends AutoCloseable {
   /** A range, and what takes its batches, whose columns are the plan's fields. */
   record Request(TablePlan table, Range range, Consumer<ColumnBatch> sink) {}
@@ -20,7 +20,8 @@ public interface RangeReader extends AutoCloseable {
   /**
    * What reading a range gave, besides its rows.
    *
-   * @param counter an extractor's new counter, like its message
+   * @param counter an extractor's new counter, or null
+   * @param message an extractor's message, or null
    */
   record Summary(
       long infinities,
@@ -32,11 +33,11 @@ public interface RangeReader extends AutoCloseable {
   /** One of several pieces of a table that together hold each row once. */
   record Share(int index, int of) {}
 
-  /** What a source that finds changes by a filter is asked about all of a table's rows. */
+  /** Queries on all of a table's keys, for a source that finds changes with a filter. */
   interface KeyQueries {
     long count(Share share);
 
-    /** Summarizes the keys by bucket, or returns null if the source cannot. */
+    /** Returns a checksum of the keys in each bucket, or null if the source cannot compute one. */
     @Nullable Map<Long, Buckets.Checksum> checksums(Share share, Buckets buckets);
 
     /** Returns ranges that hold the rows of the given buckets. */
@@ -49,7 +50,7 @@ public interface RangeReader extends AutoCloseable {
     @Nullable List<Range> rangesOf(List<List<@Nullable String>> keys);
   }
 
-  /** Runs the bounds query. Every row that the plan selects lies in exactly one range. */
+  /** Splits a table into ranges. Every row that the plan selects lies in exactly one range. */
   List<Range> split(int tableIndex, TablePlan table);
 
   /** Returns the query that reads a range, for people to see. */
@@ -64,8 +65,8 @@ public interface RangeReader extends AutoCloseable {
   }
 
   /**
-   * Fails if a key with an infinite time and another with the time that it is stored as would
-   * become one key.
+   * Fails if two keys would be stored as one, because one has an infinite time and the other has
+   * the time that stands for infinity.
    */
   default void requireDistinctKeys(TablePlan table) {}
 
@@ -78,8 +79,8 @@ public interface RangeReader extends AutoCloseable {
   }
 
   /**
-   * Whether the source can show that fewer than some rows have left a table since a reading of its
-   * counter.
+   * Whether the source can show that fewer than the given number of rows have left a table since an
+   * earlier reading of its counter.
    */
   default boolean provesFewerRemovals(TablePlan table, Removals since, long rows) {
     return false;

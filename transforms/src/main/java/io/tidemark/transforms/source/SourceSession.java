@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** A run's hold on its source. Its methods are called in the order given here. */
+/** A run's session with its source. Its methods are called in the order given here. */
 public interface SourceSession extends AutoCloseable {
   /**
    * The selected tables.
@@ -24,8 +24,8 @@ public interface SourceSession extends AutoCloseable {
   Discovery discover();
 
   /**
-   * Names the cluster and database within which the ids of tables and columns count. {@link
-   * Snapshot#history} starts with it.
+   * Names the cluster and database within which the ids of tables and columns are unique. {@link
+   * Snapshot#history} starts with this name.
    */
   default String databaseId() {
     return "";
@@ -76,7 +76,7 @@ public interface SourceSession extends AutoCloseable {
     return false;
   }
 
-  /** Returns each table's largest stamp that is surely not in the future, by label. */
+  /** Returns each table's largest last-updated value that is surely not in the future, by label. */
   default Map<String, Long> newestCursorValues(List<TableSpec> specs) {
     return Map.of();
   }

@@ -23,7 +23,7 @@ public final class Throttle {
     unpaidBytes += bytes;
     if (unpaidBytes >= CHECK_EVERY_BYTES) {
       long now = System.nanoTime();
-      // A short pause is made up for; a long one earns no burst.
+      // The reader may catch up after a short pause, but gets no burst after a long one.
       paidUntil =
           Math.max(paidUntil, now - TimeUnit.MILLISECONDS.toNanos(100))
               + (long) (unpaidBytes * 1e9 / bytesPerSecond);

@@ -84,7 +84,7 @@ record GcsStore(RemoteRoot root, GoogleAccess access) implements ObjectStore {
 
   @Override
   public void overwrite(String path, byte[] content) {
-    // If another writer came in between, it is as if that one had come after.
+    // Losing to a concurrent writer is the same as being overwritten by it just afterwards.
     write(path, content, false);
   }
 

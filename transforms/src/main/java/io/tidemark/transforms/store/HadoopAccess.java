@@ -17,7 +17,9 @@ import org.apache.hadoop.hdfs.DistributedFileSystem;
 import org.apache.hadoop.hdfs.HdfsConfiguration;
 import org.apache.hadoop.security.UserGroupInformation;
 
-/** The launcher's HDFS settings. Workers lay them over their own, and log in as they always do. */
+/**
+ * The launcher's HDFS settings. On a worker they override the worker's own, but not how it logs in.
+ */
 final class HadoopAccess implements Serializable {
   private static final long serialVersionUID = 1L;
 
@@ -55,7 +57,7 @@ final class HadoopAccess implements Serializable {
 
   private final Map<String, String> settings;
 
-  /** False on a worker, which should sit out a failover. */
+  /** False on a worker, which should wait for a failover to end. */
   private final transient boolean inLauncher;
 
   private HadoopAccess(Map<String, String> settings) {

@@ -39,7 +39,7 @@ record HdfsStore(RemoteRoot root, HadoopAccess access) implements FolderStore {
   /** The NameNode lists this many files in one step, unless dfs.ls.limit was changed. */
   private static final int FILES_PER_LISTING = 1000;
 
-  /** What a call meets when another process got there first. */
+  /** The errors of a call when another process got there first. */
   private static final List<Class<? extends IOException>> OVERTAKEN =
       List.of(
           FileNotFoundException.class,

@@ -43,7 +43,7 @@ import org.slf4j.LoggerFactory;
 public final class LocalStore implements FolderStore {
   private static final Logger LOG = LoggerFactory.getLogger(LocalStore.class);
 
-  /** What a call meets when another process got there first. */
+  /** The errors of a call when another process got there first. */
   private static final List<Class<? extends IOException>> OVERTAKEN =
       List.of(
           NoSuchFileException.class,

@@ -12,7 +12,10 @@ import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** Opens the store at a location. It holds what that takes, and travels to every worker. */
+/**
+ * Opens the store at a location. It holds the settings that this needs, and is sent to every
+ * worker.
+ */
 public final class Stores implements Serializable {
   private static final long serialVersionUID = 1L;
 

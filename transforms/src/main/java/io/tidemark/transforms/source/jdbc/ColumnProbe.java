@@ -14,7 +14,7 @@ import java.util.regex.Matcher;
 
 /** Asks a database what a select list would give, without reading a row. */
 public interface ColumnProbe {
-  /** Returns columns that are named in SQL by their own names, and have no id. */
+  /** Returns the columns of a select list. Each is selected by its own name and has no id. */
   List<SourceColumn> columnsOf(String selectList, String from);
 
   /** Reads the value of {@code --extraColumns}. */

@@ -7,7 +7,7 @@ import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Builds SQL conditions. Null stands for one that every row meets. */
+/** Builds SQL conditions. Null stands for a condition that every row meets. */
 public final class Conditions {
   private Conditions() {}
 
@@ -31,8 +31,8 @@ public final class Conditions {
   }
 
   /**
-   * Returns the rows from one bound of constants up to, but without, another. A null bound is an
-   * open end.
+   * Returns the condition for rows from a lower bound up to, but not including, an upper bound. A
+   * bound is a list of SQL constants, or null for an open end.
    */
   public static @Nullable String between(
       Dialect dialect,

@@ -52,8 +52,9 @@ public interface Connector {
   }
 
   /**
-   * Returns a test, to be run on another connection, of whether the server may still answer this
-   * one. Where an account cannot see its own sessions, it is enough that the server can be reached.
+   * Returns a test of whether the server may still answer this connection. The test runs on another
+   * connection. If an account cannot see its own sessions, it is enough that the server can be
+   * reached.
    */
   default Predicate<Database> stillServed(Database database, Duration patience) {
     return other -> true;

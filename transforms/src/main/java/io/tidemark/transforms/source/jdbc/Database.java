@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A connection whose faults are explained by its dialect. Threads take turns on it. */
+/** A connection whose errors are explained by its dialect. One thread uses it at a time. */
 public final class Database implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Database.class);
 
@@ -70,7 +70,7 @@ public final class Database implements AutoCloseable {
     stallWatch = new StallWatch(timeout, serverIsAtWork, this::abort);
   }
 
-  /** Ends the watch, for a connection whose server keeps talking while it works. */
+  /** Replaces the stall watch with a timeout, for a query that keeps sending messages. */
   public void expectAnswersWithin(Duration timeout) {
     if (stallWatch != null) {
       stallWatch.close();
@@ -85,7 +85,10 @@ public final class Database implements AutoCloseable {
     }
   }
 
-  /** Does some work whose queries start with a comment, by which the server's lists show them. */
+  /**
+   * Does some work and starts its queries with a comment, so that the process list shows whose they
+   * are.
+   */
   <T> T marked(String comment, Function<Database, T> work) {
     mark = comment;
     try {
@@ -130,7 +133,7 @@ public final class Database implements AutoCloseable {
         .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
   }
 
-  /** Runs a query that has a question mark for each of some texts. */
+  /** Runs a query with text parameters. */
   public <T> List<T> query(String sql, List<String> parameters, Call<ResultSet, T> reader) {
     return with(
         open -> {
@@ -176,7 +179,7 @@ public final class Database implements AutoCloseable {
   }
 
   /**
-   * Passes on a large result. After a fault the connection must be abandoned, since closing the
+   * Streams a large result. After an error the connection must be abandoned, since closing the
    * result would first read all of it.
    */
   void stream(String sql, int fetchSize, RowConsumer consumer) {
@@ -195,7 +198,7 @@ public final class Database implements AutoCloseable {
         });
   }
 
-  /** Lets go of what the queries so far have locked and seen. */
+  /** Releases the locks and the snapshot of the queries so far. */
   public void endTransaction() {
     with(
         open -> {
@@ -206,7 +209,7 @@ public final class Database implements AutoCloseable {
         });
   }
 
-  /** Closes it without waiting for the server. */
+  /** Closes the connection without waiting for the server. */
   public void abandon() {
     abort();
     close();
@@ -282,7 +285,7 @@ public final class Database implements AutoCloseable {
     }
   }
 
-  /** Returns the SQLSTATE behind a fault, or an empty text. */
+  /** Returns the SQLSTATE of an error, or an empty string. */
   public static String stateOf(TidemarkException fault) {
     return fault.getCause() instanceof SQLException error
         ? requireNonNullElse(error.getSQLState(), "")

@@ -45,8 +45,8 @@ public interface Dialect {
   }
 
   /**
-   * Returns the tests of a filter that do not look at stamps, given the members of a part that are
-   * read whole.
+   * Returns the tests of a filter that do not use the last-updated column, given the members of a
+   * part that are read in full.
    */
   default List<String> guardTests(SourceTable table, Filter filter, List<String> wholeMembers) {
     return List.of();
@@ -73,6 +73,6 @@ public interface Dialect {
     throw new UnsupportedOperationException();
   }
 
-  /** Explains an error, and says whether it may pass. */
+  /** Explains an error, and says whether it is transient. */
   Failure explain(SQLException error);
 }

@@ -159,7 +159,10 @@ final class JdbcCatalog {
     return table(table, /* named= */ false, TableStatistics.UNKNOWN, key, Traits.of(listed));
   }
 
-  /** A key that the server keeps for itself may be invisible. */
+  /**
+   * Returns the primary key, or none if it has a column that cannot be read, such as one that the
+   * server hides.
+   */
   private List<String> key(ListedTable table, List<SourceColumn> visible) {
     List<String> declared = link.with(table::primaryKey);
     return visible.stream()

@@ -54,7 +54,10 @@ final class JdbcColumns implements ColumnProbe {
     }
   }
 
-  /** A column that may not be read, or that the driver does not know, must not cost the others. */
+  /**
+   * Describes each column separately, so that a denied column or an unknown type fails only that
+   * column.
+   */
   private Found oneByOne(ListedTable table, TidemarkException ofAll) {
     String from = table.from(dialect);
     Map<String, JdbcType> listed = link.with(table::columns);
@@ -98,7 +101,7 @@ final class JdbcColumns implements ColumnProbe {
 
   @Override
   public List<SourceColumn> columnsOf(String selectList, String from) {
-    // What a driver says of the NULLs of a query or a view is not always so.
+    // A driver cannot be trusted to know which columns of a query or a view hold NULLs.
     boolean knowsNulls = plainTables.contains(from);
     try {
       return link.ask(

@@ -152,7 +152,7 @@ public interface JdbcDialect extends Dialect {
         : ResultSet::getString;
   }
 
-  /** Fails if the server has cut short a value of the query that has just read these columns. */
+  /** Fails if the server has truncated a value of the query that has just read these columns. */
   default void requireWholeValues(Database database, List<SourceColumn> columns) {}
 
   @Override

@@ -27,7 +27,7 @@ final class JdbcListing {
     listed.forEach(table -> tables.put(table.path(), table));
   }
 
-  /** Lists the tables and views, and makes sure of those that the options may mean. */
+  /** Lists the tables and views, and looks up by name those that the options may mean. */
   static List<ListedTable> of(Database database, TableFacts facts, TableSettings settings) {
     List<ListedTable> listed =
         database.with(connection -> ListedTable.all(connection, facts.catalog(connection)));
@@ -46,7 +46,7 @@ final class JdbcListing {
     return new ArrayList<>(listing.tables.values());
   }
 
-  /** Whether a name is a table's, as it is spelled. */
+  /** Whether a table has exactly this name. A table that the list lacks is looked up first. */
   private boolean finds(NamePattern name) {
     List<String> path =
         List.of(name.isQualified() ? name.parts().get(0).text() : defaultSchema, name.simpleName());

@@ -37,7 +37,9 @@ final class JdbcReader implements RangeReader {
     this.throttle = throttle;
   }
 
-  /** A time is asked for as a number only to keep a stamp's last digit. */
+  /**
+   * Returns a column's getter. A time is read as a number only to keep a cursor's seventh decimal.
+   */
   static JdbcDialect.Getter getter(JdbcDialect dialect, SourceColumn column, ColumnType wanted) {
     JdbcDialect.Getter getter = dialect.getter(column, wanted);
     if (!column.type().isTemporal() || !wanted.isInteger()) {

@@ -29,7 +29,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The connection that finds a run's tables, which is closed before they are read, and their watch.
+ * Finds a run's tables and holds their {@link TableWatch}. Its connection is closed before they are
+ * read.
  */
 final class JdbcSession implements SourceSession {
   private final JdbcSource source;
@@ -80,7 +81,7 @@ final class JdbcSession implements SourceSession {
         + Conditions.where("1 = 0", condition == null ? null : condition.sql());
   }
 
-  /** Only its address tells one database from another. */
+  /** Returns the {@link Snapshot#history}. Only the URL tells one database from another. */
   private String history() {
     return UUID.nameUUIDFromBytes(settings.connection().url().getBytes(UTF_8)).toString();
   }
@@ -201,7 +202,8 @@ final class JdbcSession implements SourceSession {
 
   @Override
   public Snapshot takeSnapshot() {
-    // A restore after this is noticed by the next run, whichever side of it the counters are from.
+    // The start time is read before the counters, so that the next run notices any restore after
+    // this point.
     String started = link.ask(server::started);
     ServerFacts.Counters counters =
         anyGuarded ? link.ask(server::counters) : ServerFacts.Counters.NONE;

@@ -24,7 +24,7 @@ import java.util.function.Function;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Summaries of a table's keys, by which deletes are found without fetching the keys. */
+/** Checksums of a table's keys, by which deleted rows are found without fetching the keys. */
 public abstract class KeyChecksums implements RangeReader.KeyQueries {
   /** More key ranges than this in one query cost more to plan than a scan does. */
   private static final int MAX_SPANS = 1000;
@@ -137,7 +137,8 @@ public abstract class KeyChecksums implements RangeReader.KeyQueries {
   }
 
   /**
-   * Times are left out, since a stored one may have lost digits, and a database may keep it as any
+   * Returns a key's value as a SQL constant, or null if the constant might not match the row. A
+   * time never qualifies: a stored one may have lost digits, and a database may keep it as any
    * text.
    */
   private @Nullable String constant(SourceColumn column, @Nullable String text) {

@@ -29,9 +29,9 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The bounds query for what has no pages to sample: queries, and the tables of other databases. */
+/** Splits into ranges what has no pages to sample: queries, and the tables of other databases. */
 public final class KeySplitter {
-  /** Keys that fill this much of their span are cut evenly, which saves a pass over them. */
+  /** Keys that span at most this many values per row are split evenly, which saves a scan. */
   private static final int MAX_SPREAD = 4;
 
   private static final int TYPICAL_FIELD_BYTES = 12;
@@ -58,7 +58,16 @@ public final class KeySplitter {
   }
 
   /**
-   * Returns the ranges.
+   * Returns the ranges. The first case that applies decides:
+   *
+   * <ol>
+   *   <li>With no column to split by, or with few rows and no limit per range, there is one range.
+   *   <li>With no limit per range, dense whole numbers and the ends that {@code --boundQuery} gives
+   *       are split at equal distances.
+   *   <li>Otherwise every nth key is a bound, which costs a scan of the keys.
+   * </ol>
+   *
+   * <p>Without an index each range scans all rows, so by default there is at most one per reader.
    *
    * @param estimate about how many rows will be read, or {@link SourceTable.Part#UNKNOWN}
    * @param isIndexed whether a condition on some columns costs only its own rows
@@ -108,7 +117,18 @@ public final class KeySplitter {
     return showsNumbering() ? numbered(ranges.all()) : ranges.all();
   }
 
-  /** Returns the columns to cut by, or none. */
+  /**
+   * Returns the columns to split by. The first case that applies decides:
+   *
+   * <ol>
+   *   <li>None, if each range of a query could see other rows, or if the query numbers its rows and
+   *       the ranges share no snapshot.
+   *   <li>The column that {@code --splitByColumn} names, unless it is the row number.
+   *   <li>The key of the one table that the query reads.
+   *   <li>The table's key, if it has an index or the user has asked for ranges.
+   *   <li>Otherwise none.
+   * </ol>
+   */
   private List<SourceColumn> order(Predicate<List<SourceColumn>> isIndexed) {
     SourceTable source = table.spec().table();
     SourceTable.Query facts = source.query();
@@ -123,7 +143,7 @@ public final class KeySplitter {
       } else if (named.isPresent() && !named.get().name().equals(facts.numbering())) {
         if (!named.get().orderable()) {
           throw new TidemarkException(
-              "--splitByColumn: %s has type %s, which cannot be cut into ranges. Choose a number, a date or text."
+              "--splitByColumn: %s has type %s, which cannot be split into ranges. Choose a number, a date or text."
                   .formatted(named.get().name(), named.get().typeNames().get(0)));
         }
         return List.of(named.get());
@@ -196,7 +216,9 @@ public final class KeySplitter {
         .orElse(0L);
   }
 
-  /** Returns bounds at equal distances, or null if they would not do. */
+  /**
+   * Returns bounds at equal distances, or null if the column's type or spread does not allow them.
+   */
   private @Nullable List<List<String>> evenBounds(SourceColumn column, long rows, int count) {
     ColumnType type = column.type();
     boolean given =

@@ -17,7 +17,7 @@ public final class Link implements AutoCloseable {
     this.opener = opener;
   }
 
-  /** Runs short queries, and keeps no lock. The connection outlives a refused statement. */
+  /** Runs short queries, and keeps no lock. The connection stays open after a refused statement. */
   public <T> T ask(Function<Database, T> work) {
     return call(work, Set.of(Failure.Kind.PERMANENT, Failure.Kind.CONTESTED));
   }

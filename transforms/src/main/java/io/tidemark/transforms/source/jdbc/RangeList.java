@@ -10,8 +10,8 @@ import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The ranges of one table. The first and last of a part are open, so poor bounds cost balance and
- * never a row.
+ * The ranges of one table. A part's first and last range are open-ended, so poor bounds give uneven
+ * ranges but never lose a row.
  */
 public final class RangeList {
   /** Below this, a second range costs more than it saves. */
@@ -43,23 +43,23 @@ public final class RangeList {
   }
 
   /**
-   * Adds a part as one range, or fails if its rows, which are counted only then, exceed the
-   * ceiling.
+   * Adds a part as one range. If there is a limit on rows per range, it counts the rows and fails
+   * if they exceed the limit.
    */
   public void addWhole(
       int part, @Nullable String filter, long rows, long bytes, LongSupplier exactRows) {
     Long ceiling = load.maxRowsPerRange();
     if (ceiling != null && exactRows.getAsLong() > ceiling) {
       throw new TidemarkException(
-          "It has more rows than --maxRowsPerPartition, and no key to cut them by. Give"
-              + " --primaryKeys, or leave the ceiling out.");
+          "It has more rows than --maxRowsPerPartition, and no key to split them by. Give"
+              + " --primaryKeys, or leave that limit out.");
     }
     add(part, Range.Kind.WHOLE, null, filter, rows, bytes);
   }
 
   /**
-   * Adds the ranges between some bounds, each of the order's first columns, and one for NULLs if
-   * there may be any.
+   * Adds the ranges between the bounds, and one for NULLs if there may be any. A bound has values
+   * for the first columns of the order.
    */
   public void addBetween(
       int part,
@@ -107,7 +107,7 @@ public final class RangeList {
       long bytes) {
     if (ranges.size() == MAX_RANGES) {
       throw new TidemarkException(
-          "It would be cut into more than %s ranges. Raise --maxRowsPerPartition, or leave it out."
+          "It would be split into more than %s ranges. Raise --maxRowsPerPartition, or leave it out."
               .formatted(MAX_RANGES));
     }
     ranges.add(

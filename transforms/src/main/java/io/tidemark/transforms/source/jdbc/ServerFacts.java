@@ -29,7 +29,7 @@ public interface ServerFacts {
     return Integer.MAX_VALUE;
   }
 
-  /** See {@link Snapshot}, whose transaction ids these stand for. */
+  /** Write counters, which stand in for the transaction ids of a {@link Snapshot}. */
   record Counters(long oldestOpen, long next) {
     public static final Counters NONE = new Counters(0, 0);
   }

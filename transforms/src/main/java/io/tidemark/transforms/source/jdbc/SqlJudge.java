@@ -8,8 +8,7 @@ import java.util.stream.Stream;
 
 /**
  * Judges whether users' SQL can give another result although no row that it reads was written. Such
- * SQL cannot be read incrementally. What the judge does not know to be harmless, it takes for the
- * worst.
+ * SQL cannot be read incrementally. Anything that the judge does not know counts as unsafe.
  */
 public abstract class SqlJudge {
   private static final String CLOCK =
@@ -25,7 +24,7 @@ public abstract class SqlJudge {
   /** Whether every function, operator and cast in the SQL depends on its arguments alone. */
   protected abstract boolean callsOnlyPureCode(SqlText sql);
 
-  /** Whether each name in an expression is known to mean no more than it seems to. */
+  /** Whether each name in an expression is known, so that none can be a hidden function call. */
   protected boolean knowsEveryName(SqlText expression, SourceTable table) {
     return true;
   }
@@ -54,7 +53,7 @@ public abstract class SqlJudge {
     return sql.has(CLOCK);
   }
 
-  /** Returns the words, such as today, that start its texts and that may be taken as a time. */
+  /** Returns the words, such as today, that start a string literal and may be read as a time. */
   public static Stream<String> clockWords(SqlText sql) {
     return CLOCK_LITERAL.matcher(sql.text()).results().map(literal -> literal.group(1));
   }

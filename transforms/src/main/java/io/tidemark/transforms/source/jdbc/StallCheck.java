@@ -20,7 +20,8 @@ record StallCheck(Supplier<Database> opener, Predicate<Database> stillServed, Du
   private static final Logger LOG = LoggerFactory.getLogger(StallCheck.class);
 
   /**
-   * Not every driver limits the time of a login, so the question gets a thread that can be left.
+   * Not every driver limits the time of a login, so the check runs on a thread that can be
+   * abandoned.
    */
   @Override
   public boolean getAsBoolean() {

@@ -24,7 +24,7 @@ record StreamedBounds(
   static final Pattern UNSAFE = Pattern.compile("[\\\\\\p{Cc}\uFFFD]|^$");
 
   List<List<String>> every(long rowsPerRange) {
-    // Names of their own keep an output column from taking a sort column's place.
+    // Aliases keep ORDER BY from matching an output column instead of a sort column.
     String columns =
         IntStream.range(0, order.size())
             .mapToObj(i -> dialect.select(order.get(i), order.get(i).type()) + " AS tidemark_" + i)
@@ -68,8 +68,8 @@ record StreamedBounds(
   }
 
   /**
-   * Some text, such as an enum's, sorts in one order and compares in another, and some changes as a
-   * constant. Its ranges would overlap.
+   * Whether the bounds compare in the order in which they sorted. Some text, such as an enum's,
+   * does not, and some changes when written as a constant. The ranges would then overlap.
    */
   private boolean areInOrder(List<List<String>> bounds) {
     List<String> columns = SourceColumn.sqlOf(order);

@@ -21,7 +21,7 @@ record TableAccess(Link link, String runId, boolean marks) {
   /** Runners copy a job by serializing it, so a reader finds its run's watch by the run's id. */
   private static final Map<String, TableWatch> WATCHES = new ConcurrentHashMap<>();
 
-  /** Makes a watch known to this process, until what is returned closes it. */
+  /** Makes a watch known to this process's readers, until the result is closed. */
   static Source.Watch publish(String runId, TableWatch watch) {
     WATCHES.put(runId, watch);
     return () -> {

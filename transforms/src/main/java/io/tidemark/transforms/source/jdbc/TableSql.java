@@ -83,7 +83,7 @@ public final class TableSql {
     return "SELECT " + dialect.countOfRows() + from(part, "", condition(filter, part));
   }
 
-  /** Returns the query for a part's largest stamp that is surely not in the future. */
+  /** Returns the query for a part's largest last-updated value that is surely not in the future. */
   public String newestCursorValue(SourceTable.Part part, long clock, ColumnType readAs) {
     Cursor cursor = requireNonNull(spec.cursor());
     SourceColumn column = cursorColumn();

@@ -10,8 +10,8 @@ import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps a run from holding up other sessions, and from mixing the rows that a table had before and
- * after one of them emptied it. Readers in other processes than the watch's are only stopped by it.
+ * Keeps a run from holding up other sessions, and from mixing a table's rows from before and after
+ * another session emptied it. Readers in other processes get only the first protection.
  */
 public interface TableWatch extends Source.Watch {
   /** For a database that offers no way to do so, and a run with no connection to spare. */
@@ -23,12 +23,12 @@ public interface TableWatch extends Source.Watch {
           "It was truncated, altered or replaced while it was read. Copy it when it is left alone,"
               + " or raise --retryCount.");
 
-  /** Returns how the comment starts that marks a run's statements on the server. */
+  /** Returns the start of the comment that marks a run's statements on the server. */
   static String markOf(String runId) {
     return "/* tidemark " + runId + " ";
   }
 
-  /** Returns the comment with which each statement starts that reads a table for a run. */
+  /** Returns the comment that starts each statement of a run on a table. */
   static String markOf(String runId, SourceTable table) {
     return markOf(runId) + UUID.nameUUIDFromBytes(table.label().getBytes(UTF_8)) + " */ ";
   }
@@ -45,7 +45,7 @@ public interface TableWatch extends Source.Watch {
     return null;
   }
 
-  /** Is told before a range of a table's own key is read. */
+  /** Called before a range of a table's own key is read. */
   default void beforeRange(SourceTable table) {}
 
   /** Fails unless that range has come from the same table as the earlier ones. */

@@ -71,10 +71,7 @@ public final class UserQuery {
     return sql.text();
   }
 
-  /**
-   * Runs something on it. A fault that is the query's own gets the database's message and the
-   * query.
-   */
+  /** Runs work that uses the query. A permanent error is reported with the query's text. */
   public <T> T checked(Supplier<T> work) {
     try {
       return work.get();
@@ -87,7 +84,7 @@ public final class UserQuery {
   }
 
   /**
-   * Describes it as a table.
+   * Describes the query as a table.
    *
    * @param lookUp finds the table that a name in SQL means
    */
@@ -156,7 +153,9 @@ public final class UserQuery {
         .build();
   }
 
-  /** Whether nothing but the output uses a column, so that its values may be others. */
+  /**
+   * Whether nothing but the output uses a column, so that its values may be assigned differently.
+   */
   private boolean isOnlyShown(String column, ExtractSettings settings) {
     String others =
         requireNonNullElse(settings.tables().where(), "")

@@ -29,7 +29,7 @@ final class Extraction implements Extractor.Rows {
   private final Map<String, Feed> feeds = new HashMap<>();
   private final Set<String> declared = new TreeSet<>();
 
-  /** Kept, because the extractor may catch it. */
+  /** The first error in adding a row. It is kept because the extractor may catch it. */
   private @Nullable RuntimeException fault;
 
   Extraction(ExtractorSource source, List<RangeReader.Request> requests, Throttle throttle) {

@@ -64,7 +64,7 @@ final class DefinitionCheck {
 
   private DefinitionCheck() {}
 
-  /** Returns the query for the names of those of some tables that have changed. */
+  /** Returns a query for the names of the given tables that have changed. */
   static String ofTables(List<String> oids, Snapshot snapshot) {
     return ALTERED.formatted(
         oids.isEmpty() ? "0" : String.join(",", oids), isReplaced(snapshot), "");
@@ -105,8 +105,8 @@ final class DefinitionCheck {
   }
 
   /**
-   * With no snapshot, the columns are compared with the plan. One that changed its type would be
-   * rounded by a cast.
+   * Compares the columns with the plan, for a run with no snapshot. The cast would otherwise round
+   * a column whose type has changed.
    */
   static void requireSameColumns(Database database, TablePlan table) {
     SourceTable source = table.spec().table();

@@ -20,7 +20,9 @@ import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Finds out, cheaply, how much of a part a run will read and how its rows lie. */
+/**
+ * Estimates, cheaply, how much of a part a run will read and how its rows are spread over pages.
+ */
 record Estimates(Database database, TablePlan table, TableSql sql) {
   /** Enough pages for a few percent of error on the size of a range. */
   private static final long MIN_SAMPLE_PAGES = 1500;
@@ -124,7 +126,7 @@ record Estimates(Database database, TablePlan table, TableSql sql) {
         : new Cost(0, 0, 0);
   }
 
-  /** Measures without fetching a value that is stored out of line. */
+  /** Returns SQL for a row's size, which fetches no value that is stored out of line. */
   private String rowBytes() {
     long fixed = 0;
     List<String> sizes = new ArrayList<>();

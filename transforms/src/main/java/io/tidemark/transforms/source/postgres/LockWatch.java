@@ -37,7 +37,10 @@ final class LockWatch implements Source.Watch {
         GROUP BY pid) ours\
       """;
 
-  /** Takes the period, the look, and after how many periods it shows that it is alive. */
+  /**
+   * The format's arguments are the period, {@link #LOOK}, and the number of periods between
+   * heartbeats.
+   */
   private static final String LOOP =
       """
       DO $watch$

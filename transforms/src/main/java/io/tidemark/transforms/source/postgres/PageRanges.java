@@ -7,7 +7,7 @@ import io.tidemark.transforms.schema.SourceTable;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** When a part may be cut by where its rows lie, and how. */
+/** Decides whether a part may be split by page numbers, and gives the bounds. */
 final class PageRanges {
   static final SourceColumn COLUMN =
       new SourceColumn(
@@ -49,7 +49,7 @@ final class PageRanges {
     return part.pages() >= SHARED_FROM_PAGES && areStable(part, load) && areScanned(serverVersion);
   }
 
-  /** Returns where one of some equal shares starts, or null for the open ends. */
+  /** Returns the start of one of several equal shares of the pages, or null for an open end. */
   static @Nullable List<String> bound(SourceTable.Part part, int share, int shares) {
     long pagesPerMember = part.pages() / Math.max(1, part.members().size());
     return (share == 0 || share == shares)

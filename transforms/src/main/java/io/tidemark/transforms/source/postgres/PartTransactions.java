@@ -14,7 +14,9 @@ import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** A reader's transactions. Each locks one part of a table, checks it, works on it and lets go. */
+/**
+ * A reader's transactions. Each locks one part of a table, checks it, works on it and unlocks it.
+ */
 final class PartTransactions implements AutoCloseable {
   /** What importing a snapshot answers once its exporter is gone. */
   private static final Set<String> SNAPSHOT_GONE = Set.of("22023", "42704", "55000");

@@ -46,7 +46,7 @@ record PostgresReader(PostgresSource source, PartTransactions transactions, Thro
             table, part, "; SET LOCAL enable_sort = off; SET LOCAL work_mem = '32MB'", work);
       }
 
-      /** A share is some pages of large parts, and some whole small ones. */
+      /** A share has some pages of each large part, and some of the small parts in full. */
       @Override
       protected List<Piece> pieces(Share share) {
         List<Piece> pieces = new ArrayList<>();
@@ -77,7 +77,7 @@ record PostgresReader(PostgresSource source, PartTransactions transactions, Thro
     InfiniteKeys.requireDistinct(transactions, table, source.sql(table.spec()));
   }
 
-  /** It uses no index, since a damaged one is among the things that ranges can be misled by. */
+  /** Counts without an index, since a damaged index is one way for ranges to miss rows. */
   @Override
   public Long countPlainly(TablePlan table, @Nullable Filter filter) {
     TableSql sql = source.sql(table.spec());

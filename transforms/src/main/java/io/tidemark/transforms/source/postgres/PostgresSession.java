@@ -180,7 +180,7 @@ final class PostgresSession implements SourceSession {
     if (condition == null) {
       return null;
     }
-    // The plan has shown which of its texts are times, so the judge is given the code alone.
+    // The plan has shown which string literals are times, so the judge gets the code without them.
     String code = condition.condition().code();
     return (conditionReadsClock || judge.readsMoreThanItsRow(new SqlText(code, code), spec.table()))
         ? UserCondition.READS_MORE
@@ -194,7 +194,7 @@ final class PostgresSession implements SourceSession {
 
   @Override
   public Map<String, Long> newestCursorValues(List<TableSpec> specs) {
-    // It may scan a whole view.
+    // This may scan a whole view, so it needs the lock watch.
     Source.Watch watching = settings.load().maxConnections() == 1 ? () -> {} : source.watch(runId);
     try (watching) {
       long clock = database.queryLong("SELECT " + CLOCK);
@@ -203,7 +203,7 @@ final class PostgresSession implements SourceSession {
         try {
           connection
               .inTransaction(() -> newestCursorValue(spec, clock))
-              .ifPresent(cursor -> newest.put(spec.table().label(), cursor));
+              .ifPresent(value -> newest.put(spec.table().label(), value));
         } catch (TidemarkException e) {
           // The table is now read in full, and that read reports what is wrong with it.
           LOG.warn(

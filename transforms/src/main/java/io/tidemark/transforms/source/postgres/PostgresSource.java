@@ -106,8 +106,8 @@ public record PostgresSource(ExtractSettings settings, Login login) implements S
   }
 
   /**
-   * Asks whether a silent connection may still be answered. A server that is out of connections, or
-   * a pool that is, has said nothing either way.
+   * Asks whether a silent connection may still be answered. If the server or its pool has no free
+   * connection, that proves nothing, and the answer is yes.
    *
    * @param backend the process id of its transaction, or 0 if it has not begun one
    */
@@ -148,8 +148,8 @@ public record PostgresSource(ExtractSettings settings, Login login) implements S
   }
 
   /**
-   * Opens the first connection beside the holder. A pooler with room for only one would keep it
-   * waiting for as long as the holder lasts.
+   * Opens the first connection besides the one that holds the snapshot. A pooler with room for only
+   * one would keep it waiting for as long as the snapshot is held.
    */
   PostgresConnection openSecond(String runId) {
     PostgresConnection second = open(runId);

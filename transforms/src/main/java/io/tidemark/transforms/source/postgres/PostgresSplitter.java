@@ -27,7 +27,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The bounds query of a table or view. Bounds are real key values that only the database compares.
+ * Splits a table or view into ranges. Bounds are real key values that only the database compares.
  */
 final class PostgresSplitter {
   private static final int MAX_LISTED_CURSOR_VALUES = 1000;
@@ -76,13 +76,13 @@ final class PostgresSplitter {
 
   private List<Range> splitParts() {
     Filter filter = table.selection().filter();
-    String byCursor =
-        (filter != null && filter.withEqualCursorValues()) ? equalCursorValues(filter) : null;
+    String cursorCondition =
+        (filter != null && filter.withEqualCursorValues()) ? sameCursorCondition(filter) : null;
     List<SourceTable.Part> parts = table.spec().table().parts();
     for (int i = 0; i < parts.size(); i++) {
       int index = i;
       SourceTable.Part part = parts.get(index);
-      String condition = byCursor != null ? byCursor : sql.condition(filter, part);
+      String condition = cursorCondition != null ? cursorCondition : sql.condition(filter, part);
       if (isSmall(part) && load.maxRowsPerRange() == null) {
         ranges.addWhole(
             index, condition, condition == null ? part.rows() : 0, part.bytes(), part::rows);
@@ -104,8 +104,10 @@ final class PostgresSplitter {
     return part.storage() != null && part.bytes() < RangeList.SMALL_BYTES;
   }
 
-  /** Returns a condition on stamps alone that takes in every row the filter selects. */
-  private String equalCursorValues(Filter filter) {
+  /**
+   * Returns a condition on the last-updated column alone that covers every row the filter selects.
+   */
+  private String sameCursorCondition(Filter filter) {
     String cursor =
         table.spec().table().column(requireNonNull(table.spec().cursor()).column()).sql();
     List<String> tests = sql.cursorTests(filter);
@@ -132,7 +134,7 @@ final class PostgresSplitter {
       tests.add(cursor + " IS NULL");
     }
     if (listed.size() > MAX_LISTED_CURSOR_VALUES) {
-      // Only the server can say which of the parts' first stamps is the least.
+      // Only the server can say which of the parts' smallest values is the least.
       least.forEach(literal -> tests.add(cursor + " >= " + literal));
     } else if (!listed.isEmpty()) {
       tests.add(cursor + " IN (" + String.join(", ", listed) + ")");
@@ -140,6 +142,22 @@ final class PostgresSplitter {
     return tests.isEmpty() ? "false" : Conditions.or(tests);
   }
 
+  /**
+   * Adds the ranges of one part. The first case that applies decides:
+   *
+   * <ol>
+   *   <li>If the guard scans a large part for few rows, each reader gets an equal share of the
+   *       pages.
+   *   <li>A part with few rows to read is one range, unless rows per range are limited.
+   *   <li>A part is split by pages, where that is safe, if it has no key, if its key has no index,
+   *       or if the order of its key does not follow its pages.
+   *   <li>A part is split by its key if the key has an index or rows per range are limited.
+   *   <li>Otherwise the part is one range.
+   * </ol>
+   *
+   * <p>Bounds come from a sample of the pages. With a limit or without pages, they are counted
+   * exactly.
+   */
   private void splitPart(
       Database database, int index, SourceTable.Part part, @Nullable String filter) {
     Estimates estimates = new Estimates(database, table, sql);
@@ -211,7 +229,10 @@ final class PostgresSplitter {
         estimate.bytes());
   }
 
-  /** Text of no known encoding might not survive the way here and back as a bound. */
+  /**
+   * Returns the key to split by, or none. Text of unknown encoding might change on its way here and
+   * back to the server as a bound.
+   */
   private List<SourceColumn> splitKey() {
     List<SourceColumn> key = table.spec().table().orderable(table.spec().key());
     return (transactions.connected().holdsUncheckedText()
@@ -221,7 +242,9 @@ final class PostgresSplitter {
         : key;
   }
 
-  /** A ceiling needs ranges even on a server that scans the whole table for each. */
+  /**
+   * A limit on rows per range needs ranges even on a server that scans the whole table for each.
+   */
   private boolean maySplitPages(SourceTable.Part part) {
     return PageRanges.areStable(part, load)
         && (load.maxRowsPerRange() != null || PageRanges.areScanned(serverVersion));

@@ -148,8 +148,8 @@ final class Relations {
   List<Selected> select(TableSettings settings) {
     TableNames.Choice<Relation> choice = new TableNames<>(all).select(settings);
     Map<Relation, Boolean> named = choice.named();
-    // An inheritance child that is copied itself keeps its own columns there, and its rows arrive
-    // once.
+    // An inheritance child that is selected itself is copied separately. So it keeps its own
+    // columns, and its rows arrive once.
     Predicate<Relation> leftOut =
         child ->
             choice.excluded().contains(child) || (!child.partition() && named.containsKey(child));

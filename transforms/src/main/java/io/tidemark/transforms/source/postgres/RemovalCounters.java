@@ -71,8 +71,8 @@ final class RemovalCounters {
   }
 
   /**
-   * Whether fewer than some rows have surely left a table since a reading. Before it says so, it
-   * waits until every session must have reported.
+   * Whether fewer than the given number of rows have surely left a table since an earlier reading.
+   * It answers yes only after every session must have reported its counts.
    */
   static boolean proveFewer(
       PostgresConnection connection, SourceTable table, Removals since, long rows) {

@@ -90,7 +90,7 @@ final class TypeCatalog {
     }
   }
 
-  /** A type with its domains taken off. */
+  /** A type whose domains are replaced by their base types. */
   private record Resolved(Type type, int typmod, int dimensions) {}
 
   private final Map<Long, Type> types = new HashMap<>();

@@ -7,11 +7,11 @@ import io.tidemark.transforms.schema.SourceColumn;
 import java.util.Set;
 
 /**
- * How a column travels: the expression that selects it, and the built-in type of what arrives. Only
- * a column that has that type goes without a cast, which saves the server a projection.
+ * How a column is sent: the expression that selects it, and the built-in type that arrives. Only a
+ * plain column of that type goes without a cast, which saves the server a projection.
  */
 record Wire(String expression, String type) {
-  /** Their binary form is their text, or as good as. */
+  /** The binary form of these types is their text, or is easily turned into it. */
   private static final Set<String> TEXT_ON_THE_WIRE =
       Set.of("text", "varchar", "bpchar", "name", "json", "jsonb", "uuid");
 

@@ -20,7 +20,7 @@ import org.slf4j.LoggerFactory;
 final class MySqlConnector implements Connector {
   private static final Logger LOG = LoggerFactory.getLogger(MySqlConnector.class);
 
-  /** A server's sql_select_limit would cut results short without a word. */
+  /** A server's sql_select_limit would silently truncate results. */
   private static final String EXACT_RESULTS =
       "time_zone='+00:00',sql_select_limit=18446744073709551615,character_set_results=utf8mb4";
 
@@ -96,7 +96,7 @@ final class MySqlConnector implements Connector {
     return true;
   }
 
-  /** A session that has slept for long has either lost our query or its answer. */
+  /** If a session has long been idle, our query or its answer was lost on the way. */
   @Override
   public Predicate<Database> stillServed(Database database, Duration patience) {
     String id = database.queryText("SELECT CONNECTION_ID()");

@@ -176,7 +176,7 @@ public record MySqlDialect(boolean mariaDb) implements JdbcDialect {
 
   @Override
   public void requireWholeValues(Database database, List<SourceColumn> columns) {
-    MySqlErrors.requireNothingCut(database, columns);
+    MySqlErrors.requireNothingTruncated(database, columns);
   }
 
   @Override

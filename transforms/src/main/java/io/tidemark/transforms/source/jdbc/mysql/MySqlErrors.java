@@ -15,7 +15,7 @@ final class MySqlErrors {
   /** Shutdown, interrupted, killed, and idle for too long. */
   private static final Set<Integer> ENDED = Set.of(1053, 1317, 1927, 4031);
 
-  /** Of the server, of all accounts, and of this one. */
+  /** The connection limits of the server, of each account, and of this account. */
   private static final Set<Integer> CONNECTION_LIMITS = Set.of(1040, 1203, 1226);
 
   static final int NO_SUCH_TABLE = 1146;
@@ -49,7 +49,7 @@ final class MySqlErrors {
   }
 
   /** A function whose result is too long gives NULL, and says so only in a warning. */
-  static void requireNothingCut(Database database, List<SourceColumn> columns) {
+  static void requireNothingTruncated(Database database, List<SourceColumn> columns) {
     for (Map.Entry<Integer, String> warning :
         database.query("SHOW WARNINGS", row -> Map.entry(row.getInt(2), row.getString(3)))) {
       // A JSON column's values have been dealt with one by one.
@@ -60,7 +60,7 @@ final class MySqlErrors {
                       column.baseType().equals("json")
                           && warning.getValue().contains(" " + column.name() + "()"))) {
         throw new TidemarkException(
-            "The server has cut a value short: %s. Raise max_allowed_packet on the server, or leave the column out with --excludeColumns."
+            "The server has truncated a value: %s. Raise max_allowed_packet on the server, or leave the column out with --excludeColumns."
                 .formatted(warning.getValue()));
       }
     }

@@ -187,7 +187,7 @@ final class MySqlProbes {
     return error;
   }
 
-  /** Returns the code with which a statement is refused, or 0. */
+  /** Runs a statement, and returns its error code, or 0 if it succeeds. */
   private int errorOf(String statement) {
     try {
       database.execute(statement);

@@ -16,8 +16,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The connections that may still commit a row that they have stamped. They go by their own ids,
- * because a statement stamps its rows before its transaction is listed.
+ * Lists the connections that may still commit a row whose last-updated value is already set. It
+ * lists connections rather than transactions, because a statement sets that value before its
+ * transaction is listed.
  */
 final class MySqlTransactions {
   private static final Logger LOG = LoggerFactory.getLogger(MySqlTransactions.class);

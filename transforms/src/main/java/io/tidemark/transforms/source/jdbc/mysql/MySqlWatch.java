@@ -52,7 +52,7 @@ final class MySqlWatch implements TableWatch {
   private final ScheduledExecutorService timer =
       Executors.newSingleThreadScheduledExecutor(Background.threads("table-watch"));
 
-  /** Like the next two, it goes by the marks of the tables. */
+  /** The key of this and the next two collections is a table's {@link TableWatch#markOf mark}. */
   private final Map<String, Watched> tables = new ConcurrentHashMap<>();
 
   private final Map<String, Long> wantedSince = new HashMap<>();

@@ -44,13 +44,16 @@ final class MySqlWitness {
     }
   }
 
-  /** Where a table's first range began, or where it was last known to be the same. */
+  /**
+   * The state of the server when a table's first range began, or when the table was last known to
+   * be unchanged.
+   */
   private record Begun(SourceTable table, MySqlProbes under, Statements statements) {}
 
   private final Duration stallTimeout;
   private final Map<String, Begun> tables = new HashMap<>();
 
-  /** What a snapshot that has since been given up showed, by the table's label. */
+  /** The failures that earlier snapshots showed, by the table's label. */
   private final Map<String, Failure> failures = new HashMap<>();
 
   MySqlWitness(Duration stallTimeout) {
@@ -63,6 +66,17 @@ final class MySqlWitness {
         table.label(), label -> new Begun(table, probes, Statements.of(probes.database())));
   }
 
+  /**
+   * Fails if a table may have been emptied or replaced since its first range.
+   *
+   * <ol>
+   *   <li>If the snapshot was lost with its connection, no table at all may have been emptied
+   *       since.
+   *   <li>For most tables, InnoDB says whether the table is newer than the snapshot.
+   *   <li>A partitioned table is unchanged if the server has run no statement that could change it.
+   *       Otherwise its partitions are compared with the snapshot.
+   * </ol>
+   */
   void requireSame(MySqlProbes probes, SourceTable table, Range range) {
     Begun begun = tables.get(table.label());
     if (begun == null) {
@@ -95,7 +109,7 @@ final class MySqlWitness {
     }
   }
 
-  /** Every table that relies on the old snapshot is judged by it before it is given up. */
+  /** Checks every table that relies on the old snapshot, and then takes a new one. */
   private void renewSnapshot(MySqlProbes probes, Statements before) {
     List<SourceTable> relying =
         tables.values().stream()

@@ -10,7 +10,7 @@ import java.util.List;
 
 /** What the catalogue of Oracle Database says about a table. */
 final class OracleTableFacts implements TableFacts {
-  /** A key that is declared as a bare NUMBER nearly always counts. */
+  /** A key that is declared as a bare NUMBER nearly always holds whole numbers. */
   private static final ColumnType WHOLE_NUMBER = ColumnType.decimal(ColumnType.MAX_PRECISION, 0);
 
   @Override

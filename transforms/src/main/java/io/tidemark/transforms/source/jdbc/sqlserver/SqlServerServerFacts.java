@@ -21,7 +21,7 @@ final class SqlServerServerFacts implements ServerFacts {
         .toInstant(ZoneOffset.UTC);
   }
 
-  /** Without the permission, these views show only our own session and say nothing of it. */
+  /** Without the permission, these views silently show only our own session. */
   @Override
   public @Nullable OpenTransactions openTransactions(Database database) {
     if (!holds(database, "HAS_PERMS_BY_NAME(NULL, NULL, 'VIEW SERVER STATE') = 1")
@@ -38,7 +38,10 @@ final class SqlServerServerFacts implements ServerFacts {
         Set.of());
   }
 
-  /** A subscriber's rows were stamped on another server. Each sign shows to only some accounts. */
+  /**
+   * Whether the database is a replication subscriber, whose last-updated values are set on another
+   * server. Each sign of that is visible to only some accounts.
+   */
   private static boolean isSubscriber(Database database) {
     return holds(
         database,

@@ -78,7 +78,7 @@ FROM sys.objects o WHERE o.schema_id = SCHEMA_ID(?) AND o.name = ?\
         masked(database, table));
   }
 
-  /** The key leaves views out, whose rows can change while the version that they show does not. */
+  /** Requiring a key leaves out views, whose rows can change while their row version does not. */
   private static boolean isGuarded(Database database, SourceTable table) {
     return !table.key().isEmpty()
         && names(
