@@ -47,16 +47,16 @@ public record GoogleAccess(
 
   /** Returns the client behind Beam's GCS file system. */
   public GcsUtil storage() {
-    return STORAGE.computeIfAbsent(
-        this,
-        access -> {
-          GcsOptions options = options();
-          options.setGcpCredential(credentialsFor(storageEndpoint));
-          options.setGcsEndpoint(storageEndpoint);
-          // Each lane holds a chunk, and the default is 64 MB.
-          options.setGcsUploadBufferSizeBytes(UPLOAD_CHUNK_BYTES);
-          return options.getGcsUtil();
-        });
+    return STORAGE.computeIfAbsent(this, GoogleAccess::newStorage);
+  }
+
+  private GcsUtil newStorage() {
+    GcsOptions options = options();
+    options.setGcpCredential(credentialsFor(storageEndpoint));
+    options.setGcsEndpoint(storageEndpoint);
+    // Each lane holds a chunk, and the default is 64 MB.
+    options.setGcsUploadBufferSizeBytes(UPLOAD_CHUNK_BYTES);
+    return options.getGcsUtil();
   }
 
   public static HttpTransport transport() {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.google.api.client.json.gson.GsonFactory;
 import com.google.api.services.secretmanager.v1.SecretManager;
+import com.google.api.services.secretmanager.v1.model.SecretPayload;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import java.io.IOException;
@@ -24,29 +25,19 @@ public final class Secrets {
             .setApplicationName("Tidemark")
             .build();
     try {
-      return requireNonNullElse(
-          client
-              .projects()
-              .secrets()
-              .versions()
-              .access(version)
-              .execute()
-              .getPayload()
-              .decodeData(),
-          new byte[0]);
+      SecretPayload payload =
+          client.projects().secrets().versions().access(version).execute().getPayload();
+      return requireNonNullElse(payload.decodeData(), new byte[0]);
     } catch (IOException e) {
-      boolean isTransient = GoogleAccess.isTransient(e);
-      throw new TidemarkException(
-          isTransient ? Failure.Kind.TRANSIENT : Failure.Kind.PERMANENT,
-          "Cannot read the secret %s: %s.%s"
-              .formatted(
-                  version,
-                  GoogleAccess.messageOf(e),
-                  isTransient
-                      ? ""
-                      : " Check its name, and that this account has the role Secret Manager Secret"
-                          + " Accessor on it."),
-          e);
+
+      String advice =
+          " Check its name, and that this account has the role Secret Manager Secret Accessor on"
+              + " it.";
+      String message =
+          "Cannot read the secret %s: %s.".formatted(version, GoogleAccess.messageOf(e));
+      throw GoogleAccess.isTransient(e)
+          ? new TidemarkException(Failure.Kind.TRANSIENT, message, e)
+          : new TidemarkException(Failure.Kind.PERMANENT, message + advice, e);
     }
   }
 }

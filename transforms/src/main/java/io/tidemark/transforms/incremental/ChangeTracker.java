@@ -43,9 +43,7 @@ public final class ChangeTracker {
   private final @Nullable String changesUnseen;
   private final ChangeDetection detection;
 
-  /**
-   * Tracks a table. {@code changesUnseen} says why its rows may change with no write, or is null.
-   */
+  /** Tracks a table. {@code changesUnseen} is why its rows may change with no write, or null. */
   public ChangeTracker(
       TableSpec spec,
       ChangeSettings settings,

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.Cursor;
+import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.schema.TableSpec;
@@ -37,16 +38,7 @@ public record SourceFingerprint(
       TableSpec spec, TableSchema schema, @Nullable String where, Snapshot snapshot) {
     SourceTable table = spec.table();
     List<String> columns =
-        spec.copiedColumns().stream()
-            .map(
-                column ->
-                    "%s %s %s as %s"
-                        .formatted(
-                            column.id(),
-                            column.name(),
-                            column.baseType(),
-                            storedAs(spec, schema, column.name())))
-            .toList();
+        spec.copiedColumns().stream().map(column -> describe(column, spec, schema)).toList();
     return new SourceFingerprint(
         snapshot.history(),
         snapshot.serverStart(),
@@ -60,9 +52,11 @@ public record SourceFingerprint(
   }
 
   /** An inferred type changes only by widening, which leaves every stored value as it is. */
-  private static String storedAs(TableSpec spec, TableSchema schema, String column) {
-    ColumnType type = requireNonNull(schema.forSource(column)).type();
-    return (spec.infersType(column) && type.isExactNumber()) ? "number" : type.toString();
+  private static String describe(SourceColumn column, TableSpec spec, TableSchema schema) {
+    ColumnType type = requireNonNull(schema.forSource(column.name())).type();
+    String storedAs =
+        (spec.infersType(column.name()) && type.isExactNumber()) ? "number" : type.toString();
+    return "%s %s %s as %s".formatted(column.id(), column.name(), column.baseType(), storedAs);
   }
 
   /**

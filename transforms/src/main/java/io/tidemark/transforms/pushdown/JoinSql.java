@@ -60,7 +60,7 @@ final class JoinSql {
               "The join would have two columns named %s. List its columns in select, and rename one with AS."
                   .formatted(name));
         }
-        select.add(column(field.input(), column, table) + " AS " + spelling.quote(name));
+        select.add(column(field.input(), column, byAlias) + " AS " + spelling.quote(name));
       }
     }
     return "SELECT " + String.join(", ", select) + " FROM " + from;
@@ -70,12 +70,7 @@ final class JoinSql {
       List<Join.Input> inputs, int position, Map<String, TableQueries> tables) {
     String values =
         inputs.stream()
-            .map(
-                input ->
-                    column(
-                        input.alias(),
-                        input.key().get(position),
-                        requireNonNull(tables.get(input.alias()))))
+            .map(input -> column(input.alias(), input.key().get(position), tables))
             .collect(joining(", "));
     return inputs.size() == 1 ? values : "COALESCE(" + values + ")";
   }
@@ -84,7 +79,8 @@ final class JoinSql {
     return table.fields().stream().map(TableQueries.Field::name).toList();
   }
 
-  private static String column(String alias, String name, TableQueries table) {
+  private static String column(String alias, String name, Map<String, TableQueries> tables) {
+    TableQueries table = requireNonNull(tables.get(alias));
     if (columnsOf(table).stream().noneMatch(name::equalsIgnoreCase)) {
       throw new TidemarkException(
           "%s has no column %s.%s"

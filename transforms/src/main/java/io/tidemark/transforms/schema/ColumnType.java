@@ -10,7 +10,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A type that every source can deliver and every target can store, or a list of it. */
@@ -95,18 +94,17 @@ public record ColumnType(Kind kind, int precision, int scale, boolean list)
         return decimal(precision, scale);
       }
     }
-    return Stream.of(Kind.values())
-        .filter(kind -> kind != Kind.DECIMAL && !name.isEmpty() && kind.isCalled(name))
-        .findFirst()
-        .map(ColumnType::of)
-        .orElseThrow(
-            () ->
-                new BadOptionException(
-                    "--columnTypes: "
-                        + text
-                        + " is not a type. Choose text, boolean, int16, int32, int64, float32,"
-                        + " float64, decimal(p,s) with p up to 38, bytes, date, timestamp or"
-                        + " timestamptz, with [] for a list."));
+    for (Kind kind : Kind.values()) {
+      if (kind != Kind.DECIMAL && !name.isEmpty() && kind.isCalled(name)) {
+        return of(kind);
+      }
+    }
+    throw new BadOptionException(
+        "--columnTypes: "
+            + text
+            + " is not a type. Choose text, boolean, int16, int32, int64, float32, float64,"
+            + " decimal(p,s) with p up to 38, bytes, date, timestamp or timestamptz, with [] for a"
+            + " list.");
   }
 
   public ColumnType asList(boolean isList) {

@@ -6,7 +6,6 @@ import io.tidemark.options.BadOptionException;
 import java.time.DateTimeException;
 import java.time.Instant;
 import java.time.LocalDate;
-import java.time.LocalDateTime;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 import java.time.temporal.ChronoUnit;
@@ -81,14 +80,8 @@ public final class EpochTime {
     int nanos =
         Integer.parseInt((requireNonNullElse(matcher.group(7), "") + "000000000").substring(0, 9));
     String offset = requireNonNullElse(matcher.group(8), "Z");
-    return LocalDateTime.of(
-            field.applyAsInt(1),
-            field.applyAsInt(2),
-            field.applyAsInt(3),
-            field.applyAsInt(4),
-            field.applyAsInt(5),
-            field.applyAsInt(6),
-            nanos)
+    return LocalDate.of(field.applyAsInt(1), field.applyAsInt(2), field.applyAsInt(3))
+        .atTime(field.applyAsInt(4), field.applyAsInt(5), field.applyAsInt(6), nanos)
         .toInstant(Character.isLetter(offset.charAt(0)) ? ZoneOffset.UTC : ZoneOffset.of(offset));
   }
 }

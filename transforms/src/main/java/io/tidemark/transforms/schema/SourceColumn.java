@@ -36,19 +36,7 @@ public record SourceColumn(
 
   /** Returns this column as another expression gives it. */
   public SourceColumn as(String expression) {
-    return new SourceColumn(
-        name,
-        id,
-        expression,
-        typeNames,
-        baseType,
-        type,
-        firstGuess,
-        notNull,
-        readable,
-        orderable,
-        fine,
-        comment);
+    return with(expression, firstGuess, notNull);
   }
 
   /** Returns this column as one that an expression of {@code --extraColumns} computes. */
@@ -68,19 +56,7 @@ public record SourceColumn(
 
   /** Returns this column as one that may hold NULL. */
   public SourceColumn nullable() {
-    return new SourceColumn(
-        name,
-        id,
-        sql,
-        typeNames,
-        baseType,
-        type,
-        firstGuess,
-        false,
-        readable,
-        orderable,
-        fine,
-        comment);
+    return with(sql, firstGuess, /* notNull= */ false);
   }
 
   /** Returns this column with another type. */
@@ -91,6 +67,10 @@ public record SourceColumn(
 
   /** Returns this column as a number whose values choose its type. */
   public SourceColumn guessing(ColumnType guess) {
+    return with(sql, guess.asList(type.list()), notNull);
+  }
+
+  private SourceColumn with(String sql, @Nullable ColumnType firstGuess, boolean notNull) {
     return new SourceColumn(
         name,
         id,
@@ -98,7 +78,7 @@ public record SourceColumn(
         typeNames,
         baseType,
         type,
-        guess.asList(type.list()),
+        firstGuess,
         notNull,
         readable,
         orderable,

@@ -67,17 +67,9 @@ public record TableSpec(
   public TableSpec withTypes(Map<String, ColumnType> types, Set<String> guessed) {
     Map<String, ColumnType> all = new LinkedHashMap<>(columns);
     all.replaceAll(types::getOrDefault);
+    Set<String> guesses = Set.copyOf(guessed);
     return new TableSpec(
-        table,
-        target,
-        all,
-        overridden,
-        Set.copyOf(guessed),
-        key,
-        keyEnforced,
-        cursor,
-        mode,
-        destination);
+        table, target, all, overridden, guesses, key, keyEnforced, cursor, mode, destination);
   }
 
   /** Whether a column is a number whose values choose its type. */

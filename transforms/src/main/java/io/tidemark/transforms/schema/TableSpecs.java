@@ -18,6 +18,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -293,14 +294,10 @@ public final class TableSpecs {
 
   /** Returns the columns that the names match, in the order of the names. */
   private static List<SourceColumn> matches(List<NamePattern> names, SourceTable table) {
+    Function<SourceColumn, List<String>> path =
+        column -> List.of(table.schema(), table.name(), column.name());
     return names.stream()
-        .flatMap(
-            name ->
-                name
-                    .select(
-                        table.columns(),
-                        column -> List.of(table.schema(), table.name(), column.name()))
-                    .stream())
+        .flatMap(name -> name.select(table.columns(), path).stream())
         .distinct()
         .toList();
   }
@@ -317,18 +314,12 @@ public final class TableSpecs {
         Suggestions.didYouMean(
             name.simpleName(),
             known.stream().filter(each -> !each.equals(name.simpleName())).toList());
+    String subject =
+        searched.size() == 1 ? searched.get(0).label() + " has" : "the selected tables have";
+    String some =
+        known.stream().limit(20).collect(joining(", ")) + (known.size() > 20 ? ", ..." : ".");
+    String advice = suggestion.isEmpty() ? " Known columns: " + some : suggestion;
     return new BadOptionException(
-        "--%s: %s no column %s.%s"
-            .formatted(
-                option,
-                searched.size() == 1
-                    ? searched.get(0).label() + " has"
-                    : "the selected tables have",
-                name,
-                suggestion.isEmpty()
-                    ? " Known columns: "
-                        + known.stream().limit(20).collect(joining(", "))
-                        + (known.size() > 20 ? ", ..." : ".")
-                    : suggestion));
+        "--%s: %s no column %s.%s".formatted(option, subject, name, advice));
   }
 }

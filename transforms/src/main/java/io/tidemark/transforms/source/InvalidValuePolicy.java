@@ -1,7 +1,5 @@
 package io.tidemark.transforms.source;
 
-import static java.util.stream.Collectors.joining;
-
 import io.tidemark.options.TableSettings;
 import io.tidemark.transforms.batch.ColumnBatch;
 import io.tidemark.transforms.batch.ColumnVector;
@@ -11,6 +9,7 @@ import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.Destination;
 import io.tidemark.transforms.schema.NumberExtent;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -138,16 +137,12 @@ public final class InvalidValuePolicy {
                 .limit(COLUMNS_THAT_NAME_A_ROW)
                 .boxed()
             : key.stream();
-    String row =
-        naming
-            .map(
-                index ->
-                    table.fields().get(index).column()
-                        + "="
-                        + vectors
-                            .get(index)
-                            .describe(invalid.row(), table.fields().get(index).type()))
-            .collect(joining(", "));
+    List<String> values = new ArrayList<>();
+    for (int index : naming.toList()) {
+      TablePlan.Field other = table.fields().get(index);
+      values.add(other.column() + "=" + vectors.get(index).describe(invalid.row(), other.type()));
+    }
+    String row = String.join(", ", values);
     String holds =
         "Column %s holds %s%s"
             .formatted(

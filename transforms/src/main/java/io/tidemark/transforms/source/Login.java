@@ -31,8 +31,8 @@ public record Login(ConnectionSettings settings, Stores stores, @Nullable Google
   private static final Map<String, String> PIPED = new ConcurrentHashMap<>();
 
   /**
-   * Returns the driver's properties, or throws {@link BadOptionException} if the password is not to
-   * be had.
+   * Returns the driver's properties, or throws {@link BadOptionException} if the password cannot be
+   * read.
    */
   public Properties driverProperties() {
     Properties all = new Properties();

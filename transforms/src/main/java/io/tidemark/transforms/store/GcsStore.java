@@ -189,16 +189,10 @@ record GcsStore(RemoteRoot root, GoogleAccess access) implements ObjectStore {
 
   @Override
   public void moveEach(Map<String, String> fromTo) {
-    Calls.run(
-        this,
-        "",
-        () ->
-            access
-                .storage()
-                .rename(
-                    fromTo.keySet().stream().map(this::locate).toList(),
-                    fromTo.values().stream().map(this::locate).toList(),
-                    MoveOptions.StandardMoveOptions.IGNORE_MISSING_FILES));
+    List<String> from = fromTo.keySet().stream().map(this::locate).toList();
+    List<String> to = fromTo.values().stream().map(this::locate).toList();
+    MoveOptions option = MoveOptions.StandardMoveOptions.IGNORE_MISSING_FILES;
+    Calls.run(this, "", () -> access.storage().rename(from, to, option));
   }
 
   @Override

@@ -97,16 +97,12 @@ record HdfsStore(RemoteRoot root, HadoopAccess access) implements FolderStore {
   private OutputStream start(String path, CreateFlag whenPresent) throws IOException {
     Path file = resolve(path);
     // Without SYNC_BLOCK, a closed file may be only in the DataNodes' memory.
+    EnumSet<CreateFlag> flags = EnumSet.of(CreateFlag.CREATE, CreateFlag.SYNC_BLOCK, whenPresent);
+    short replication = hdfs().getDefaultReplication(file);
+    long blockBytes = hdfs().getDefaultBlockSize(file);
+    FsPermission permission = FsPermission.getFileDefault();
     return hdfs()
-        .create(
-            file,
-            FsPermission.getFileDefault(),
-            EnumSet.of(CreateFlag.CREATE, CreateFlag.SYNC_BLOCK, whenPresent),
-            BUFFER_BYTES,
-            hdfs().getDefaultReplication(file),
-            hdfs().getDefaultBlockSize(file),
-            null,
-            null);
+        .create(file, permission, flags, BUFFER_BYTES, replication, blockBytes, null, null);
   }
 
   @Override
@@ -244,35 +240,29 @@ record HdfsStore(RemoteRoot root, HadoopAccess access) implements FolderStore {
   @Override
   public TidemarkException failure(String path, IOException cause) {
     String reason = Failure.innermostLine(cause);
-    if (Failure.causes(cause).anyMatch(AccessControlException.class::isInstance)) {
-      return new TidemarkException(
-          Failure.Kind.PERMANENT,
-          "HDFS denied access to %s: %s. %s"
-              .formatted(
-                  locate(path),
-                  reason,
-                  reason.contains("Permission denied")
-                      ? "Grant it, or run as another user."
-                      : "Log in with kinit, and check HADOOP_CONF_DIR."),
-          cause);
+    if (causedBy(cause, AccessControlException.class)) {
+      String advice =
+          reason.contains("Permission denied")
+              ? "Grant it, or run as another user."
+              : "Log in with kinit, and check HADOOP_CONF_DIR.";
+      String message = "HDFS denied access to %s: %s. %s".formatted(locate(path), reason, advice);
+      return new TidemarkException(Failure.Kind.PERMANENT, message, cause);
     }
-    if (Failure.causes(cause)
-        .anyMatch(
-            each ->
-                each instanceof SocketException
-                    || each instanceof SocketTimeoutException
-                    || each instanceof UnknownHostException)) {
+    boolean unknownHost = causedBy(cause, UnknownHostException.class);
+    if (unknownHost
+        || causedBy(cause, SocketException.class)
+        || causedBy(cause, SocketTimeoutException.class)) {
       return new TidemarkException(
           Failure.Kind.TRANSIENT,
           "Cannot reach HDFS at %s: %s. Check the NameNode's host and port or, for a name service, HADOOP_CONF_DIR."
-              .formatted(
-                  root.authority(),
-                  Failure.causes(cause).anyMatch(UnknownHostException.class::isInstance)
-                      ? "unknown host " + reason
-                      : reason),
+              .formatted(root.authority(), unknownHost ? "unknown host " + reason : reason),
           cause);
     }
     return new TidemarkException(
         Failure.Kind.PERMANENT, "Cannot use %s: %s.".formatted(locate(path), reason), cause);
+  }
+
+  private static boolean causedBy(IOException error, Class<? extends IOException> type) {
+    return Failure.causes(error).anyMatch(type::isInstance);
   }
 }

@@ -137,9 +137,7 @@ public final class LocalStore implements FolderStore {
         path,
         () -> {
           try {
-            try (OutputStream out = create(temporary)) {
-              out.write(content);
-            }
+            writeNew(temporary, content);
             // Unlike a rename, a link fails if the name is taken.
             Files.createLink(resolve(path), resolve(temporary));
             force(requireNonNull(resolve(path).getParent()));
@@ -150,6 +148,12 @@ public final class LocalStore implements FolderStore {
             Files.deleteIfExists(resolve(temporary));
           }
         });
+  }
+
+  private void writeNew(String path, byte[] content) throws IOException {
+    try (OutputStream out = create(path)) {
+      out.write(content);
+    }
   }
 
   @Override
@@ -170,9 +174,7 @@ public final class LocalStore implements FolderStore {
         this,
         path,
         () -> {
-          try (OutputStream out = create(temporary)) {
-            out.write(content);
-          }
+          writeNew(temporary, content);
           Files.move(resolve(temporary), resolve(path), StandardCopyOption.ATOMIC_MOVE);
         });
   }
@@ -277,21 +279,18 @@ public final class LocalStore implements FolderStore {
       FolderStore.super.copyIn(from, fromPath, path);
       return;
     }
-    String location = from.locate(fromPath);
-    call(
-        path,
-        () -> {
-          Path copy = resolve(path);
-          Files.createDirectories(copy.getParent());
-          try {
-            // Files never change once written, so a link is as good.
-            Files.createLink(copy, Path.of(location));
-          } catch (FileSystemException e) {
-            LOG.debug("Copying {}, since it cannot be linked: {}", location, e.getReason());
-            force(Files.copy(Path.of(location), copy));
-          }
-          return copy;
-        });
+    Calls.run(this, path, () -> linkOrCopy(Path.of(from.locate(fromPath)), resolve(path)));
+  }
+
+  private static void linkOrCopy(Path from, Path copy) throws IOException {
+    Files.createDirectories(copy.getParent());
+    try {
+      // Files never change once written, so a link is as good.
+      Files.createLink(copy, from);
+    } catch (FileSystemException e) {
+      LOG.debug("Copying {}, since it cannot be linked: {}", from, e.getReason());
+      force(Files.copy(from, copy));
+    }
   }
 
   @Override

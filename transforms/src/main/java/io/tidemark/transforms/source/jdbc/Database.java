@@ -85,10 +85,7 @@ public final class Database implements AutoCloseable {
     }
   }
 
-  /**
-   * Does some work and starts its queries with a comment, so that the process list shows whose they
-   * are.
-   */
+  /** Starts the queries of some work with a comment, which the server's process list shows. */
   <T> T marked(String comment, Function<Database, T> work) {
     mark = comment;
     try {

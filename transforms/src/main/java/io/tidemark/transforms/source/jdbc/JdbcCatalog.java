@@ -142,10 +142,7 @@ final class JdbcCatalog {
     return table(table, named, statistics, key, traits);
   }
 
-  /**
-   * The options may name the columns of an unreadable table, so it keeps those that the catalogue
-   * lists.
-   */
+  /** Keeps the columns that the catalogue lists, because the options may name them. */
   private SourceTable unreadable(ListedTable table) {
     List<SourceColumn> listed = List.of();
     List<String> key = List.of();

@@ -54,10 +54,7 @@ final class JdbcColumns implements ColumnProbe {
     }
   }
 
-  /**
-   * Describes each column separately, so that a denied column or an unknown type fails only that
-   * column.
-   */
+  /** Describes each column separately, so that one unreadable column does not fail the rest. */
   private Found oneByOne(ListedTable table, TidemarkException ofAll) {
     String from = table.from(dialect);
     Map<String, JdbcType> listed = link.with(table::columns);

@@ -3,6 +3,8 @@ package io.tidemark.transforms.source.jdbc;
 import io.tidemark.options.NamePattern;
 import io.tidemark.options.OptionText;
 import io.tidemark.options.TableSettings;
+import java.sql.ResultSet;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -62,20 +64,16 @@ final class JdbcListing {
     if (tables.containsKey(path)) {
       return;
     }
-    database
-        .query(
-            lookUpQuery,
-            path,
-            row ->
-                new ListedTable(
-                    hasSchemas ? null : path.get(0),
-                    hasSchemas ? path.get(0) : null,
-                    path.get(1),
-                    String.valueOf(row.getString(1)),
-                    OptionText.optional(row.getString(2)),
-                    defaultSchema))
-        .stream()
+    database.query(lookUpQuery, path, row -> listed(path, row)).stream()
         .filter(ListedTable::isTableOrView)
         .forEach(table -> tables.put(path, table));
+  }
+
+  private ListedTable listed(List<String> path, ResultSet row) throws SQLException {
+    String catalog = hasSchemas ? null : path.get(0);
+    String schema = hasSchemas ? path.get(0) : null;
+    String type = String.valueOf(row.getString(1));
+    String comment = OptionText.optional(row.getString(2));
+    return new ListedTable(catalog, schema, path.get(1), type, comment, defaultSchema);
   }
 }

@@ -172,15 +172,12 @@ final class JdbcSession implements SourceSession {
     Cursor cursor = requireNonNull(spec.cursor());
     JdbcDialect.Getter getter =
         JdbcReader.getter(dialect, spec.table().column(cursor.column()), cursor.readAs());
+    String query =
+        source.sql(spec).newestCursorValue(spec.table().parts().get(0), clock, cursor.readAs());
     return database
-        .queryOne(
-            source.sql(spec).newestCursorValue(spec.table().parts().get(0), clock, cursor.readAs()),
-            row -> Optional.ofNullable(getter.get(row, 1)))
-        .map(
-            largest ->
-                JavaValues.toStored(largest, cursor.readAs()) instanceof Number value
-                    ? Long.valueOf(value.longValue())
-                    : null);
+        .queryOne(query, row -> Optional.ofNullable(getter.get(row, 1)))
+        .map(largest -> JavaValues.toStored(largest, cursor.readAs()))
+        .map(stored -> stored instanceof Number value ? Long.valueOf(value.longValue()) : null);
   }
 
   @Override

@@ -216,9 +216,7 @@ public final class KeySplitter {
         .orElse(0L);
   }
 
-  /**
-   * Returns bounds at equal distances, or null if the column's type or spread does not allow them.
-   */
+  /** Returns evenly spaced bounds, or null if the column's type or spread rules them out. */
   private @Nullable List<List<String>> evenBounds(SourceColumn column, long rows, int count) {
     ColumnType type = column.type();
     boolean given =

@@ -19,10 +19,7 @@ record StallCheck(Supplier<Database> opener, Predicate<Database> stillServed, Du
     implements BooleanSupplier {
   private static final Logger LOG = LoggerFactory.getLogger(StallCheck.class);
 
-  /**
-   * Not every driver limits the time of a login, so the check runs on a thread that can be
-   * abandoned.
-   */
+  /** Not every driver limits the time of a login, so the check runs on a thread of its own. */
   @Override
   public boolean getAsBoolean() {
     FutureTask<Boolean> answer = new FutureTask<>(this::ask);

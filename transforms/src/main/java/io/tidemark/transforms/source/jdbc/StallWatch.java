@@ -53,9 +53,7 @@ final class StallWatch implements AutoCloseable {
     this.looks = TIMER.scheduleWithFixedDelay(this::look, period, period, TimeUnit.MILLISECONDS);
   }
 
-  /**
-   * Its thread ends with the last connection, so that a host such as Maven does not wait for it.
-   */
+  /** The thread ends with the last connection, so that a host such as Maven need not wait. */
   private static ScheduledExecutorService newTimer() {
     ScheduledThreadPoolExecutor timer =
         new ScheduledThreadPoolExecutor(1, Background.threads("stall-watch"));

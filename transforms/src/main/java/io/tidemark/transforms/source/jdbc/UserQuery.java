@@ -153,9 +153,7 @@ public final class UserQuery {
         .build();
   }
 
-  /**
-   * Whether nothing but the output uses a column, so that its values may be assigned differently.
-   */
+  /** Whether only the output uses a column, so that its values may be assigned differently. */
   private boolean isOnlyShown(String column, ExtractSettings settings) {
     String others =
         requireNonNullElse(settings.tables().where(), "")

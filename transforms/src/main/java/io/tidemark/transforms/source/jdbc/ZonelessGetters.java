@@ -1,11 +1,9 @@
 package io.tidemark.transforms.source.jdbc;
 
-import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.SourceColumn;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.OffsetDateTime;
-import java.util.Map;
 import java.util.Optional;
 
 /** For drivers that give java.time's classes, as JDBC 4.2 has it. */
@@ -14,15 +12,11 @@ public final class ZonelessGetters {
 
   /** Returns the getter of a date or time. */
   public static Optional<JdbcDialect.Getter> of(SourceColumn column) {
-    return Optional.ofNullable(
-            Map.<ColumnType.Kind, Class<?>>of(
-                    ColumnType.Kind.DATE,
-                    LocalDate.class,
-                    ColumnType.Kind.TIMESTAMP,
-                    LocalDateTime.class,
-                    ColumnType.Kind.TIMESTAMPTZ,
-                    OffsetDateTime.class)
-                .get(column.type().kind()))
-        .map(type -> (row, index) -> row.getObject(index, type));
+    return switch (column.type().kind()) {
+      case DATE -> Optional.of((row, index) -> row.getObject(index, LocalDate.class));
+      case TIMESTAMP -> Optional.of((row, index) -> row.getObject(index, LocalDateTime.class));
+      case TIMESTAMPTZ -> Optional.of((row, index) -> row.getObject(index, OffsetDateTime.class));
+      default -> Optional.empty();
+    };
   }
 }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.tidemark.transforms.extension.Extractor;
 import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.source.RangeReader;
 import io.tidemark.transforms.source.RowCollector;
@@ -37,20 +38,17 @@ final class Extraction implements Extractor.Rows {
     this.requests = requests;
     this.throttle = throttle;
     for (RangeReader.Request request : requests) {
+      TablePlan table = request.table();
       List<String> names =
-          request.table().spec().table().columns().stream()
-              .filter(column -> !column.sql().isEmpty())
+          table.spec().table().columns().stream()
+              .filter(column -> !UserCode.isDerived(column))
               .map(SourceColumn::name)
               .toList();
-      feeds.put(
-          request.table().label(),
-          new Feed(
-              new RowCollector(
-                  request.table(), source.settings().tables().onInvalidValue(), request.sink()),
-              names.size(),
-              request.table().fields().stream()
-                  .map(field -> names.indexOf(field.column()))
-                  .toList()));
+      List<Integer> positions =
+          table.fields().stream().map(field -> names.indexOf(field.column())).toList();
+      RowCollector rows =
+          new RowCollector(table, source.settings().tables().onInvalidValue(), request.sink());
+      feeds.put(table.label(), new Feed(rows, names.size(), positions));
     }
   }
 
@@ -86,19 +84,14 @@ final class Extraction implements Extractor.Rows {
       throw fault;
     }
     result.counters().keySet().forEach(this::requireDeclared);
-    return requests.stream()
-        .map(request -> request.table().label())
-        .map(
-            name -> {
-              RangeReader.Summary read = requireNonNull(feeds.get(name)).rows().finish();
-              return new RangeReader.Summary(
-                  read.infinities(),
-                  read.invalidValues(),
-                  read.roundedValues(),
-                  result.counters().get(name),
-                  result.message());
-            })
-        .toList();
+    return requests.stream().map(request -> finish(request.table().label(), result)).toList();
+  }
+
+  private RangeReader.Summary finish(String dataset, Extractor.Result result) {
+    RangeReader.Summary read = requireNonNull(feeds.get(dataset)).rows().finish();
+    String counter = result.counters().get(dataset);
+    return new RangeReader.Summary(
+        read.infinities(), read.invalidValues(), read.roundedValues(), counter, result.message());
   }
 
   @Override

@@ -149,21 +149,18 @@ public record TransformedSource(Source plain, ExtractSettings settings, Jars jar
   /** Changes when the transform's class or its configuration does. */
   private String fingerprint(RowTransform transform) {
     Class<?> type = transform.getClass();
-    return UserCode.call(
-        transform,
-        () -> {
-          try (InputStream code =
-              requireNonNull(
-                  type.getResourceAsStream("/" + type.getName().replace('.', '/') + ".class"))) {
-            return "transform "
-                + UUID.nameUUIDFromBytes(code.readAllBytes())
-                + " "
-                + UUID.nameUUIDFromBytes(
-                    new TreeMap<>(settings.extensions().transformConfig())
-                        .toString()
-                        .getBytes(UTF_8));
-          }
-        });
+    String file = "/" + type.getName().replace('.', '/') + ".class";
+    byte[] code =
+        UserCode.call(
+            transform,
+            () -> {
+              try (InputStream in = requireNonNull(type.getResourceAsStream(file))) {
+                return in.readAllBytes();
+              }
+            });
+    byte[] config =
+        new TreeMap<>(settings.extensions().transformConfig()).toString().getBytes(UTF_8);
+    return "transform " + UUID.nameUUIDFromBytes(code) + " " + UUID.nameUUIDFromBytes(config);
   }
 
   static Map<String, ColumnType> derived(RowTransform transform, SourceTable table) {

@@ -28,16 +28,11 @@ final class UserCode {
               .findFirst()
               .map(frame -> " at line " + frame.getLineNumber())
               .orElse("");
+      String type = e.getClass().getSimpleName().replaceFirst("Exception$", "");
+      boolean isTransient = e instanceof IOException || e instanceof UncheckedIOException;
       throw new TidemarkException(
-          (e instanceof IOException || e instanceof UncheckedIOException)
-              ? Failure.Kind.TRANSIENT
-              : Failure.Kind.PERMANENT,
-          "%s failed%s: %s (%s)."
-              .formatted(
-                  name,
-                  place,
-                  Failure.innermostLine(e),
-                  e.getClass().getSimpleName().replaceFirst("Exception$", "")),
+          isTransient ? Failure.Kind.TRANSIENT : Failure.Kind.PERMANENT,
+          "%s failed%s: %s (%s).".formatted(name, place, Failure.innermostLine(e), type),
           e);
     }
   }
@@ -57,5 +52,10 @@ final class UserCode {
         /* orderable= */ false,
         /* fine= */ false,
         null);
+  }
+
+  /** Whether a transform adds the column to a dataset, rather than the extractor giving it. */
+  static boolean isDerived(SourceColumn column) {
+    return column.sql().isEmpty();
   }
 }

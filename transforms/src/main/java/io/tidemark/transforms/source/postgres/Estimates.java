@@ -20,9 +20,7 @@ import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Estimates, cheaply, how much of a part a run will read and how its rows are spread over pages.
- */
+/** Estimates how much of a part a run will read, and how its rows are spread over pages. */
 record Estimates(Database database, TablePlan table, TableSql sql) {
   /** Enough pages for a few percent of error on the size of a range. */
   private static final long MIN_SAMPLE_PAGES = 1500;
@@ -97,15 +95,10 @@ record Estimates(Database database, TablePlan table, TableSql sql) {
 
   /** Whether a condition on the key reaches an index. If not, every range would cost all rows. */
   boolean isIndexed(SourceTable.Part part, List<SourceColumn> key) {
+    String from = " FROM " + part.from() + Conditions.where(part.condition());
     String oneKey =
-        SourceColumn.sqlOf(key).stream()
-            .map(
-                column ->
-                    "%s = (SELECT %s%s LIMIT 1)"
-                        .formatted(
-                            column,
-                            column,
-                            " FROM " + part.from() + Conditions.where(part.condition())))
+        key.stream()
+            .map(column -> "%1$s = (SELECT %1$s%2$s LIMIT 1)".formatted(column.sql(), from))
             .collect(joining(" AND "));
     return cost(part, oneKey).total() * 10 < cost(part, null).total();
   }

@@ -14,9 +14,7 @@ import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A reader's transactions. Each locks one part of a table, checks it, works on it and unlocks it.
- */
+/** A reader's transactions. Each locks one part of a table, checks it, and works on it. */
 final class PartTransactions implements AutoCloseable {
   /** What importing a snapshot answers once its exporter is gone. */
   private static final Set<String> SNAPSHOT_GONE = Set.of("22023", "42704", "55000");
@@ -127,16 +125,14 @@ final class PartTransactions implements AutoCloseable {
             + "SELECT"
             + source.sql(table.spec()).from(part, "")
             + " LIMIT 0; ";
-    String check =
-        snapshot.id() == null
-            ? nameCheck(table, part)
-            : nameCheck(table, part)
-                + " UNION ALL ("
-                + (readsOtherRelations(table, part)
-                    ? DefinitionCheck.ofAllLocked(snapshot) + " UNION ALL "
-                    : "")
-                + DefinitionCheck.ofTables(part.members(), snapshot)
-                + ")";
+    String check = nameCheck(table, part);
+    if (snapshot.id() != null) {
+      String others =
+          readsOtherRelations(table, part)
+              ? DefinitionCheck.ofAllLocked(snapshot) + " UNION ALL "
+              : "";
+      check += " UNION ALL (" + others + DefinitionCheck.ofTables(part.members(), snapshot) + ")";
+    }
     try {
       DefinitionCheck.requireNone(
           database.queryLast(lock + check + setUp, row -> row.getString(1)));

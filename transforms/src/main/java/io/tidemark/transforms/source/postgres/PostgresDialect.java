@@ -86,17 +86,13 @@ enum PostgresDialect implements Dialect {
       Database database, List<SourceColumn> order, String from, long rowsPerRange) {
     List<String> aliases = IntStream.range(0, order.size()).mapToObj(i -> "k" + i).toList();
     String columns = String.join(", ", SourceColumn.sqlOf(order));
-    return database.query(
-        "SELECT %s FROM (SELECT row_number() OVER (ORDER BY %s) - 1, %s%s) numbered(n, %s) WHERE n > 0 AND n %% %s = 0 ORDER BY n LIMIT %s"
-            .formatted(
-                Estimates.texts(aliases),
-                columns,
-                columns,
-                from,
-                String.join(", ", aliases),
-                rowsPerRange,
-                RangeList.MAX_RANGES),
-        row -> Estimates.key(row, 1, order.size()));
+    String numbered =
+        "(SELECT row_number() OVER (ORDER BY %1$s) - 1, %1$s%2$s) numbered(n, %3$s)"
+            .formatted(columns, from, String.join(", ", aliases));
+    String query =
+        "SELECT %s FROM %s WHERE n > 0 AND n %% %s = 0 ORDER BY n LIMIT %s"
+            .formatted(Estimates.texts(aliases), numbered, rowsPerRange, RangeList.MAX_RANGES);
+    return database.query(query, row -> Estimates.key(row, 1, order.size()));
   }
 
   @Override

@@ -56,22 +56,18 @@ final class PostgresSplitter {
   }
 
   List<Range> split() {
-    return table.spec().table().query() == null ? splitParts() : splitQuery();
+    if (table.spec().table().query() == null) {
+      return splitParts();
+    }
+    SourceTable.Part part = table.spec().table().parts().get(0);
+    return transactions.on(table, part, "", database -> splitQuery(database, part));
   }
 
-  private List<Range> splitQuery() {
-    SourceTable.Part part = table.spec().table().parts().get(0);
-    return transactions.on(
-        table,
-        part,
-        "",
-        database -> {
-          Estimates estimates = new Estimates(database, table, sql);
-          return new KeySplitter(database, tableIndex, table, settings)
-              .split(
-                  estimates.explain(part, sql.condition(table.selection().filter(), part)).rows(),
-                  order -> estimates.isIndexed(part, order));
-        });
+  private List<Range> splitQuery(Database database, SourceTable.Part part) {
+    Estimates estimates = new Estimates(database, table, sql);
+    long rows = estimates.explain(part, sql.condition(table.selection().filter(), part)).rows();
+    return new KeySplitter(database, tableIndex, table, settings)
+        .split(rows, order -> estimates.isIndexed(part, order));
   }
 
   private List<Range> splitParts() {
@@ -104,9 +100,7 @@ final class PostgresSplitter {
     return part.storage() != null && part.bytes() < RangeList.SMALL_BYTES;
   }
 
-  /**
-   * Returns a condition on the last-updated column alone that covers every row the filter selects.
-   */
+  /** Returns a condition on the last-updated column alone that covers all rows of the filter. */
   private String sameCursorCondition(Filter filter) {
     String cursor =
         table.spec().table().column(requireNonNull(table.spec().cursor()).column()).sql();
@@ -242,9 +236,7 @@ final class PostgresSplitter {
         : key;
   }
 
-  /**
-   * A limit on rows per range needs ranges even on a server that scans the whole table for each.
-   */
+  /** A row limit needs ranges even on a server that scans the whole table for each range. */
   private boolean maySplitPages(SourceTable.Part part) {
     return PageRanges.areStable(part, load)
         && (load.maxRowsPerRange() != null || PageRanges.areScanned(serverVersion));

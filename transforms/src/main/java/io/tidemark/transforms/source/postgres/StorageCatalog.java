@@ -13,8 +13,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * How some relations are stored. Asking takes locks, so it asks in a way that one locked table
- * cannot hold up.
+ * How some relations are stored. Measuring a table locks it, so a table that is locked already is
+ * estimated instead.
  */
 final class StorageCatalog {
   private static final Logger LOG = LoggerFactory.getLogger(StorageCatalog.class);

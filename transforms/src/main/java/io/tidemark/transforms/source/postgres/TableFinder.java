@@ -23,6 +23,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -181,15 +182,10 @@ final class TableFinder {
   private SourceTable describe(UserQuery query) {
     Set<Relation> reached = query.checked(() -> reachedBy(query.text()));
     requireRoomForLocks(reached);
+    Function<Selected, SourceTable> alone =
+        found -> new TableCatalog(connection, List.of(found)).describe(found);
     SourceTable table =
-        query.describe(
-            settings,
-            probe,
-            judge,
-            name ->
-                relations
-                    .find(name)
-                    .map(found -> new TableCatalog(connection, List.of(found)).describe(found)));
+        query.describe(settings, probe, judge, name -> relations.find(name).map(alone));
     String anyElsewhere =
         "SELECT EXISTS (SELECT FROM pg_class c WHERE c.oid IN (%s) AND (%s))"
             .formatted(Relations.oids(reached.stream()), StorageCatalog.WRITTEN_ELSEWHERE);

@@ -6,7 +6,6 @@ import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.source.jdbc.Database;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -72,7 +71,6 @@ final class TypeCatalog {
   private static final int TYPMOD_OFFSET = 4;
 
   private record Type(
-      long oid,
       String schema,
       String name,
       String sqlName,
@@ -93,16 +91,15 @@ final class TypeCatalog {
   /** A type whose domains are replaced by their base types. */
   private record Resolved(Type type, int typmod, int dimensions) {}
 
-  private final Map<Long, Type> types = new HashMap<>();
+  private final Map<Long, Type> types;
 
   /** Takes a query for the oids of the types. */
   TypeCatalog(Database database, String typeOids) {
-    database
-        .query(
+    types =
+        database.queryById(
             REACHABLE.formatted(typeOids),
             row ->
                 new Type(
-                    row.getLong(1),
                     row.getString(2),
                     row.getString(3),
                     row.getString(4),
@@ -114,8 +111,7 @@ final class TypeCatalog {
                     List.of((Long[]) row.getArray(10).getArray()),
                     List.of((String[]) row.getArray(11).getArray()),
                     row.getInt(12),
-                    row.getBoolean(13)))
-        .forEach(type -> types.put(type.oid(), type));
+                    row.getBoolean(13)));
   }
 
   SourceColumn column(

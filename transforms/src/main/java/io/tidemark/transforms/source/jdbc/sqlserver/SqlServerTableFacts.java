@@ -80,14 +80,11 @@ FROM sys.objects o WHERE o.schema_id = SCHEMA_ID(?) AND o.name = ?\
 
   /** Requiring a key leaves out views, whose rows can change while their row version does not. */
   private static boolean isGuarded(Database database, SourceTable table) {
+    String unstable =
+        "c.is_persisted = 0 AND COALESCE(COLUMNPROPERTY(c.object_id, c.name, 'IsDeterministic'), 0)"
+            + " = 0";
     return !table.key().isEmpty()
-        && names(
-                database,
-                table,
-                "sys.computed_columns c",
-                "c.is_persisted = 0 AND COALESCE(COLUMNPROPERTY(c.object_id, c.name,"
-                    + " 'IsDeterministic'), 0) = 0")
-            .isEmpty()
+        && names(database, table, "sys.computed_columns c", unstable).isEmpty()
         && SqlServerServerFacts.hasSoundVersions(database);
   }
 
