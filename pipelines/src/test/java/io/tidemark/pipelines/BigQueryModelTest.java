@@ -48,7 +48,7 @@ class BigQueryModelTest extends DatabaseTest {
   }
 
   @Test
-  void aPassingFaultIsRetriedAndAFailedStepLeavesNoTable() throws Exception {
+  void aTransientErrorIsRetriedAndAFailedStepLeavesNoTable() throws Exception {
     sql("CREATE TABLE t AS SELECT 1 AS id");
     AtomicInteger tries = new AtomicInteger();
     warehouse.service.jobs.faults =

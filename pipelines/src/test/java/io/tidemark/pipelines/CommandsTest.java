@@ -41,7 +41,7 @@ class CommandsTest extends DatabaseTest {
   }
 
   @Test
-  void optionsAloneMeanExtractAndAppendWithoutAStampKeepsFullCopies() throws Exception {
+  void optionsAloneMeanExtractAndAppendWithoutALastUpdatedColumnKeepsFullCopies() throws Exception {
     for (int i = 0; i < 2; i++) {
       Result.of(temp.resolve("report.json"), options("--writeMode", "append", "--jobName=nightly"))
           .succeeded();

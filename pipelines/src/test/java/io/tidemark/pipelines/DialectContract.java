@@ -63,7 +63,7 @@ abstract class DialectContract extends DatabaseTest {
   }
 
   @Test
-  void compositeKeysAreCutWithinTheCeiling() throws Exception {
+  void compositeKeysAreSplitWithinTheCeiling() throws Exception {
     sql(
         "CREATE TABLE t (region varchar(9) NOT NULL, stamp "
             + timestamp()
@@ -108,7 +108,7 @@ abstract class DialectContract extends DatabaseTest {
 
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
-  void equalAndNullStampsArriveOnce(boolean byQuery) throws Exception {
+  void equalAndNullLastUpdatedValuesArriveOnce(boolean byQuery) throws Exception {
     createTable();
     String[] options =
         incremental(byQuery ? query("SELECT * FROM t", "--primaryKeys=id") : table());
@@ -337,7 +337,7 @@ abstract class DialectContract extends DatabaseTest {
   }
 
   @Test
-  void aMergeByStampsFetchesOnlyAboutTheRowsThatItLacks() throws Exception {
+  void aMergeByLastUpdatedValuesFetchesOnlyAboutTheRowsThatItLacks() throws Exception {
     sql(
         "CREATE TABLE t (region varchar(9) NOT NULL, id int NOT NULL, v int, changed int, PRIMARY"
             + " KEY (region, id))");

@@ -55,7 +55,7 @@ class GuardTest extends DatabaseTest {
     "bigint,77",
     "numeric(12),77"
   })
-  void anEqualStampArrives(String type, String stamp) throws Exception {
+  void anEqualLastUpdatedValueArrives(String type, String stamp) throws Exception {
     sql(
         "CREATE TABLE t (id int PRIMARY KEY, v text, changed "
             + type
@@ -71,7 +71,7 @@ class GuardTest extends DatabaseTest {
   }
 
   @Test
-  void nullFutureInfiniteBackdatedAndForgottenStampsArriveOnce() throws Exception {
+  void nullFutureInfiniteBackdatedAndForgottenLastUpdatedValuesArriveOnce() throws Exception {
     sql(
         TABLE,
         "INSERT INTO t VALUES (1, 'a', '2025-01-01Z'), (2, 'b', NULL), (3, 'c', '2999-01-01Z'), (4,"
@@ -138,7 +138,7 @@ class GuardTest extends DatabaseTest {
   }
 
   @Test
-  void withoutAKeyManyBackdatedTwinsArrive() throws Exception {
+  void withoutAKeyManyBackdatedDuplicatesArrive() throws Exception {
     String rows = "INSERT INTO t SELECT 'v', date '2000-01-01' + g FROM generate_series(1, 1500) g";
     sql("CREATE TABLE t (v text, changed date)", rows);
     extract(BY_CHANGED);
@@ -147,7 +147,7 @@ class GuardTest extends DatabaseTest {
   }
 
   @Test
-  void betweenScansOnlyStampsAreUsedAndTheNextScanCatchesUp() throws Exception {
+  void betweenScansOnlyLastUpdatedValuesAreUsedAndTheNextScanCatchesUp() throws Exception {
     sql(TABLE, "INSERT INTO t VALUES (1, 'a')");
     extract(BY_CHANGED, "--guardEvery=24h");
     sql("INSERT INTO t VALUES (2, 'backdated', '2001-01-01Z'), (3, 'fresh', now())");
@@ -282,7 +282,7 @@ class GuardTest extends DatabaseTest {
   }
 
   @Test
-  void theAddedColumnsCarryTheClockAndTheStamp() throws Exception {
+  void theAddedColumnsCarryTheClockAndTheLastUpdatedValue() throws Exception {
     sql(
         "CREATE TABLE t (id int PRIMARY KEY, changed date)",
         "INSERT INTO t VALUES (1, '2025-03-04'), (2, NULL)");
@@ -296,7 +296,7 @@ class GuardTest extends DatabaseTest {
         .containsExactly("1|true|2025-03-04 00:00:00+00", "2|true|null");
   }
 
-  /** Writers keep transactions open across runs, and stamp rows in every wrong way. */
+  /** Writers keep transactions open across runs, and set last-updated values wrongly. */
   @ParameterizedTest
   @ValueSource(ints = {1, 2})
   void randomHistoriesLoseNothingAndRepeatNothing(int seed) throws Exception {

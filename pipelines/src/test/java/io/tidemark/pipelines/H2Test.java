@@ -25,7 +25,7 @@ class H2Test extends DialectContract {
   }
 
   @Test
-  void aStampKeepsItsSeventhDigit() throws Exception {
+  void aLastUpdatedValueKeepsItsSeventhDigit() throws Exception {
     sql(
         "CREATE TABLE t (id int PRIMARY KEY, changed timestamp(7) NOT NULL)",
         "INSERT INTO t VALUES (1, '2025-02-03 04:05:06.5000003')");

@@ -61,7 +61,7 @@ class LastUpdatedFilterTest extends DatabaseTest {
   }
 
   @Test
-  void onAQuietServerTheSecondRunReadsOnlyFromTheNewestStamp() throws Exception {
+  void onAQuietServerTheSecondRunReadsOnlyFromTheNewestLastUpdatedValue() throws Exception {
     createView("timestamptz");
     sql(
         "INSERT INTO t SELECT g, timestamptz '2025-01-01Z' + g * interval '1 minute' FROM"
@@ -76,7 +76,7 @@ class LastUpdatedFilterTest extends DatabaseTest {
   }
 
   @Test
-  void aFutureStampInAnUnknownZoneDoesNotHideLaterRows() throws Exception {
+  void aFutureLastUpdatedValueInAnUnknownZoneDoesNotHideLaterRows() throws Exception {
     createView("timestamp DEFAULT timezone('America/Los_Angeles', now())");
     sql("INSERT INTO t VALUES (1, now() AT TIME ZONE 'America/Los_Angeles' + interval '3 hours')");
     extract(VIEW);

@@ -25,7 +25,7 @@ class MaintenanceTest extends DatabaseTest {
         "INSERT INTO t SELECT g, 'first', '2025-01-01Z' FROM generate_series(1, 5) g");
   }
 
-  /** Key 1 moves on, 2 ties, 3 is backdated, 4 loses its stamp, and 5 stays. */
+  /** Key 1 moves on, 2 ties, 3 is backdated, 4 loses its last-updated value, and 5 stays. */
   private void buildHistory(String... options) throws Exception {
     extract(with(options, BY_CHANGED, "--maxRowsPerPartition=2"));
     sql(
@@ -147,7 +147,7 @@ class MaintenanceTest extends DatabaseTest {
   }
 
   @Test
-  void aRunWithoutTheStampDoesNotPutTheHistoryAtRisk() throws Exception {
+  void aRunWithoutTheLastUpdatedColumnDoesNotPutTheHistoryAtRisk() throws Exception {
     buildHistory();
     extract("--writeMode=append");
     assertThat(onOutput("compact").succeeded().number("rowsDeleted")).isZero();

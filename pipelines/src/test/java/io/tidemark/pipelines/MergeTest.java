@@ -170,7 +170,7 @@ class MergeTest extends DatabaseTest {
   }
 
   @Test
-  void aViewWithNoStampIsReadWholeButStoresOnlyWhatDiffers() throws Exception {
+  void aViewWithNoLastUpdatedColumnIsReadWholeButStoresOnlyWhatDiffers() throws Exception {
     sql(
         "CREATE TABLE base (n int, v text)",
         "INSERT INTO base VALUES (1, 'a'), (2, 'a'), (NULL, 'a')",

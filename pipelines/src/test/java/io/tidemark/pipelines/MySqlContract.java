@@ -242,7 +242,7 @@ abstract class MySqlContract extends DialectContract {
   }
 
   @Test
-  void aMergeFollowsAForeignKeyThatSetsNullWithoutAStamp() throws Exception {
+  void aMergeFollowsAForeignKeyThatSetsNullWithoutANewLastUpdatedValue() throws Exception {
     sql(
         "CREATE TABLE p (id int PRIMARY KEY)",
         "CREATE TABLE t (id int PRIMARY KEY, v int, changed int, FOREIGN KEY (v) REFERENCES p (id)"
@@ -290,7 +290,7 @@ abstract class MySqlContract extends DialectContract {
     String[] options = {"--writeMode=merge", "--guardEvery=24h", BY_CHANGED};
     extract(options);
     assertThat(extract(options).text("message")).startsWith("changes by last-updated value");
-    // This stands for a restore, which changes a value and leaves the newest stamp.
+    // This stands for a restore, which changes a value and leaves the newest last-updated value.
     sql(
         "UPDATE t SET v = 'restored' WHERE id = 1",
         "UPDATE t SET changed = '2020-01-01' WHERE id = 1");

@@ -48,7 +48,7 @@ class OracleOnH2Test extends H2Test {
   }
 
   @Test
-  void aRawKeyIsCutIntoRangesAndASnapshotThatIsTooOldIsRetried() throws Exception {
+  void aRawKeyIsSplitIntoRangesAndASnapshotThatIsTooOldIsRetried() throws Exception {
     sql("CREATE TABLE t (k RAW(16) PRIMARY KEY, id int, v int)");
     insert("t", 30, i -> "HEXTORAW('%02x27'), %s, 1".formatted(i * 8, i));
     VendorOnH2.failOnce(database, "\"V\"", 1555);

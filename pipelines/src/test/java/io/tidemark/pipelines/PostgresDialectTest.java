@@ -38,7 +38,7 @@ class PostgresDialectTest extends DialectContract {
   }
 
   @Test
-  void underOneSnapshotNumberedRowsAreCutByTheirKey() throws Exception {
+  void underOneSnapshotNumberedRowsAreSplitByTheirKey() throws Exception {
     createTable();
 
     RunResult record =

@@ -121,7 +121,7 @@ class RangesTest extends DatabaseTest {
   }
 
   @Test
-  void aTableWithNoKeyIsCutByPagesEvenWhereTheyAreEmpty() throws Exception {
+  void aTableWithNoKeyIsSplitByPagesEvenWhereTheyAreEmpty() throws Exception {
     sql(
         "CREATE TABLE t (id int, pad text)",
         "INSERT INTO t SELECT g, repeat('x', 900) FROM generate_series(1, 10) g",
@@ -175,7 +175,7 @@ class RangesTest extends DatabaseTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"PRIMARY KEY", ""})
-  void aRandomKeyOrNoKeyIsCutByPages(String key) throws Exception {
+  void aRandomKeyOrNoKeyIsSplitByPages(String key) throws Exception {
     sql(
         "CREATE TABLE t (id uuid " + key + ", pad text, changed timestamptz)",
         "INSERT INTO t SELECT md5(g::text)::uuid, "

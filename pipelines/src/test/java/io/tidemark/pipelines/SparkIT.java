@@ -124,7 +124,7 @@ class SparkIT extends DatabaseTest {
   }
 
   @Test
-  void aKilledExecutorAndASpeculativeTwinLeaveTheRowsExact() throws Exception {
+  void aKilledExecutorAndASpeculativeDuplicateLeaveTheRowsExact() throws Exception {
     hdfs.put("/password", TestServer.PASSWORD);
     Map<String, String> environment =
         Map.of("HADOOP_CONF_DIR", hdfs.configurationFolder("unused").toString());
@@ -149,7 +149,7 @@ class SparkIT extends DatabaseTest {
     hdfs.download("/exact", output);
     assertThat(files(ROWS.formatted("{t}"))).isEqualTo(atSnapshot);
 
-    // A frozen executor gets a twin, and wakes up while the run goes on without it.
+    // A frozen executor gets a duplicate, and wakes up while the run goes on without it.
     Program changes =
         submit(environment, SPECULATION, extracting(with(options, "--maxBytesPerSecond=200kB")));
     Await.until(

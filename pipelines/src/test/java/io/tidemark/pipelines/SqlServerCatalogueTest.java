@@ -133,7 +133,8 @@ class SqlServerCatalogueTest extends DatabaseTest {
         "CREATE SCHEMA dbo; CREATE TABLE dbo.MSreplication_subscriptions (publisher int)",
         "INSERT INTO sys.tables VALUES (1, 0)"
       })
-  void aSubscriberCannotSeeTheTransactionsThatStampItsRows(String subscription) throws Exception {
+  void aSubscriberCannotSeeTheTransactionsThatSetItsLastUpdatedValues(String subscription)
+      throws Exception {
     sql("ALTER TABLE t DROP COLUMN rv", "INSERT INTO sys.granted VALUES ('VIEW SERVER STATE')");
     extract(BY_CHANGED);
     sql(subscription);
@@ -181,7 +182,7 @@ class SqlServerCatalogueTest extends DatabaseTest {
 
   @ParameterizedTest
   @ValueSource(ints = {40613, 40197, 40501, 49918, 1222})
-  void aPassingErrorIsRetried(int code) throws Exception {
+  void aTransientErrorIsRetried(int code) throws Exception {
     VendorOnH2.failOnce(database, "[V]", code);
     assertThat(extract().err()).contains("Error " + code);
     assertEqualToSource();

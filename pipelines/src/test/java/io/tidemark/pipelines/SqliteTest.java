@@ -36,7 +36,7 @@ class SqliteTest extends DialectContract {
   }
 
   @Test
-  void stampsWithAnOffsetAreNotComparedAsText() throws Exception {
+  void lastUpdatedValuesWithAnOffsetAreNotComparedAsText() throws Exception {
     sql(
         "CREATE TABLE t (id INTEGER PRIMARY KEY, v int, changed datetime)",
         "INSERT INTO t VALUES (1, 1, '2025-03-01 10:00:00-08:00')");

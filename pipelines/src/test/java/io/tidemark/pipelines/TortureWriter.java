@@ -20,7 +20,7 @@ final class TortureWriter implements HarmMonitor.Step {
 
   private static final String NOW = "current_timestamp(6)";
 
-  /** A filter on stamps alone finds the first five. The others are forgotten and backdated. */
+  /** A last-updated filter alone finds the first five. The others are forgotten and backdated. */
   private static final List<String> CURSOR =
       List.of(NOW, NOW, NOW, "NULL", NOW + " + interval '1' year", "changed", "'2001-01-01'");
 

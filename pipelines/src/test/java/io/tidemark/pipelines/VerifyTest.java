@@ -91,7 +91,7 @@ class VerifyTest extends DatabaseTest {
   }
 
   @Test
-  void aRowThatStampsAloneLostIsFound() throws Exception {
+  void aRowThatTheLastUpdatedFilterLostIsFound() throws Exception {
     createTable("PRIMARY KEY");
     sql("INSERT INTO t VALUES (301, 'a', 0, '2025-06-01Z')");
     extract(BY_CHANGED, "--guardEvery=never");
@@ -104,7 +104,7 @@ class VerifyTest extends DatabaseTest {
   }
 
   @Test
-  void withoutAKeyALostTwinIsFound() throws Exception {
+  void withoutAKeyALostDuplicateIsFound() throws Exception {
     sql("CREATE TABLE t AS SELECT 'same' AS v FROM generate_series(1, 3)");
     extract();
     tamper("FROM f LIMIT 2");
