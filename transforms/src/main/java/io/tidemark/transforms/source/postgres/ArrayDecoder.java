@@ -68,8 +68,9 @@ final class ArrayDecoder implements Decoder {
     }
     int count = WireColumn.readInt(data, start + HEADER_BYTES);
     int position = start + HEADER_BYTES + 2 * Integer.BYTES;
-    elements.reserve(count);
     for (int i = 0; i < count; i++) {
+      // Room is made for one element at a time, so that a corrupt count cannot exhaust the heap.
+      elements.reserveOne();
       position = elements.note(elements.size++, position);
     }
     return null;

@@ -5,6 +5,7 @@ import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.nio.ByteOrder;
 import java.util.Arrays;
+import java.util.Objects;
 
 /**
  * One column of a batch as it came from the server: slices of a buffer, with length -1 for NULL.
@@ -22,9 +23,9 @@ final class WireColumn {
   int[] lengths = new int[ColumnBatch.MAX_ROWS];
   int size;
 
-  void reserve(int more) {
-    if (size + more > starts.length) {
-      starts = Arrays.copyOf(starts, Math.max(size + more, starts.length * 2));
+  void reserveOne() {
+    if (size == starts.length) {
+      starts = Arrays.copyOf(starts, size * 2);
       lengths = Arrays.copyOf(lengths, starts.length);
     }
   }
@@ -35,7 +36,8 @@ final class WireColumn {
     starts[index] = position + Integer.BYTES;
     lengths[index] = length;
     // NULL takes no room. A branch here would often be mispredicted.
-    return position + Integer.BYTES + (length & ~(length >> 31));
+    int bytes = length & ~(length >> 31);
+    return Objects.checkFromIndexSize(position + Integer.BYTES, bytes, data.length) + bytes;
   }
 
   /** Becomes the next field of each row, and moves the rows' positions past it. */
