@@ -23,22 +23,51 @@ public record SqlText(String text, String code) {
   public static final String NAME = "[\\p{L}\\p{N}_$§]++";
 
   private static final String PLAIN = "'(?:[^']++|'')*+'|\"(?:[^\"]++|\"\")*+\"";
-  private static final String COMMENTS = "--[^\\n]*|/\\*(?!M?!).*?\\*/";
   private static final int MAX_CHARACTERS = 1 << 20;
 
   /** How a database marks quotes and comments. */
   public enum Syntax {
-    STANDARD(PLAIN + "|`[^`]*+`", COMMENTS),
+    STANDARD(PLAIN + "|`[^`]*+`", "--[^\\n]*", false),
+    /** A name may hold a dollar sign, so E'' and dollar quotes cannot start inside a name. */
     POSTGRES(
-        "\\be'(?:[^'\\\\]++|\\\\.|'')*+'|" + PLAIN + "|(?<tag>\\$\\w*\\$).*?\\k<tag>", COMMENTS),
+        PLAIN
+            + "|(?<![\\w$\\P{ASCII}])(?:[eE]'(?:[^'\\\\]++|\\\\.|'')*+'"
+            + "|(?<tag>\\$(?!\\d)[\\w\\P{ASCII}]*+\\$).*?\\k<tag>)",
+        "--[^\\n\\r]*",
+        true),
     BACKSLASHES(
-        "'(?:[^'\\\\]++|\\\\.)*+'|\"(?:[^\"\\\\]++|\\\\.)*+\"|`[^`]*+`", COMMENTS + "|#[^\\n]*"),
-    BRACKETS(PLAIN + "|\\[(?:[^\\]]++|\\]\\])*+\\]", COMMENTS);
+        "'(?:[^'\\\\]++|\\\\.)*+'|\"(?:[^\"\\\\]++|\\\\.)*+\"|`[^`]*+`", "(?:--|#)[^\\n]*", false),
+    BRACKETS(PLAIN + "|\\[(?:[^\\]]++|\\]\\])*+\\]", "--[^\\n]*", true);
 
     private final Pattern notCode;
+    private final Pattern commentMarks;
 
-    Syntax(String quotes, String comments) {
-      this.notCode = Pattern.compile("(?is)(" + quotes + ")|" + comments);
+    Syntax(String quotes, String lineComment, boolean commentsNest) {
+      // MySQL and MariaDB run the text of a comment that starts with ! or M!, so that is code.
+      String blockStart = commentsNest ? "/\\*" : "/\\*(?![Mm]?!)";
+      this.notCode = Pattern.compile("(?s)(" + quotes + ")|" + lineComment + "|" + blockStart);
+      this.commentMarks = Pattern.compile(commentsNest ? "\\*/|/\\*" : "\\*/");
+    }
+
+    /** Returns the code of a text. A comment that is never closed stays in the code. */
+    private String codeOf(String text) {
+      StringBuilder code = new StringBuilder(text);
+      Matcher found = notCode.matcher(text);
+      Matcher mark = commentMarks.matcher(text);
+      for (int end = 0; found.find(end); ) {
+        end = found.end();
+        for (int depth = found.group().equals("/*") ? 1 : 0; depth > 0; end = mark.end()) {
+          if (!mark.find(end)) {
+            return code.toString();
+          }
+          depth += mark.group().equals("/*") ? 1 : -1;
+        }
+        char mask = found.group(1) == null ? ' ' : QUOTED.charAt(0);
+        for (int i = found.start(); i < end; i++) {
+          code.setCharAt(i, mask);
+        }
+      }
+      return code.toString();
     }
   }
 
@@ -53,13 +82,7 @@ public record SqlText(String text, String code) {
       throw new BadOptionException(
           "--%s is longer than %s characters.".formatted(option, MAX_CHARACTERS));
     }
-    String code =
-        syntax
-            .notCode
-            .matcher(given)
-            .replaceAll(
-                found -> (found.group(1) == null ? " " : QUOTED).repeat(found.group().length()));
-    SqlText sql = new SqlText(given, code).stripped();
+    SqlText sql = new SqlText(given, syntax.codeOf(given)).stripped();
     if (sql.outermost() == null || sql.has("[;'\"`]|/\\*|\\*/")) {
       throw new BadOptionException(
           "--%s must be %s, with its quotes and parentheses closed and no semicolon: %s"
@@ -147,6 +170,10 @@ public record SqlText(String text, String code) {
 
   /** Returns the name that this text is, without its quotes. */
   public String unquoted() {
-    return code.startsWith(QUOTED) ? text.substring(1, text.length() - 1) : text;
+    if (!code.startsWith(QUOTED) || text.startsWith(QUOTED)) {
+      return text;
+    }
+    String quote = text.substring(text.length() - 1);
+    return text.substring(1, text.length() - 1).replace(quote + quote, quote);
   }
 }
