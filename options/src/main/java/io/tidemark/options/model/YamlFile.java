@@ -36,7 +36,8 @@ final class YamlFile {
   }
 
   static Node read(String text, Mistakes mistakes) {
-    LoadSettings settings = LoadSettings.builder().build();
+    // The library fails on an emoji that straddles the end of its buffer, so the buffer holds all.
+    LoadSettings settings = LoadSettings.builder().setBufferSize(text.length() + 1).build();
     try {
       // The library builds its tree by recursion, so the depth is checked before it does.
       int depth = 0;
@@ -53,7 +54,8 @@ final class YamlFile {
           .orElse(Node.mapping(1, Map.of()));
     } catch (MarkedYamlEngineException e) {
       mistakes.add(line(e.getProblemMark()), NOT_YAML);
-    } catch (YamlEngineException e) {
+    } catch (YamlEngineException | IllegalArgumentException e) {
+      // The library throws the latter for an escape sequence beyond the range of Unicode.
       mistakes.add(1, NOT_YAML);
     } catch (BadOptionException e) {
       mistakes.add(1, String.valueOf(e.getMessage()));
