@@ -89,9 +89,7 @@ public record BigQuerySettings(
         billingProject,
         OptionText.optional(options.getDatasetLocation()),
         OptionText.endpoint("bigQueryEndpoint", options.getBigQueryEndpoint()),
-        requireNonNullElse(
-            OptionText.choice("queryPriority", options.getQueryPriority(), Priority.class),
-            Priority.INTERACTIVE),
+        OptionText.choiceOr("queryPriority", options.getQueryPriority(), Priority.INTERACTIVE),
         OptionText.bytes("maximumBytesBilled", options.getMaximumBytesBilled()),
         labels(options.getJobLabels()),
         partitionBy,
@@ -110,9 +108,7 @@ public record BigQuerySettings(
         parts.get(0).equalsIgnoreCase("_PARTITIONTIME")
             ? null
             : NamePattern.parse("partitionBy", parts.get(0)),
-        requireNonNullElse(
-            OptionText.choice("partitionBy", parts.size() == 2 ? parts.get(1) : null, Unit.class),
-            Unit.DAY));
+        OptionText.choiceOr("partitionBy", parts.size() == 2 ? parts.get(1) : null, Unit.DAY));
   }
 
   private static Map<String, String> labels(@Nullable String text) {

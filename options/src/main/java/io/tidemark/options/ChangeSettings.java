@@ -60,9 +60,7 @@ public record ChangeSettings(
             Boolean.TRUE.equals(options.getRedefine()),
             MaxDeletes.parse(options.getMaxDeletes()),
             options.getRetainHistory(),
-            requireNonNullElse(
-                OptionText.choice("onNewColumn", options.getOnNewColumn(), OnNewColumn.class),
-                OnNewColumn.ADD),
+            OptionText.choiceOr("onNewColumn", options.getOnNewColumn(), OnNewColumn.ADD),
             Boolean.TRUE.equals(options.getCoalesce()));
     if (options.getDetectDeletes() != null && settings.writeMode != WriteMode.MERGE) {
       throw new BadOptionException("--detectDeletes applies only to --writeMode=merge.");

@@ -128,16 +128,14 @@ public record ConnectionSettings(
               .matcher(given)
               .replaceAll(
                   parameter -> {
-                    if (!mentionsPassword(parameter.group(1))) {
+                    String name = parameter.group(1);
+                    if (!mentionsPassword(name)) {
                       return "$0";
                     }
+                    String braced = parameter.group(2);
                     properties.put(
-                        parameter.group(1).equalsIgnoreCase("password")
-                            ? "password"
-                            : parameter.group(1),
-                        parameter.group(2) == null
-                            ? parameter.group(3)
-                            : parameter.group(2).replace("}}", "}"));
+                        name.equalsIgnoreCase("password") ? "password" : name,
+                        braced == null ? parameter.group(3) : braced.replace("}}", "}"));
                     return "";
                   });
       // Db2 wants a semicolon after its last parameter.

@@ -42,10 +42,9 @@ public record Entity(
         .filter(contacts::containsKey)
         .map(
             role ->
-                contacts.get(role)
-                    + " ("
-                    + role.replace("Owner", " owner").replace("it ", "IT ")
-                    + ")")
+                "%s (%s)"
+                    .formatted(
+                        contacts.get(role), role.replace("Owner", " owner").replace("it ", "IT ")))
         .toList();
   }
 }

@@ -83,17 +83,9 @@ public record ExtractSettings(
 
   /** Returns settings that copy the same rows, whole, to another place. */
   public ExtractSettings asPlainCopyTo(String location) {
+    ChangeSettings plain = ChangeSettings.plainCopy();
     return new ExtractSettings(
-        connection,
-        tables,
-        ChangeSettings.plainCopy(),
-        load,
-        extensions,
-        location,
-        null,
-        null,
-        launch,
-        null);
+        connection, tables, plain, load, extensions, location, null, null, launch, null);
   }
 
   /** Adds what only a model can give. */
@@ -117,17 +109,9 @@ public record ExtractSettings(
 
   /** Returns settings for a worker that does all of a run itself. */
   public ExtractSettings inThisProcess(boolean holdsSnapshot) {
+    LoadSettings own = holdsSnapshot ? load : load.withoutSnapshot();
     return new ExtractSettings(
-        connection,
-        tables,
-        changes,
-        holdsSnapshot ? load : load.withoutSnapshot(),
-        extensions,
-        output,
-        bigQuery,
-        null,
-        Launch.LOCAL,
-        entity);
+        connection, tables, changes, own, extensions, output, bigQuery, null, Launch.LOCAL, entity);
   }
 
   /** Whether it uses a Google service other than a store. */

@@ -52,12 +52,12 @@ public record LoadSettings(
     Integer given = OptionText.within("maxConnections", options.getMaxConnections(), 1, 1000);
     int maxConnections = requireNonNullElse(given, DEFAULT_MAX_CONNECTIONS);
     PlanOn planOn =
-        requireNonNullElse(
-            OptionText.choice("planOn", options.getPlanOn(), PlanOn.class),
-            launch.waits() ? PlanOn.LAUNCHER : PlanOn.WORKER);
+        OptionText.choiceOr(
+            "planOn", options.getPlanOn(), launch.waits() ? PlanOn.LAUNCHER : PlanOn.WORKER);
     Consistency consistency =
-        requireNonNullElse(
-            OptionText.choice("consistency", options.getConsistency(), Consistency.class),
+        OptionText.choiceOr(
+            "consistency",
+            options.getConsistency(),
             (planOn == PlanOn.WORKER || !sharesSnapshots) ? Consistency.RANGE : Consistency.RUN);
     if (consistency == Consistency.RUN && !sharesSnapshots) {
       throw new BadOptionException(
@@ -100,9 +100,7 @@ public record LoadSettings(
             requireNonNullElse(OptionText.optional(options.getRetryInterval()), "10s")),
         stallTimeout(options),
         options.getRetryCount() != null,
-        requireNonNullElse(
-            OptionText.choice("onFailure", options.getOnFailure(), OnFailure.class),
-            OnFailure.CONTINUE));
+        OptionText.choiceOr("onFailure", options.getOnFailure(), OnFailure.CONTINUE));
   }
 
   private static Duration stallTimeout(LoadOptions options) {

@@ -151,6 +151,11 @@ public final class OptionText {
                     .collect(joining(", "))));
   }
 
+  /** Returns the constant that the value names, or the default if no value is given. */
+  public static <E extends Enum<E>> E choiceOr(String option, @Nullable String value, E otherwise) {
+    return requireNonNullElse(choice(option, value, otherwise.getDeclaringClass()), otherwise);
+  }
+
   /** Returns the number if it is absent or within the bounds. */
   static <N extends Number> @Nullable N within(
       String option, @Nullable N value, long least, long most) {

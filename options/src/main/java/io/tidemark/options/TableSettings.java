@@ -1,7 +1,5 @@
 package io.tidemark.options;
 
-import static java.util.Objects.requireNonNullElse;
-
 import java.io.Serializable;
 import java.util.List;
 import java.util.stream.Stream;
@@ -109,9 +107,7 @@ public record TableSettings(
         OptionText.optional(options.getWhere()),
         NamePattern.parseAssignments(
             "columnTypes", options.getColumnTypes(), "price:decimal(18,2)"),
-        requireNonNullElse(
-            OptionText.choice("onInvalidValue", options.getOnInvalidValue(), OnInvalidValue.class),
-            OnInvalidValue.FAIL),
+        OptionText.choiceOr("onInvalidValue", options.getOnInvalidValue(), OnInvalidValue.FAIL),
         Boolean.TRUE.equals(options.getAcceptRowSecurity()),
         OptionText.optional(options.getExtraColumns()),
         query,

@@ -25,10 +25,9 @@ final class Entities {
   Entities(Section model) {
     this.shared = model.only(Set.of("module", "description", "support")::contains);
     Section all = model.section("entities", null);
-    all.fields()
-        .keySet()
-        .forEach(
-            name -> byName.put(name, read(all.section(name, ModelKeys.ENTITY).with("name", name))));
+    for (String name : all.fields().keySet()) {
+      byName.put(name, read(all.section(name, ModelKeys.ENTITY).with("name", name)));
+    }
   }
 
   /** Returns the entity that a step names or describes, or else what the whole model says. */

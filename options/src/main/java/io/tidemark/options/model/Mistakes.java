@@ -3,6 +3,7 @@ package io.tidemark.options.model;
 import static java.util.stream.Collectors.joining;
 
 import io.tidemark.options.BadOptionException;
+import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -46,18 +47,25 @@ final class Mistakes {
     }
   }
 
+  /** Notes a mistake that ends the reading, and returns the exception to throw. */
+  BadOptionException fatal(int line, String message) {
+    add(line, message);
+    return report();
+  }
+
   void throwIfAny() {
-    List<String> all =
-        byLine.entrySet().stream()
-            .flatMap(
-                line ->
-                    line.getValue().stream()
-                        .map(message -> "%s, line %s: %s".formatted(file, line.getKey(), message)))
-            .toList();
-    if (!all.isEmpty()) {
-      throw new BadOptionException(
-          all.stream().limit(SHOWN).collect(joining("\n"))
-              + (all.size() > SHOWN ? "\nand " + (all.size() - SHOWN) + " more." : ""));
+    if (!byLine.isEmpty()) {
+      throw report();
     }
+  }
+
+  private BadOptionException report() {
+    List<String> all = new ArrayList<>();
+    byLine.forEach(
+        (line, messages) ->
+            messages.forEach(message -> all.add("%s, line %s: %s".formatted(file, line, message))));
+    return new BadOptionException(
+        all.stream().limit(SHOWN).collect(joining("\n"))
+            + (all.size() > SHOWN ? "\nand " + (all.size() - SHOWN) + " more." : ""));
   }
 }

@@ -19,34 +19,26 @@ public final class ModelKeys {
   static final List<String> KINDS =
       List.of("tables", "query", "extractor", "sql", "join", "profile");
 
+  static final Set<String> ON_FAILURE = Set.of("onFailure", "retryCount", "retryInterval");
+
+  /** The options that a profile step shares with the {@code profile} command. */
+  static final Set<String> MEASURING =
+      Set.of("where", "columns", "primaryKeys", "groupBy", "condition");
+
+  private static final Set<String> ENGINE = Set.of("engine", "engineDataset");
   private static final Set<String> EXTRACT =
       without(options(ExtractOptions.class), Set.of("report"));
   private static final Set<String> STEP =
-      Set.of(
-          "name",
-          "entity",
-          "step",
-          "sequence",
-          "mode",
-          "enabled",
-          "onFailure",
-          "retryCount",
-          "retryInterval");
+      union(ON_FAILURE, Set.of("name", "entity", "step", "sequence", "mode", "enabled"));
   private static final Set<String> RESULT = Set.of("memoryTable", "loadInMemory", "store");
 
-  /** What a step that is no import takes from the top of the model. */
+  /** The keys that every step inherits from the top of the model. An import inherits more. */
   static final Set<String> SHARED =
       union(
           without(options(BigQueryOptions.class), Set.of("report")),
-          Set.of(
-              "onFailure",
-              "retryCount",
-              "retryInterval",
-              "engine",
-              "engineDataset",
-              "pluginJars",
-              "redefine",
-              "maxDeletes"));
+          ON_FAILURE,
+          ENGINE,
+          Set.of("pluginJars", "redefine", "maxDeletes"));
 
   public static final Set<String> MODEL =
       union(
@@ -96,18 +88,7 @@ public final class ModelKeys {
               "onInvalidValue",
               "columnTypes"));
   public static final Set<String> PROFILE =
-      union(
-          STEP,
-          Set.of(
-              "profile",
-              "engine",
-              "engineDataset",
-              "where",
-              "columns",
-              "primaryKeys",
-              "groupBy",
-              "condition",
-              "tolerances"));
+      union(STEP, ENGINE, MEASURING, Set.of("profile", "tolerances"));
   public static final Set<String> JOIN = Set.of("inputs", "nullSafe", "on", "select");
   public static final Set<String> JOIN_INPUT =
       Set.of("table", "as", "key", "required", "broadcast");

@@ -1,7 +1,5 @@
 package io.tidemark.options.model;
 
-import static java.util.Objects.requireNonNullElse;
-
 import io.tidemark.options.BadOptionException;
 import io.tidemark.options.ExtractOptions;
 import io.tidemark.options.ExtractSettings;
@@ -41,7 +39,7 @@ public final class ModelReader {
 
   public static Model read(ModelOptions options, Context context) {
     String file = OptionText.required("model", options.getModel(), "nightly.yaml");
-    Model.Mode mode = OptionText.choice("mode", options.getMode(), Model.Mode.class);
+    Model.Mode mode = OptionText.choiceOr("mode", options.getMode(), Model.Mode.BOTH);
     boolean isSheet = file.matches("(?i).*\\.(csv|tsv|txt)");
     Mistakes mistakes = new Mistakes(file, isSheet ? Sheet::headingOf : UnaryOperator.identity());
     String text = context.read("");
@@ -62,11 +60,10 @@ public final class ModelReader {
     }
     List<Node> nodes = top.items("steps");
     if (nodes.isEmpty() || nodes.size() > MAX_STEPS) {
-      top.wrong(
-          "steps",
+      throw mistakes.fatal(
+          top.lineOf("steps"),
           "a model needs 1 to %s steps, each starting with a dash under steps:"
               .formatted(MAX_STEPS));
-      mistakes.throwIfAny();
     }
     StepReader reader =
         new StepReader(top, context, OptionText.optional(options.getTempLocation()));
@@ -79,25 +76,22 @@ public final class ModelReader {
       checkReferences(in(each, steps), steps, each, mistakes);
     }
     mistakes.throwIfAny();
-    if ((mode == null || mode == Model.Mode.BOTH)
+    if (mode == Model.Mode.BOTH
         && steps.stream().anyMatch(step -> step.mode() != Model.Mode.BOTH)) {
       throw new BadOptionException(
           "Some steps of %s run in only one mode. Give --mode=ENDOFDAY or --mode=INTRADAY."
               .formatted(file));
     }
-    List<Step> running = in(requireNonNullElse(mode, Model.Mode.BOTH), steps);
     return new Model(
-        file,
-        running,
-        steps.stream()
-            .filter(step -> step.mode() != Model.Mode.BOTH && step.mode() != mode)
-            .toList());
+        file, in(mode, steps), steps.stream().filter(step -> !runsIn(mode, step)).toList());
   }
 
   private static List<Step> in(Model.Mode mode, List<Step> steps) {
-    return steps.stream()
-        .filter(step -> step.mode() == mode || step.mode() == Model.Mode.BOTH)
-        .toList();
+    return steps.stream().filter(step -> runsIn(mode, step)).toList();
+  }
+
+  private static boolean runsIn(Model.Mode mode, Step step) {
+    return step.mode() == mode || step.mode() == Model.Mode.BOTH;
   }
 
   private static void checkReferences(
@@ -109,10 +103,11 @@ public final class ModelReader {
       Map<String, Step> targets = new HashMap<>();
       for (Step step : stage) {
         for (String table : new TreeSet<>(step.needed())) {
+          if (known.contains(table)) {
+            continue;
+          }
           Optional<Step> maker =
-              known.contains(table)
-                  ? Optional.empty()
-                  : all.stream().filter(other -> other.outputs().contains(table)).findFirst();
+              all.stream().filter(other -> other.outputs().contains(table)).findFirst();
           if (maker.isPresent()) {
             mistakes.add(
                 step.line(),
@@ -123,19 +118,20 @@ public final class ModelReader {
                         running.contains(maker.get())
                             ? "does not run before this one. Give this one a later step or sequence"
                             : "does not run in " + mode + ". Give both the same mode"));
-          } else if (!known.contains(table) && !mayHaveMore) {
+          } else if (!mayHaveMore) {
             mistakes.add(
                 step.line(),
                 "no earlier step gives the memory table %s.%s"
                     .formatted(table, Suggestions.didYouMean(table, known)));
           }
         }
-        Step twin = step.memoryTable() == null ? null : named.putIfAbsent(step.memoryTable(), step);
-        if (twin != null) {
+        Step duplicate =
+            step.memoryTable() == null ? null : named.putIfAbsent(step.memoryTable(), step);
+        if (duplicate != null) {
           mistakes.add(
               step.line(),
               "the step on line %s has the memory table %s too. Name one otherwise."
-                  .formatted(twin.line(), step.memoryTable()));
+                  .formatted(duplicate.line(), step.memoryTable()));
         }
         ExtractSettings settings = step.settings();
         QuerySettings query =

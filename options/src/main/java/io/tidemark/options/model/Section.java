@@ -8,6 +8,7 @@ import io.tidemark.options.NamePattern;
 import io.tidemark.options.OptionSet;
 import io.tidemark.options.OptionText;
 import io.tidemark.options.Suggestions;
+import java.lang.reflect.Method;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -44,20 +45,16 @@ record Section(int line, Map<String, Node> fields, Mistakes mistakes) {
       if (keys != null && !keys.contains(key)) {
         Node unknown = requireNonNull(fields.remove(key));
         String suggestion = Suggestions.didYouMean(key, keys);
-        // What has no value may be a piece of a password.
+        String advice =
+            suggestion.isEmpty() ? " See docs/models.md for what it takes." : suggestion;
+        // A key with no value may be a piece of a password, so the message does not quote it.
         mistakes.add(
             unknown.line(),
             "".equals(unknown.text()) || !key.matches("[\\w -]+")
                 ? what
                     + " has an entry that is not name: value. Put a space after a colon, and text"
                     + " with a comma in quotes."
-                : "%s has no %s.%s"
-                    .formatted(
-                        what,
-                        key,
-                        suggestion.isEmpty()
-                            ? " See docs/models.md for what it takes."
-                            : suggestion));
+                : "%s has no %s.%s".formatted(what, key, advice));
       }
     }
     return new Section(node.line(), fields, mistakes);
@@ -152,8 +149,7 @@ record Section(int line, Map<String, Node> fields, Mistakes mistakes) {
 
   <E extends Enum<E>> E choice(String key, E otherwise) {
     return requireNonNullElse(
-        mistakes.unlessBad(
-            lineOf(key), () -> OptionText.choice(key, text(key), otherwise.getDeclaringClass())),
+        mistakes.unlessBad(lineOf(key), () -> OptionText.choiceOr(key, text(key), otherwise)),
         otherwise);
   }
 
@@ -166,11 +162,8 @@ record Section(int line, Map<String, Node> fields, Mistakes mistakes) {
     all.putAll(other.fields);
     for (String key : EXCLUSIONS) {
       if (has(key) && other.has(key)) {
-        all.put(
-            key,
-            Node.list(
-                other.lineOf(key),
-                Stream.concat(items(key).stream(), other.items(key).stream()).toList()));
+        List<Node> both = Stream.concat(items(key).stream(), other.items(key).stream()).toList();
+        all.put(key, Node.list(other.lineOf(key), both));
       }
     }
     return new Section(other.line, all, mistakes);
@@ -183,11 +176,8 @@ record Section(int line, Map<String, Node> fields, Mistakes mistakes) {
   }
 
   Section with(String key, String value) {
-    return under(
-        new Section(
-            line,
-            Map.of(key, Node.text(line, value.replaceAll("\\$\\{\\w+}", "\\$$0"))),
-            mistakes));
+    Node literal = Node.text(line, value.replaceAll("\\$\\{\\w+}", "\\$$0"));
+    return under(new Section(line, Map.of(key, literal), mistakes));
   }
 
   /**
@@ -199,17 +189,14 @@ record Section(int line, Map<String, Node> fields, Mistakes mistakes) {
   <O extends PipelineOptions, T> @Nullable T validated(
       Class<O> type, Function<O, @Nullable T> validation) {
     Map<String, String> values = new TreeMap<>();
-    OptionSet.declaredBy(type)
-        .forEach(
-            (name, getter) ->
-                Optional.ofNullable(text(name))
-                    .ifPresent(
-                        text ->
-                            values.put(
-                                name,
-                                getter.getReturnType() == Boolean.class
-                                    ? Boolean.toString(flag(name, false))
-                                    : text)));
+    for (Map.Entry<String, Method> option : OptionSet.declaredBy(type).entrySet()) {
+      String name = option.getKey();
+      String text = text(name);
+      if (text != null) {
+        boolean isFlag = option.getValue().getReturnType() == Boolean.class;
+        values.put(name, isFlag ? Boolean.toString(flag(name, false)) : text);
+      }
+    }
     Set<String> refused = new HashSet<>();
     while (true) {
       try {

@@ -25,7 +25,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads a sheet, one row per step, into the nodes that the same model would have as YAML. */
 final class Sheet {
-  private static final String RULE = "rule";
+  private static final String IMPORT_RULE = "QUERY_IMPORT_PROCESSOR";
+  private static final String SQL_RULE = "IN_MEMORY_IMPORT_PROCESSOR";
   private static final String TARGET = "targetDirectory";
 
   /** Each heading, and the name that YAML has for it. */
@@ -72,24 +73,24 @@ final class Sheet {
   static Node read(String text, Mistakes mistakes) {
     for (char separator : ",;\t|".toCharArray()) {
       List<Row> rows = new ArrayList<>();
-      String broken = parse(text, separator, rows);
+      boolean isWhole = parse(text, separator, rows);
       for (int i = 0; i < Math.min(rows.size(), MAX_TITLE_ROWS); i++) {
         if (rows.get(i).cells().stream().filter(cell -> keyOf(cell) != null).count() > 1) {
-          if (broken != null) {
+          if (!isWhole) {
             mistakes.add(
-                rows.get(rows.size() - 1).line(), "the row after this one is not CSV: " + broken);
+                rows.get(rows.size() - 1).line(),
+                "the row after this one is not CSV: a quote is not closed, or not doubled inside a"
+                    + " cell.");
           }
           return steps(rows.get(i), rows.subList(i + 1, rows.size()), mistakes);
         }
       }
     }
-    mistakes.add(1, "no row has the headings of a sheet, such as Rule Name and SQL Query.");
-    mistakes.throwIfAny();
-    throw new IllegalStateException();
+    throw mistakes.fatal(1, "no row has the headings of a sheet, such as Rule Name and SQL Query.");
   }
 
   /** Returns why it could not read on, or null. */
-  private static @Nullable String parse(String text, char separator, List<Row> rows) {
+  private static boolean parse(String text, char separator, List<Row> rows) {
     try (CSVParser parser =
         CSVFormat.EXCEL
             .builder()
@@ -109,9 +110,9 @@ final class Sheet {
                     .toList()));
         line = (int) parser.getCurrentLineNumber() + 1;
       }
-      return null;
-    } catch (IOException | UncheckedIOException e) {
-      return "a quote is not closed, or not doubled inside a cell.";
+      return true;
+    } catch (IOException | UncheckedIOException notCsv) {
+      return false;
     }
   }
 
@@ -177,27 +178,18 @@ final class Sheet {
   }
 
   private static Node step(int line, Map<String, String> cells, Mistakes mistakes) {
+    String implied = cells.containsKey("jdbcUrl") ? IMPORT_RULE : SQL_RULE;
     String rule =
-        plain(
-                requireNonNullElse(
-                    cells.remove(RULE),
-                    cells.containsKey("jdbcUrl")
-                        ? "QUERY_IMPORT_PROCESSOR"
-                        : "IN_MEMORY_IMPORT_PROCESSOR"))
-            .replaceFirst("NAME$", "");
-    if (rule.equals("INMEMORYIMPORTPROCESSOR")) {
+        plain(requireNonNullElse(cells.remove("rule"), implied)).replaceFirst("NAME$", "");
+    if (rule.equals(plain(SQL_RULE))) {
       cells.keySet().removeAll(OF_IMPORTS);
       Optional.ofNullable(cells.remove("query")).ifPresent(sql -> cells.put("sql", sql));
-    } else if (!rule.equals("QUERYIMPORTPROCESSOR")) {
-      mistakes.add(line, "Rule Name must be QUERY_IMPORT_PROCESSOR or IN_MEMORY_IMPORT_PROCESSOR.");
+    } else if (!rule.equals(plain(IMPORT_RULE))) {
+      mistakes.add(line, "Rule Name must be %s or %s.".formatted(IMPORT_RULE, SQL_RULE));
     }
-    String target = cells.remove(TARGET);
-    Matcher folder =
-        Pattern.compile(
-                requireNonNullElse(target, "").matches("(?i)bigquery:.*")
-                    ? "(.*)\\.([^.]+)"
-                    : "(?:(.*)/)?([^/]+)/*")
-            .matcher(requireNonNullElse(target, ""));
+    String target = requireNonNullElse(cells.remove(TARGET), "");
+    String form = target.matches("(?i)bigquery:.*") ? "(.*)\\.([^.]+)" : "(?:(.*)/)?([^/]+)/*";
+    Matcher folder = Pattern.compile(form).matcher(target);
     if (folder.matches()) {
       cells.put(
           "output",
@@ -218,10 +210,8 @@ final class Sheet {
     if (!cells.containsKey("splitByColumn")) {
       cells.remove("boundQuery");
     }
-    cells
-        .entrySet()
-        .removeIf(
-            cell -> cell.getKey().matches("numMappers|fetchSize") && cell.getValue().equals("0"));
+    cells.remove("numMappers", "0");
+    cells.remove("fetchSize", "0");
 
     Map<String, Node> step = new LinkedHashMap<>();
     Map<String, Node> entity = new LinkedHashMap<>();
@@ -229,11 +219,8 @@ final class Sheet {
         (key, value) -> {
           String[] parts = key.split("\\.", 2);
           if (parts.length == 2) {
-            requireNonNull(
-                    entity
-                        .computeIfAbsent(
-                            parts[0], role -> Node.mapping(line, new LinkedHashMap<>()))
-                        .fields())
+            entity.putIfAbsent(parts[0], Node.mapping(line, new LinkedHashMap<>()));
+            requireNonNull(requireNonNull(entity.get(parts[0])).fields())
                 .put(parts[1], Node.text(line, value));
           } else {
             (key.matches("module|entity|description") ? entity : step)

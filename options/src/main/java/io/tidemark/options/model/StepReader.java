@@ -85,9 +85,7 @@ final class StepReader {
     return switch (kind) {
       case "" -> {
         own.wrong(
-            "",
-            "a step needs exactly one of --tables, --query, --extractor, --sql, --join and --profile."
-                .replace("--", own.has("store") ? "--" : ""));
+            "", "a step needs exactly one of tables, query, extractor, sql, join and profile.");
         yield List.of();
       }
       case "sql", "join" -> List.of(compute(step, kind));
@@ -227,9 +225,8 @@ final class StepReader {
   private Step profile(Section step) {
     String table = requireNonNullElse(step.text("profile"), "").toLowerCase(Locale.ROOT);
     Map<String, String> options = new TreeMap<>();
-    Stream.of("where", "columns", "primaryKeys", "groupBy", "condition")
-        .forEach(
-            key -> Optional.ofNullable(step.text(key)).ifPresent(value -> options.put(key, value)));
+    ModelKeys.MEASURING.forEach(
+        key -> Optional.ofNullable(step.text(key)).ifPresent(value -> options.put(key, value)));
     String given = step.text("tolerances");
     String limits =
         given == null
@@ -272,14 +269,10 @@ final class StepReader {
                           : BigQuerySettings.from(withTempLocation(options), null));
       return settings == null ? Step.Engine.DUCKDB : Step.Engine.in(settings);
     } else if (name.contains(".")) {
-      return new Step.Engine(
-          name,
-          null,
-          requireNonNullElse(
-              step.only("pluginJars"::equals)
-                  .validated(
-                      ExtensionOptions.class, options -> ExtensionSettings.from(options).jars()),
-              List.of()));
+      List<String> jars =
+          step.only("pluginJars"::equals)
+              .validated(ExtensionOptions.class, options -> ExtensionSettings.from(options).jars());
+      return new Step.Engine(name, null, requireNonNullElse(jars, List.of()));
     } else if (!name.matches("(?i)duckdb|beam")) {
       step.wrong(
           "engine",
@@ -314,7 +307,7 @@ final class StepReader {
       Step.Engine engine,
       Step.Work work) {
     LoadSettings load =
-        step.only(key -> key.matches("onFailure|retryCount|retryInterval"))
+        step.only(ModelKeys.ON_FAILURE::contains)
             .validated(
                 LoadOptions.class,
                 options -> LoadSettings.from(options, Launch.LOCAL, SourceKind.POSTGRESQL));

@@ -42,10 +42,8 @@ final class YamlFile {
       // The library builds its tree by recursion, so the depth is checked before it does.
       int depth = 0;
       for (Event event : new Parse(settings).parseString(text)) {
-        depth +=
-            event instanceof CollectionStartEvent
-                ? 1
-                : event instanceof CollectionEndEvent ? -1 : 0;
+        depth += event instanceof CollectionStartEvent ? 1 : 0;
+        depth -= event instanceof CollectionEndEvent ? 1 : 0;
         requireSmall(depth, 0);
       }
       return new Compose(settings)
@@ -53,15 +51,13 @@ final class YamlFile {
           .map(root -> new YamlFile(mistakes).convert(root, line(root.getStartMark()), 0))
           .orElse(Node.mapping(1, Map.of()));
     } catch (MarkedYamlEngineException e) {
-      mistakes.add(line(e.getProblemMark()), NOT_YAML);
+      throw mistakes.fatal(line(e.getProblemMark()), NOT_YAML);
     } catch (YamlEngineException | IllegalArgumentException e) {
       // The library throws the latter for an escape sequence beyond the range of Unicode.
-      mistakes.add(1, NOT_YAML);
+      throw mistakes.fatal(1, NOT_YAML);
     } catch (BadOptionException e) {
-      mistakes.add(1, String.valueOf(e.getMessage()));
+      throw mistakes.fatal(1, String.valueOf(e.getMessage()));
     }
-    mistakes.throwIfAny();
-    throw new IllegalStateException();
   }
 
   private static void requireSmall(int depth, int nodes) {

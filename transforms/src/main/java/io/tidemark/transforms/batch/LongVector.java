@@ -2,7 +2,6 @@ package io.tidemark.transforms.batch;
 
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.EpochTime;
-import java.math.BigDecimal;
 import java.util.Arrays;
 
 /**
@@ -34,12 +33,8 @@ public final class LongVector extends ColumnVector {
   @Override
   String describeValue(int position, ColumnType type) {
     long value = values[position];
-    return switch (type.kind()) {
-      case BOOLEAN -> Boolean.toString(value != 0);
-      case FLOAT32 -> Float.toString(Float.intBitsToFloat((int) value));
-      case FLOAT64 -> Double.toString(Double.longBitsToDouble(value));
-      case DECIMAL -> BigDecimal.valueOf(value, type.scale()).toPlainString();
-      default -> EpochTime.format(type, value);
-    };
+    return (type.isTemporal() || type.kind() == ColumnType.Kind.TIME)
+        ? EpochTime.format(type, value)
+        : String.valueOf(JavaValues.text(JavaValues.of(value, type)));
   }
 }

@@ -140,7 +140,7 @@ final class BytesEncoder extends DictionaryEncoder {
 
     Extreme(int direction) {
       this.direction = direction;
-      this.prefix = direction < 0 ? Long.MAX_VALUE : Long.MIN_VALUE;
+      forget();
     }
 
     void offer(long otherPrefix, byte[] data, int start, int length) {

@@ -1,6 +1,6 @@
 package io.tidemark.transforms.parquet;
 
-import java.io.IOException;
+import com.google.common.io.CountingOutputStream;
 import java.io.OutputStream;
 import org.apache.parquet.io.DelegatingPositionOutputStream;
 import org.apache.parquet.io.OutputFile;
@@ -10,29 +10,11 @@ import org.apache.parquet.io.PositionOutputStream;
 record StreamFile(OutputStream stream) implements OutputFile {
   @Override
   public PositionOutputStream create(long blockSizeHint) {
-    return new DelegatingPositionOutputStream(stream) {
-      private long position;
-
+    CountingOutputStream counted = new CountingOutputStream(stream);
+    return new DelegatingPositionOutputStream(counted) {
       @Override
       public long getPos() {
-        return position;
-      }
-
-      @Override
-      public void write(int value) throws IOException {
-        super.write(value);
-        position++;
-      }
-
-      @Override
-      public void write(byte[] bytes) throws IOException {
-        write(bytes, 0, bytes.length);
-      }
-
-      @Override
-      public void write(byte[] bytes, int start, int length) throws IOException {
-        super.write(bytes, start, length);
-        position += length;
+        return counted.getCount();
       }
     };
   }

@@ -82,7 +82,7 @@ public record SqlText(String text, String code) {
       throw new BadOptionException(
           "--%s is longer than %s characters.".formatted(option, MAX_CHARACTERS));
     }
-    SqlText sql = new SqlText(given, syntax.codeOf(given)).stripped();
+    SqlText sql = new SqlText(given, syntax.codeOf(given)).stripped(0, given.length());
     if (sql.outermost() == null || sql.has("[;'\"`]|/\\*|\\*/")) {
       throw new BadOptionException(
           "--%s must be %s, with its quotes and parentheses closed and no semicolon: %s"
@@ -91,9 +91,10 @@ public record SqlText(String text, String code) {
     return sql;
   }
 
-  private SqlText stripped() {
-    int from = 0;
-    int to = code.length();
+  /** Returns a part of the text, without the white space, comments and semicolons around it. */
+  private SqlText stripped(int start, int end) {
+    int from = start;
+    int to = end;
     while (from < to && isPadding(code.charAt(from))) {
       from++;
     }
@@ -138,11 +139,7 @@ public record SqlText(String text, String code) {
 
   /** Returns what a group of a match of this text covers. */
   public SqlText slice(MatchResult match, int group) {
-    return slice(match.start(group), match.end(group));
-  }
-
-  private SqlText slice(int from, int to) {
-    return new SqlText(text.substring(from, to), code.substring(from, to)).stripped();
+    return stripped(match.start(group), match.end(group));
   }
 
   /** Puts plain code in the place of each match. */
@@ -155,8 +152,8 @@ public record SqlText(String text, String code) {
       newText.append(text, copied, found.start()).append(put);
       newCode.append(code, copied, found.start()).append(put);
     }
-    return new SqlText(newText + text.substring(copied), newCode + code.substring(copied))
-        .stripped();
+    String whole = newText + text.substring(copied);
+    return new SqlText(whole, newCode + code.substring(copied)).stripped(0, whole.length());
   }
 
   /** Splits a list at its outermost commas. */
