@@ -35,7 +35,8 @@ public interface ChangeOptions extends PipelineOptions {
   void setWriteMode(String value);
 
   @Description(
-      "How often to scan for late and unstamped changes: run (default), a duration, or never.")
+      "How often to scan for changes that the last-updated column misses: run (default), a"
+          + " duration, or never.")
   @Nullable String getGuardEvery();
 
   void setGuardEvery(String value);

@@ -4,7 +4,7 @@ import org.apache.beam.sdk.options.Description;
 import org.apache.beam.sdk.options.PipelineOptions;
 import org.jspecify.annotations.Nullable;
 
-/** How hard a run leans on the source, and what it does about faults. */
+/** Limits on the load on the source, and the handling of errors. */
 public interface LoadOptions extends PipelineOptions {
   @Description("The most connections to the source at one time. Default: 8.")
   @Nullable Integer getMaxConnections();
@@ -28,7 +28,7 @@ public interface LoadOptions extends PipelineOptions {
 
   void setPlanOn(String value);
 
-  @Description("How often a passing fault is retried. Default: 3.")
+  @Description("How many times a transient error is retried. Default: 3.")
   @Nullable Integer getRetryCount();
 
   void setRetryCount(Integer value);

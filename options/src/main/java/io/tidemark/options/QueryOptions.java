@@ -16,12 +16,12 @@ public interface QueryOptions extends PipelineOptions {
 
   void setTargetName(String value);
 
-  @Description("The column by which the query is cut into ranges. Default: its table's key.")
+  @Description("The column by which the query is split into ranges. Default: its table's key.")
   @Nullable String getSplitByColumn();
 
   void setSplitByColumn(String value);
 
-  @Description("How many ranges the query is cut into. By default its size decides.")
+  @Description("How many ranges the query is split into. By default its size decides.")
   @Nullable Integer getNumMappers();
 
   void setNumMappers(Integer value);

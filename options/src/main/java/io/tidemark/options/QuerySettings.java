@@ -5,7 +5,7 @@ import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A query and how it is cut. See {@link QueryOptions}. */
+/** A query and how it is split into ranges. See {@link QueryOptions}. */
 public record QuerySettings(
     String text,
     String targetName,
@@ -32,7 +32,7 @@ public record QuerySettings(
           .anyMatch(Objects::nonNull)) {
         throw new BadOptionException(
             "--targetName, --splitByColumn, --numMappers, --boundQuery and --countQuery apply only"
-                + " to --query. Tables are cut by their keys, and named by --targetNames.");
+                + " to --query. Tables are split by their keys, and named by --targetNames.");
       }
       return null;
     }

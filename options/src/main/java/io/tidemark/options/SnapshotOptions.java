@@ -10,7 +10,7 @@ public interface SnapshotOptions extends StoredTablesOptions {
 
   void setTo(String value);
 
-  @Description("Leave out the versions stamped after this date or time.")
+  @Description("Leave out the versions whose last-updated value is after this date or time.")
   @Nullable String getAsOf();
 
   void setAsOf(String value);
