@@ -33,7 +33,7 @@ public record BigQuerySettings(
       Pattern.compile("(?i:bigquery):(?://)?(" + PROJECT + ")[.:](\\w{1,1024})");
   private static final int MAX_LABELS = 60;
 
-  /** When a query starts. */
+  /** Whether a query starts at once or waits for idle capacity. */
   public enum Priority {
     INTERACTIVE,
     BATCH

@@ -11,10 +11,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * How changes are found and stored. See {@link ChangeOptions}.
  *
- * @param lastUpdated still text, like the offset: its meaning depends on each table's column
- * @param writeMode null when each table's last-updated column decides
+ * @param lastUpdated kept as text, like the offset, because each table's column decides its type
+ * @param writeMode null if the mode depends on whether a table has a last-updated column
  * @param guardEvery zero for every run, null for never
- * @param retainHistory null to keep what each table has stored
+ * @param retainHistory null to keep each table's stored setting
  */
 public record ChangeSettings(
     List<NamePattern> lastUpdatedColumns,
@@ -39,8 +39,8 @@ public record ChangeSettings(
   }
 
   static ChangeSettings from(ChangeOptions options, SourceKind source) {
-    boolean counts = source == SourceKind.EXTRACTOR;
-    if (counts
+    boolean isExtractor = source == SourceKind.EXTRACTOR;
+    if (isExtractor
         && (OptionText.optional(options.getLastUpdatedColumn()) != null
             || options.getDetectDeletes() != null)) {
       throw new BadOptionException(
@@ -56,7 +56,7 @@ public record ChangeSettings(
             Boolean.TRUE.equals(options.getForceFullLoad()),
             OptionText.choice("writeMode", options.getWriteMode(), WriteMode.class),
             guardEvery(requireNonNullElse(OptionText.optional(options.getGuardEvery()), "run")),
-            !counts && !Boolean.FALSE.equals(options.getDetectDeletes()),
+            !isExtractor && !Boolean.FALSE.equals(options.getDetectDeletes()),
             Boolean.TRUE.equals(options.getRedefine()),
             MaxDeletes.parse(options.getMaxDeletes()),
             options.getRetainHistory(),
@@ -95,7 +95,7 @@ public record ChangeSettings(
         false);
   }
 
-  /** Whether rows' own transaction ids are consulted, on tables that have them. */
+  /** Whether changes are also found by each row's transaction id, on tables that have such ids. */
   public boolean usesGuard() {
     return guardEvery != null;
   }

@@ -31,7 +31,7 @@ public record ConnectionSettings(
     implements Serializable {
   static final String EXAMPLE_URL = "jdbc:postgresql://db:5432/shop";
 
-  /** Takes the separator. */
+  /** Matches one parameter of a URL. The format argument is the separator between parameters. */
   private static final String PARAMETER =
       "(?<=[;?&:])\\s*([\\w.]+)\\s*=(?:\\{((?:[^}]|}})*+)}|([^%1$s]*))(?:%1$s|$)";
 
@@ -103,8 +103,13 @@ public record ConnectionSettings(
   }
 
   /**
-   * Returns a URL without its parameters or, where their form is the driver's own, without its
-   * passwords.
+   * Returns the URL without its passwords, and moves what it removes to the properties.
+   *
+   * <ul>
+   *   <li>A PostgreSQL or MySQL URL loses all its parameters, because their form is known.
+   *   <li>Any other URL loses only the parameters that are named like a password.
+   *   <li>A URL that may still hold a password, as in user:password@host, is refused.
+   * </ul>
    */
   private static String address(String given, Map<String, String> properties) {
     SourceKind kind = SourceKind.of(given);

@@ -10,7 +10,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a model says a table is, and who answers for it.
+ * A model's description of a table, and the people who are responsible for the table.
  *
  * @param contacts as "Name &lt;address&gt;", by role: businessOwner, dataOwner, itOwner and support
  */
@@ -23,9 +23,7 @@ public record Entity(
   public static final List<String> ROLES =
       List.of("businessOwner", "dataOwner", "itOwner", "support");
 
-  /**
-   * Returns a sentence, with a space before it, that says whom to tell of a failure, or nothing.
-   */
+  /** Returns a sentence to append to a failure message, or "" if there are no contacts. */
   public String whomToTell() {
     return contacts.isEmpty() ? "" : " Tell " + String.join(", ", namedContacts()) + ".";
   }

@@ -49,7 +49,7 @@ public record ExtractSettings(
     return settings;
   }
 
-  /** The same for reading every row, with no output. */
+  /** Validates the options for a read of every row that has no output. */
   public static ExtractSettings forReading(ExtractOptions options, Launch launch) {
     ConnectionSettings connection = ConnectionSettings.from(options, launch);
     requireReachable("passwordFile", connection.passwordFile(), launch);
@@ -88,7 +88,7 @@ public record ExtractSettings(
         connection, tables, plain, load, extensions, location, null, null, launch, null);
   }
 
-  /** Adds what only a model can give. */
+  /** Adds the settings that only a model can give. */
   public ExtractSettings inModel(
       @Nullable Entity described,
       @Nullable String password,
@@ -114,7 +114,7 @@ public record ExtractSettings(
         connection, tables, changes, own, extensions, output, bigQuery, null, Launch.LOCAL, entity);
   }
 
-  /** Whether it uses a Google service other than a store. */
+  /** Whether the run calls BigQuery or Secret Manager. */
   public boolean callsGoogle() {
     return bigQuery != null || connection.passwordSecret() != null;
   }

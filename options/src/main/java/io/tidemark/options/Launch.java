@@ -14,17 +14,15 @@ public record Launch(Workers workers, boolean waits) implements Serializable {
 
   /** What the workers share with the launcher. */
   public enum Workers {
-    /** Everything: they are its threads. */
+    /** The workers are threads of the launcher, and share everything. */
     IN_PROCESS,
-    /** Perhaps a disk or an environment variable. Only they can tell. */
+    /** The workers may share a disk or an environment variable, but the launcher cannot tell. */
     CLUSTER,
-    /** Nothing but the options. */
+    /** The workers share only the options. */
     CLOUD
   }
 
-  /**
-   * Returns the launch of a transform in someone else's pipeline, which nobody may be waiting for.
-   */
+  /** Returns the launch of a transform in a user's own pipeline, whose launcher may not wait. */
   public static Launch insideOf(PipelineOptions pipeline) {
     return new Launch(
         Map.of("DirectRunner", Workers.IN_PROCESS, "DataflowRunner", Workers.CLOUD)
@@ -36,7 +34,7 @@ public record Launch(Workers workers, boolean waits) implements Serializable {
     return workers == Workers.IN_PROCESS;
   }
 
-  /** Whether the launcher only writes down a job, which starts after it has gone. */
+  /** Whether the launcher only submits a job, which starts after the launcher has ended. */
   public boolean isTemplate() {
     return workers == Workers.CLOUD && !waits;
   }

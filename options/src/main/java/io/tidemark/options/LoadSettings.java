@@ -8,9 +8,9 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How hard a run leans on the source, and what it does about faults. See {@link LoadOptions}.
+ * Limits on the load on the source, and the handling of errors. See {@link LoadOptions}.
  *
- * @param retriesFirstConnection only on request, because a mistyped host should be reported at once
+ * @param retriesFirstConnection true only with --retryCount, so that a mistyped host fails at once
  */
 public record LoadSettings(
     int maxConnections,
@@ -29,7 +29,7 @@ public record LoadSettings(
   private static final int DEFAULT_MAX_CONNECTIONS = 8;
   private static final long NETWORK_BUFFER_BYTES = 12L << 20;
 
-  /** What is read from one instant. */
+  /** Whether the whole run, or only each range, is read from one snapshot. */
   public enum Consistency {
     RUN,
     RANGE
@@ -47,6 +47,15 @@ public record LoadSettings(
     STOP
   }
 
+  /**
+   * Validates the options. The defaults depend on the launch and the source.
+   *
+   * <ul>
+   *   <li>The launcher plans, unless it ends before the job starts. Then a worker plans.
+   *   <li>A run has one snapshot only if the launcher plans and the source is PostgreSQL.
+   *   <li>PostgreSQL and MySQL keep one connection from the readers. An extractor has one reader.
+   * </ul>
+   */
   public static LoadSettings from(LoadOptions options, Launch launch, SourceKind source) {
     boolean sharesSnapshots = source == SourceKind.POSTGRESQL;
     Integer given = OptionText.within("maxConnections", options.getMaxConnections(), 1, 1000);
@@ -115,8 +124,8 @@ public record LoadSettings(
   }
 
   /**
-   * Returns how long the server should wait for a reader that takes nothing from its connection. A
-   * throttled reader first has to work through what the network has buffered.
+   * Returns how long the server should wait for a reader that fetches nothing. A throttled reader
+   * gets longer, because it first has to work through what the network has buffered.
    */
   public Duration serverPatience() {
     return maxBytesPerSecond == null

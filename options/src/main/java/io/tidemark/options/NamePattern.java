@@ -74,7 +74,7 @@ public record NamePattern(String text, List<Part> parts) implements Serializable
     return parts.stream().anyMatch(Part::isWildcard);
   }
 
-  /** Whether it says which schema or table it belongs to. */
+  /** Whether the name includes a schema or a table. */
   public boolean isQualified() {
     return parts.size() > 1;
   }
@@ -84,12 +84,12 @@ public record NamePattern(String text, List<Part> parts) implements Serializable
     return parts.get(parts.size() - 1).text();
   }
 
-  /** Whether the qualifiers, if any, allow something that lives under this path. */
+  /** Whether the qualifiers, if any, match the path of a schema or table. */
   public boolean appliesUnder(List<String> parentPath) {
     return endsWith(parentPath, parts.subList(0, parts.size() - 1), true);
   }
 
-  /** Returns the candidates spelled exactly so or, if there are none, those in another case. */
+  /** Returns the candidates that match exactly or, if there are none, in another letter case. */
   public <T> List<T> select(Collection<T> candidates, Function<T, List<String>> path) {
     List<Part> whole = List.of(new Part(text, true));
     List<Predicate<List<String>>> readings =

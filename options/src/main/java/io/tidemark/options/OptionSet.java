@@ -14,7 +14,7 @@ import org.apache.beam.sdk.options.PipelineOptionsFactory;
 public final class OptionSet {
   private OptionSet() {}
 
-  /** Returns the getters of an interface and of those it extends, Beam's aside, by name. */
+  /** Returns the getters of an options interface by option name, without Beam's own options. */
   public static Map<String, Method> declaredBy(Class<?> options) {
     Map<String, Method> getters = new TreeMap<>();
     for (Method method : options.getMethods()) {
@@ -63,7 +63,7 @@ public final class OptionSet {
     return options;
   }
 
-  /** Returns those of an interface's options that are set. */
+  /** Returns the values of the options that the interface declares and that are set. */
   public static <T extends PipelineOptions> Map<String, String> valuesOf(T options, Class<T> type) {
     Map<String, String> values = new TreeMap<>();
     declaredBy(type)

@@ -11,7 +11,7 @@ import java.util.concurrent.ConcurrentHashMap;
 public final class Passwords implements Serializable {
   private static final long serialVersionUID = 1L;
 
-  /** Runners copy a job by serializing it, even within one process. */
+  /** Passwords are kept here and not in a field, because runners serialize even a local job. */
   private static final Map<UUID, Map<String, String>> IN_THIS_PROCESS = new ConcurrentHashMap<>();
 
   private final UUID id = UUID.randomUUID();
@@ -22,7 +22,7 @@ public final class Passwords implements Serializable {
     }
   }
 
-  /** Returns them by property name; in another process, none. */
+  /** Returns the passwords by property name. In another process the map is empty. */
   public Map<String, String> here() {
     return IN_THIS_PROCESS.getOrDefault(id, Map.of());
   }

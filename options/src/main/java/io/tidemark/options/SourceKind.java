@@ -22,7 +22,7 @@ public enum SourceKind {
     this.urls = urls;
   }
 
-  /** No message repeats the URL, which may hold a password. */
+  /** Returns a URL's kind. The error does not repeat the URL, which may hold a password. */
   static SourceKind of(String url) {
     return Stream.of(values())
         .filter(kind -> url.matches("(?s)" + kind.urls))

@@ -16,7 +16,7 @@ public final class Suggestions {
     return didYouMean(typed, known, name -> name);
   }
 
-  /** The same, with the name written out in full. */
+  /** Suggests the nearest known name, and shows it as {@code inFull} writes it. */
   public static String didYouMean(
       String typed, Collection<String> known, UnaryOperator<String> inFull) {
     String wanted = typed.toLowerCase(Locale.ROOT);

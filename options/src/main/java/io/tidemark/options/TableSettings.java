@@ -8,8 +8,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * Which tables, columns and rows are copied. See {@link TableOptions}.
  *
- * @param inherited those of the exclusions that may be meant for another step of a model, and need
- *     not match here
+ * @param inherited the exclusions that a step inherits from its model. They need not match anything
+ *     here, because they may be meant for another step
  */
 public record TableSettings(
     List<NamePattern> tables,
@@ -28,15 +28,14 @@ public record TableSettings(
     List<NamePattern> inherited)
     implements Serializable {
   /**
-   * Which of the tables that are found this run copies, where a model's step is split by its
-   * overrides.
+   * The tables that one part of a model's step copies, when overrides split the step into parts.
    *
-   * @param only whether it copies the named ones, or all the others
+   * @param only true to copy the named tables, false to copy all the others
    */
   public record Share(List<NamePattern> named, boolean only) implements Serializable {
     public static final Share ALL = new Share(List.of(), false);
 
-    /** Takes a table's schema and name. */
+    /** Whether this part copies a table, which is given as its schema and name. */
     public boolean has(List<String> table) {
       return only
           == named.stream().anyMatch(name -> !name.select(List.of(table), path -> path).isEmpty());

@@ -30,7 +30,7 @@ final class Entities {
     }
   }
 
-  /** Returns the entity that a step names or describes, or else what the whole model says. */
+  /** Returns the entity that a step names or describes. The model's top level gives defaults. */
   Entity of(Section step) {
     Node node = step.fields().get("entity");
     if (node == null || node.text() == null) {

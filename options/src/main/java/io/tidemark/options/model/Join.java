@@ -13,14 +13,12 @@ import org.jspecify.annotations.Nullable;
  */
 public record Join(List<Input> inputs, boolean nullSafe, @Nullable String on, List<Field> select)
     implements Step.Work {
-  /**
-   * One input. Where the join runs on the Beam runner, a broadcast one goes whole to every bucket.
-   */
+  /** One input. On the Beam runner, a broadcast input is sent whole to every bucket. */
   public record Input(
       String table, String alias, List<String> key, boolean required, boolean broadcast)
       implements Serializable {}
 
-  /** A column of an input, or all of them if it is null, and its name in the result. */
+  /** A column of an input and its name in the result. A null column means all columns. */
   public record Field(String input, @Nullable String column, @Nullable String name)
       implements Serializable {}
 

@@ -36,7 +36,7 @@ final class JoinReader {
             "table",
             table.isEmpty()
                 ? "an input needs a table."
-                : "two inputs are called %s. Name one otherwise with as.".formatted(alias));
+                : "two inputs are called %s. Rename one with the key as.".formatted(alias));
       } else if (key.isEmpty() == (on == null)
           || (!inputs.isEmpty() && key.size() != inputs.get(0).key().size())) {
         input.wrong(

@@ -14,7 +14,7 @@ import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** What is wrong with a file, gathered so that it can all be told at once. */
+/** Collects the mistakes in a model file, so that they can all be reported at once. */
 final class Mistakes {
   private static final int SHOWN = 100;
 
@@ -22,7 +22,7 @@ final class Mistakes {
   private final UnaryOperator<String> wording;
   private final Map<Integer, Set<String>> byLine = new TreeMap<>();
 
-  /** The operator gives the file's own word for an option. */
+  /** {@code wording} turns an option's name into the file's word for it, such as a heading. */
   Mistakes(String file, UnaryOperator<String> wording) {
     this.file = file;
     this.wording = wording;
@@ -37,7 +37,7 @@ final class Mistakes {
                 .replaceAll(option -> wording.apply(option.group(1))));
   }
 
-  /** Returns the value, or notes why there is none. */
+  /** Returns the value. If the supplier refuses an option, records why and returns null. */
   <T> @Nullable T unlessBad(int line, Supplier<@Nullable T> value) {
     try {
       return value.get();

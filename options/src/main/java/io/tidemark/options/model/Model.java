@@ -8,8 +8,8 @@ import java.util.stream.Collectors;
 /**
  * A model as it runs in one mode.
  *
- * @param steps those that run, in their order
- * @param idleSteps those that run only in the other mode
+ * @param steps the steps that run, in their order
+ * @param idleSteps the steps that run only in the other mode
  */
 public record Model(String file, List<Step> steps, List<Step> idleSteps) implements Serializable {
   /** When a step runs. */

@@ -13,9 +13,9 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
 
-/** The names that each part of a model takes. */
+/** The keys that each part of a model may have. */
 public final class ModelKeys {
-  /** What makes a step the kind it is. */
+  /** A step has exactly one of these keys, which decides its kind. */
   static final List<String> KINDS =
       List.of("tables", "query", "extractor", "sql", "join", "profile");
 

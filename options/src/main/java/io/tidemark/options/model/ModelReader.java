@@ -18,7 +18,7 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.UnaryOperator;
 
-/** Turns a file into a model, or tells all its mistakes at once. */
+/** Turns a file into a model, or reports all its mistakes at once. */
 public final class ModelReader {
   public static final int MAX_BYTES = 2 << 20;
   private static final int MAX_STEPS = 2000;
@@ -94,6 +94,15 @@ public final class ModelReader {
     return step.mode() == mode || step.mode() == Model.Mode.BOTH;
   }
 
+  /**
+   * Records these mistakes among the steps that run in one mode.
+   *
+   * <ul>
+   *   <li>A step reads a memory table that is made too late, or only in the other mode.
+   *   <li>A step reads an unknown memory table, and no earlier pattern or extractor could give it.
+   *   <li>Two steps make the same memory table, or write the same target in one stage.
+   * </ul>
+   */
   private static void checkReferences(
       List<Step> running, List<Step> all, Model.Mode mode, Mistakes mistakes) {
     Set<String> known = new TreeSet<>();
@@ -130,7 +139,7 @@ public final class ModelReader {
         if (duplicate != null) {
           mistakes.add(
               step.line(),
-              "the step on line %s has the memory table %s too. Name one otherwise."
+              "the step on line %s has the memory table %s too. Rename one of the two."
                   .formatted(duplicate.line(), step.memoryTable()));
         }
         ExtractSettings settings = step.settings();

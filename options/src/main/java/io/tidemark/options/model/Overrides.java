@@ -13,9 +13,9 @@ import java.util.stream.Stream;
  */
 final class Overrides {
   /**
-   * One of the steps. Each finds all of the tables, so that an option is checked against them all.
+   * One of the resulting steps. Each finds all the tables, so an option is checked against all.
    *
-   * @param tables those that it is known to copy
+   * @param tables the tables that this step is known to copy
    */
   record Piece(Section step, List<NamePattern> tables, TableSettings.Share share) {}
 
@@ -66,14 +66,14 @@ final class Overrides {
     return pieces;
   }
 
-  /** Only the database knows whether {@code t} is {@code s.t}, so there the answer is no. */
+  /** Whether both surely name one table. Only the database knows if {@code t} is {@code s.t}. */
   private static boolean isSurely(NamePattern listed, NamePattern table) {
     return !listed.hasWildcard()
         && listed.isQualified() == table.isQualified()
         && within(listed, table).findAny().isPresent();
   }
 
-  /** Returns a name with the schema of a pattern that takes it in, or nothing. */
+  /** Returns the name, with the pattern's schema if it has none, if the pattern matches it. */
   private static Stream<NamePattern> within(NamePattern pattern, NamePattern name) {
     boolean lacksSchema = pattern.isQualified() && !name.isQualified();
     NamePattern whole =

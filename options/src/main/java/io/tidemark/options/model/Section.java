@@ -24,18 +24,14 @@ import java.util.stream.Stream;
 import org.apache.beam.sdk.options.PipelineOptions;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A mapping of a model. What is wrong with a value is noted, and the value then counts as left out.
- */
+/** A mapping in a model. A wrong value is recorded as a mistake, and then counts as absent. */
 record Section(int line, Map<String, Node> fields, Mistakes mistakes) {
   private static final Pattern VARIABLE = Pattern.compile("\\$(\\$?)\\{(\\w+)}");
 
-  /**
-   * What one level leaves out must not come back because another level leaves out something else.
-   */
+  /** These lists add up, so that a step's own exclusions do not undo those of the model. */
   static final List<String> EXCLUSIONS = List.of("excludeColumns", "excludeTables");
 
-  /** Takes a node that may have only the given keys, or any if they are null. */
+  /** Reads a mapping that may have only the given keys. Null allows any key. */
   static Section of(Node node, String what, @Nullable Set<String> keys, Mistakes mistakes) {
     Map<String, Node> fields = new LinkedHashMap<>(requireNonNullElse(node.fields(), Map.of()));
     if (node.fields() == null && !"".equals(node.text())) {
@@ -153,10 +149,7 @@ record Section(int line, Map<String, Node> fields, Mistakes mistakes) {
         otherwise);
   }
 
-  /**
-   * Returns a section in which another's values take the place of this one's, except that
-   * exclusions add up.
-   */
+  /** Returns this section overridden by another. Only the {@link #EXCLUSIONS} add up. */
   Section under(Section other) {
     Map<String, Node> all = new LinkedHashMap<>(fields);
     all.putAll(other.fields);
@@ -181,10 +174,13 @@ record Section(int line, Map<String, Node> fields, Mistakes mistakes) {
   }
 
   /**
-   * Gives its values to the command line's own validation, again and again without each one that is
-   * refused, so that all are told.
+   * Validates the values as the command line does, and records every mistake.
    *
-   * @return null if it cannot be made valid
+   * <ul>
+   *   <li>If an error names a given option, the validation is repeated without that option.
+   *   <li>An error that names an option that was removed is only a consequence, so it is ignored.
+   *   <li>If an error is about a missing option, or names no given one, the result is null.
+   * </ul>
    */
   <O extends PipelineOptions, T> @Nullable T validated(
       Class<O> type, Function<O, @Nullable T> validation) {

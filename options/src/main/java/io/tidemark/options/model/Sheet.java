@@ -89,7 +89,7 @@ final class Sheet {
     throw mistakes.fatal(1, "no row has the headings of a sheet, such as Rule Name and SQL Query.");
   }
 
-  /** Returns why it could not read on, or null. */
+  /** Adds the rows up to the first that is not CSV, and returns whether all rows were read. */
   private static boolean parse(String text, char separator, List<Row> rows) {
     try (CSVParser parser =
         CSVFormat.EXCEL
@@ -132,7 +132,7 @@ final class Sheet {
     List<@Nullable String> keys = header.cells().stream().map(Sheet::keyOf).toList();
     for (int i = 0; i < keys.size(); i++) {
       String heading = header.cells().get(i);
-      // A column of notes is harmless, but a misspelt one would be left out unnoticed.
+      // A column of notes is harmless, but a misspelt heading would be ignored unnoticed.
       String suggestion =
           keys.get(i) == null
               ? Suggestions.didYouMean(
@@ -177,6 +177,16 @@ final class Sheet {
     return Node.mapping(header.line(), Map.of("steps", Node.list(header.line(), steps)));
   }
 
+  /**
+   * Turns a row into the step that YAML would have.
+   *
+   * <ul>
+   *   <li>With no Rule Name, a row with a Connection URL is an import, and any other is SQL.
+   *   <li>Target Directory gives the output and the target name. Without it nothing is stored.
+   *   <li>Process Rule Use Ind is either yes or no, which enables the step, or a mode.
+   *   <li>A Retry Interval with no unit is in seconds. A count of 0 mappers or rows is ignored.
+   * </ul>
+   */
   private static Node step(int line, Map<String, String> cells, Mistakes mistakes) {
     String implied = cells.containsKey("jdbcUrl") ? IMPORT_RULE : SQL_RULE;
     String rule =
@@ -206,7 +216,7 @@ final class Sheet {
             : use.matches("ALL|ENDOFDAYINTRADAY|INTRADAYENDOFDAY") ? "BOTH" : use);
     cells.computeIfPresent(
         "retryInterval", (key, value) -> value.matches("\\d+") ? value + "s" : value);
-    // Sheets fill these in even where nothing is split.
+    // Existing sheets fill in these cells even for a query that is not split.
     if (!cells.containsKey("splitByColumn")) {
       cells.remove("boundQuery");
     }

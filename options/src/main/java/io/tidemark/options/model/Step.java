@@ -14,10 +14,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * One step of a model. The names of memory tables are in lower case.
  *
- * @param stops whether its failure skips every later step, and not only those that need it
- * @param settings what an import reads and writes, or where a result is stored; null if it is not
- * @param inputs the names in it that may be memory tables
- * @param memoryTable the name under which later steps find its one result, or null
+ * @param stops whether a failure skips every later step, and not only the steps that need this one
+ * @param settings what an import reads and writes, or where a result is stored; otherwise null
+ * @param inputs the names in the step that may be memory tables
+ * @param memoryTable the name under which later steps find the step's single result, or null
  */
 public record Step(
     String name,
@@ -78,13 +78,10 @@ public record Step(
    */
   public record Import(boolean stored, Set<String> names, boolean givesMore) implements Work {}
 
-  /** A query over memory tables, of which it surely reads those that are needed. */
+  /** A query. It certainly reads the {@code needed} memory tables, and perhaps {@code mayRead}. */
   public record Sql(String text, Set<String> mayRead, Set<String> needed) implements Work {}
 
-  /**
-   * Measures a memory table, with the options of {@code profile}, and checks the limits if there
-   * are any.
-   */
+  /** Measures a memory table with the options of {@code profile}, and checks any limits. */
   public record Profile(String table, Map<String, String> options, @Nullable String limits)
       implements Work {}
 
@@ -92,14 +89,14 @@ public record Step(
     return work.getClass().getSimpleName().toLowerCase(Locale.ROOT);
   }
 
-  /** Returns the memory tables that it is known to give. */
+  /** Returns the memory tables that the step is known to make. */
   public Set<String> outputs() {
     return work instanceof Import copy
         ? copy.names()
         : memoryTable == null ? Set.of() : Set.of(memoryTable);
   }
 
-  /** Returns the memory tables that it cannot run without. */
+  /** Returns the memory tables that the step cannot run without. */
   public Set<String> needed() {
     return work instanceof Sql sql ? sql.needed() : inputs;
   }

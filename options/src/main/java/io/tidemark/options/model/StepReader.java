@@ -33,7 +33,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads the steps of a model, in the order of its file. */
 final class StepReader {
-  /** Stands for the temporary location, which the job chooses. */
+  /** A placeholder output for rows that are not stored. The job chooses a temporary location. */
   private static final String NOT_STORED = "gs://not-stored";
 
   private final Section model;
@@ -94,6 +94,7 @@ final class StepReader {
     };
   }
 
+  /** Reads an import. Its own options override those of its connection, and those of the model. */
   private Step copy(Overrides.Piece piece) {
     Section own = piece.step();
     Section above =
@@ -162,7 +163,7 @@ final class StepReader {
             givesMore));
   }
 
-  /** Returns the connection that a step names. A model's only one needs no naming. */
+  /** Returns the connection that a step names, or else the model's only connection. */
   private Section connection(Section step) {
     String name = step.text("connection");
     if (name == null && connections.size() == 1 && !step.has("jdbcUrl") && !step.has("extractor")) {

@@ -23,7 +23,7 @@ final class YamlFile {
   static final int MAX_DEPTH = 20;
   private static final int MAX_NODES = 200_000;
 
-  /** The library's own messages quote pieces of the text, which may be a password. */
+  /** Replaces the library's messages, which quote the text and so could show a password. */
   private static final String NOT_YAML =
       "this is not YAML. Indent with spaces, close all quotes and brackets, and put text in quotes"
           + " if it starts with one of *!&%@ or holds ': '.";
