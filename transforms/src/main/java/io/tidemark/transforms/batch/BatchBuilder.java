@@ -33,7 +33,7 @@ public final class BatchBuilder {
   }
 
   /**
-   * Adds a row, and returns about how many bytes it is. A value is null, a Boolean, a Number, a
+   * Adds a row, and returns its approximate size in bytes. A value is null, a Boolean, a Number, a
    * String, bytes, or an array of those. Dates and times are numbers, as in {@link LongVector}.
    */
   public int add(@Nullable Object[] row) {

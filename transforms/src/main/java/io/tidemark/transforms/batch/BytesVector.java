@@ -18,7 +18,7 @@ public final class BytesVector extends ColumnVector {
   public int[] starts = new int[0];
   public int[] lengths = new int[0];
 
-  /** Returns a full batch of one text. */
+  /** Returns a vector that repeats one text for a full batch. */
   public static BytesVector constant(String value) {
     BytesVector vector = new BytesVector();
     vector.resize(ColumnBatch.MAX_ROWS);
@@ -27,7 +27,7 @@ public final class BytesVector extends ColumnVector {
     return vector;
   }
 
-  /** Gives every position a slice of the same length in a buffer of this vector's own. */
+  /** Gives every position a slice of the given width in the vector's own buffer. */
   public void allocate(int width) {
     if (data.length < size * width) {
       data = new byte[nulls.length * width];

@@ -3,9 +3,9 @@ package io.tidemark.transforms.batch;
 import io.tidemark.transforms.schema.ColumnType;
 import java.util.Arrays;
 
-/** The values of one column. Its arrays are open, because inner loops index them directly. */
+/** The values of one column. The arrays are public, because inner loops index them directly. */
 public abstract sealed class ColumnVector permits LongVector, BytesVector, ListVector {
-  /** Which positions are NULL. Their values mean nothing. */
+  /** Which positions are NULL. The value at such a position is undefined. */
   public boolean[] nulls = new boolean[0];
 
   /** How many positions are in use. */
@@ -27,7 +27,7 @@ public abstract sealed class ColumnVector permits LongVector, BytesVector, ListV
     return vector;
   }
 
-  /** Sets the size, keeping what is there. */
+  /** Sets the size, and keeps the existing values. */
   public final void resize(int newSize) {
     if (newSize > nulls.length) {
       int capacity = Math.max(newSize, nulls.length * 2);

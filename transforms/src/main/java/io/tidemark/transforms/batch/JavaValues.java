@@ -82,8 +82,8 @@ public final class JavaValues {
   }
 
   /**
-   * Returns a value in the form that {@link BatchBuilder} takes, or an {@link Unfit}. Only a float
-   * type rounds, and only digits beyond microseconds are cut.
+   * Returns a value in the form that {@link BatchBuilder} takes, or an {@link Unfit}. Nothing is
+   * lost, except that a float type rounds and a time drops digits beyond microseconds.
    */
   public static Object toStored(Object value, ColumnType type) {
     if (value instanceof Unfit) {
@@ -95,7 +95,7 @@ public final class JavaValues {
         return stored;
       }
     } catch (ArithmeticException | NumberFormatException | DateTimeException notOfThisType) {
-      // Described below.
+      // The caller gets an Unfit that names the value.
     }
     return new Unfit(
         "the value "
@@ -198,9 +198,7 @@ public final class JavaValues {
         : null;
   }
 
-  /**
-   * Takes a date or time with no zone as UTC. Throws {@link DateTimeException} for anything else.
-   */
+  /** Converts a date or time, as UTC if it has no zone, or throws {@link DateTimeException}. */
   public static Instant instant(Object value) {
     if (value instanceof LocalDateTime local) {
       return local.toInstant(ZoneOffset.UTC);

@@ -11,7 +11,7 @@ import java.util.Arrays;
 public final class LongVector extends ColumnVector {
   public long[] values = new long[0];
 
-  /** Returns a full batch of one value. */
+  /** Returns a vector that repeats one value for a full batch. */
   public static LongVector constant(long value) {
     LongVector vector = new LongVector();
     vector.resize(ColumnBatch.MAX_ROWS);

@@ -6,11 +6,11 @@ import java.util.HashMap;
 import java.util.Map;
 
 /**
- * Finds the values that a target without {@code EVERY_VALUE} would refuse or drop, while their rows
- * can still be named.
+ * Finds the values that a target without {@code EVERY_VALUE}, such as BigQuery, would refuse or
+ * drop. They are found while reading, when a message can still name the row.
  */
 public final class ValueLimits {
-  /** Hears of a value that has been taken out. */
+  /** Is told of each value that has been removed. */
   public interface Invalid {
     void at(int position, String reason);
   }
@@ -18,8 +18,13 @@ public final class ValueLimits {
   private ValueLimits() {}
 
   /**
-   * Leaves NULL in the place of each such value. A NULL list becomes an empty one, as it does
-   * there.
+   * Changes a vector to what such a target can store.
+   *
+   * <ul>
+   *   <li>A date outside the years 1 to 9999, or the time 24:00:00, is invalid and becomes NULL.
+   *   <li>A list with a NULL or invalid element is invalid and becomes empty.
+   *   <li>A NULL list becomes empty and -0.0 becomes 0.0, as they would in the target.
+   * </ul>
    */
   public static void apply(ColumnVector vector, ColumnType type, Invalid invalid) {
     if (vector instanceof ListVector lists) {

@@ -9,14 +9,14 @@ import java.util.Arrays;
 import org.apache.parquet.column.statistics.Statistics;
 import org.apache.parquet.io.api.Binary;
 
-/** Text and bytes behind their length, or wide decimals without one. */
+/** Encodes text and bytes with a length prefix, and wide decimals without one. */
 final class BytesEncoder extends DictionaryEncoder {
   private static final VarHandle LONG =
       MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.BIG_ENDIAN);
 
   private final int lengthBytes;
 
-  /** Makes a prefix sort as a signed long: decimals are signed already, text is not. */
+  /** Makes a prefix sort as a signed long. Decimals are signed already, but text is unsigned. */
   private final long signFlip;
 
   private final Extreme min = new Extreme(-1);
@@ -44,7 +44,7 @@ final class BytesEncoder extends DictionaryEncoder {
     int slot = slotOf(hash);
     for (int entry = slots[slot]; entry != 0; entry = slots[slot]) {
       int entryStart = entryStarts[entry - 1] + lengthBytes;
-      // No two short values of one length share a hash.
+      // Values of up to eight bytes are equal if their lengths and hashes are equal.
       if (hashes[entry - 1] == hash
           && entryStarts[entry] - entryStart == length
           && (length <= Long.BYTES
@@ -152,7 +152,7 @@ final class BytesEncoder extends DictionaryEncoder {
       }
     }
 
-    /** Compares with a value of the same prefix. */
+    /** Whether a value with the same first eight bytes is more extreme than the current one. */
     private boolean isBeyond(byte[] data, int start, int length) {
       return (length != value.size || length > Long.BYTES)
           && direction

@@ -82,7 +82,7 @@ final class ColumnEncoder {
     return levels() >= PAGE_VALUES || values.isPageFull();
   }
 
-  /** Hands what has been appended to the library, using the buffer as scratch space. */
+  /** Hands the appended values to parquet-java as one page. The buffer is scratch space. */
   void finishPage(PageWriter writer, PageBuffer page) throws IOException {
     if (rows == 0) {
       return;
@@ -97,7 +97,7 @@ final class ColumnEncoder {
     Statistics<?> statistics = Statistics.createStats(descriptor.getPrimitiveType());
     statistics.incrementNumNulls(nulls);
     if (!values.noteExtremes(statistics)) {
-      // One page with empty statistics makes the library drop those of its whole chunk.
+      // A page with empty statistics makes parquet-java drop the statistics of the whole chunk.
       statistics = Statistics.getBuilderForReading(descriptor.getPrimitiveType()).build();
     }
     Encoding encoding = values.finishPage(page);

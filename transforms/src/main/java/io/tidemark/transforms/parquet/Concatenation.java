@@ -23,8 +23,8 @@ import org.apache.parquet.format.RowGroup;
 import org.apache.parquet.format.Util;
 
 /**
- * Files of one schema, read as a single Parquet file: each one whole, and then a footer that lists
- * all their row groups. Nothing is decoded.
+ * Joins Parquet files of one schema without decoding them. The result is every file in full,
+ * followed by a new footer that lists all their row groups.
  */
 public final class Concatenation {
   private static final byte[] MAGIC = "PAR1".getBytes(UTF_8);
@@ -67,7 +67,7 @@ public final class Concatenation {
       if (column.isSetDictionary_page_offset()) {
         column.setDictionary_page_offset(column.getDictionary_page_offset() + filesBytes);
       }
-      // The page indexes hold offsets of their own.
+      // The page indexes are dropped, because the offsets inside them are not shifted.
       chunk.unsetColumn_index_offset();
       chunk.unsetColumn_index_length();
       chunk.unsetOffset_index_offset();
@@ -95,7 +95,7 @@ public final class Concatenation {
     return filesBytes + footer.length;
   }
 
-  /** Stores it as a new file. */
+  /** Stores the joined files as one new file. */
   public void writeTo(String path) {
     try (InputStream in = open();
         OutputStream out = store.create(path)) {

@@ -7,27 +7,25 @@ import org.apache.parquet.column.Encoding;
 import org.apache.parquet.column.page.DictionaryPage;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Encodes through a dictionary for as long as that pays, and plainly for the rest of the row group.
- */
+/** Uses a dictionary while values repeat, and plain encoding for the rest of the row group. */
 abstract class DictionaryEncoder implements ValueEncoder {
   private static final int PAGE_BYTES = 1 << 20;
   private static final int MAX_DICTIONARY_BYTES = 1 << 20;
 
-  /** Beyond this a look-up misses the cache, and costs more than compressing the value. */
+  /** With more entries a look-up misses the CPU cache, and costs more than compressing a value. */
   private static final int MAX_ENTRIES = 1 << 15;
 
   private static final int INITIAL_SLOTS = 64;
 
-  /** Up to here a table is kept sparse; beyond, room in the cache matters more. */
+  /** A smaller hash table grows fourfold to avoid collisions. A larger one only doubles. */
   private static final int SPARSE_SLOTS = 1 << 12;
 
   private static final long GOLDEN_RATIO = 0x9E3779B97F4A7C15L;
 
-  /** The page so far, once the dictionary is given up. */
+  /** The current page's values, once the dictionary has been given up. */
   final PageBuffer plain = new PageBuffer();
 
-  /** The page so far, until then. */
+  /** The current page's dictionary ids, while the dictionary is in use. */
   final SmallInts ids = new SmallInts();
 
   /** The distinct values, plainly encoded. */
@@ -39,7 +37,7 @@ abstract class DictionaryEncoder implements ValueEncoder {
   /** Each entry's hash. For a number that is the number itself. */
   long[] hashes = new long[INITIAL_SLOTS];
 
-  /** An open-addressed table of entry + 1, at most half full. */
+  /** An open-addressed hash table, at most half full. A slot holds an id plus one, or zero. */
   int[] slots = new int[INITIAL_SLOTS];
 
   private int entries;
@@ -50,7 +48,10 @@ abstract class DictionaryEncoder implements ValueEncoder {
 
   abstract void appendPlain(ColumnVector vector, int count);
 
-  /** Only new entries are compared, so a page of ids has the bounds of the dictionary so far. */
+  /**
+   * Resets the minimum and maximum. While the dictionary is in use, only its new entries are
+   * compared, so a page has the bounds of the whole dictionary.
+   */
   abstract void forgetExtremes();
 
   /** Takes the product's top bits, which spread consecutive numbers without collisions. */
@@ -106,11 +107,19 @@ abstract class DictionaryEncoder implements ValueEncoder {
     return entries >= MAX_ENTRIES || dictionary.size >= MAX_DICTIONARY_BYTES;
   }
 
+  /**
+   * Writes the page in one of three ways.
+   *
+   * <ul>
+   *   <li>If the first page hardly repeats a value, the dictionary is given up before any use.
+   *   <li>While the dictionary is in use, the page holds ids. A full dictionary is then given up.
+   *   <li>After that, or while every value is NULL, the page is plain.
+   * </ul>
+   */
   @Override
-  @SuppressWarnings("deprecation") // Version 1 pages name their dictionary encoding so.
+  @SuppressWarnings("deprecation") // Version 1 pages need PLAIN_DICTIONARY.
   public final Encoding finishPage(PageBuffer page) {
     if (usesDictionary && !dictionaryIsNeeded && entries > ids.size * 0.8) {
-      // The first page shows that values hardly repeat.
       for (int i = 0; i < ids.size; i++) {
         int start = entryStarts[ids.values[i]];
         plain.append(dictionary.bytes, start, entryStarts[ids.values[i] + 1] - start);
@@ -138,7 +147,7 @@ abstract class DictionaryEncoder implements ValueEncoder {
   }
 
   @Override
-  @SuppressWarnings("deprecation") // As above.
+  @SuppressWarnings("deprecation") // Version 1 pages need PLAIN_DICTIONARY.
   public final @Nullable DictionaryPage finishRowGroup() {
     DictionaryPage page =
         dictionaryIsNeeded

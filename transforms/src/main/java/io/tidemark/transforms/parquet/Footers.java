@@ -9,7 +9,7 @@ import java.nio.ByteOrder;
 import org.apache.parquet.format.FileMetaData;
 import org.apache.parquet.format.Util;
 
-/** The end of a Parquet file: its metadata, the length of that, and four letters. */
+/** Reads the end of a Parquet file: the metadata, its length, and the magic bytes PAR1. */
 public final class Footers {
   private static final int TRAILER_BYTES = 8;
 

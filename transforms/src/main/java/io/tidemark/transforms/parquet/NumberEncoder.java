@@ -5,7 +5,7 @@ import io.tidemark.transforms.batch.LongVector;
 import org.apache.parquet.column.statistics.Statistics;
 import org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
 
-/** Values of four or eight bytes. */
+/** Encodes integers and floats of four or eight bytes. */
 final class NumberEncoder extends DictionaryEncoder {
   private final PrimitiveTypeName type;
   private final boolean wide;
@@ -92,14 +92,14 @@ final class NumberEncoder extends DictionaryEncoder {
     }
   }
 
-  /** Its own inverse. */
+  /** Turns a value's bits into a long that sorts as the value does, or turns that long back. */
   private long sortable(long value) {
     return value ^ ((value >> 63) & magnitudeMask);
   }
 
   @Override
   public boolean noteExtremes(Statistics<?> statistics) {
-    // Readers sort NaN last but statistics leave it out, so they would skip rows that hold one.
+    // A page with a NaN gets no bounds. Bounds leave NaN out, so readers would skip its row.
     boolean bounded = min > max || !(isNan(sortable(min)) || isNan(sortable(max)));
     if (bounded && min <= max) {
       update(statistics, sortable(min));

@@ -15,7 +15,7 @@ final class PageBuffer {
   byte[] bytes = new byte[64];
   int size;
 
-  /** Makes room for this many more bytes. The put methods rely on it. */
+  /** Makes room for more bytes. Call it before the put methods, which do not check for room. */
   void reserve(int more) {
     int needed = Math.addExact(size, more);
     if (needed > bytes.length) {

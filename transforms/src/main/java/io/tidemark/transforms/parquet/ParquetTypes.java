@@ -11,7 +11,7 @@ import org.apache.parquet.schema.PrimitiveType.PrimitiveTypeName;
 import org.apache.parquet.schema.Type;
 import org.apache.parquet.schema.Types;
 
-/** The Parquet form of each type. It is the one DuckDB writes too, so rewritten files match. */
+/** Maps column types to the Parquet types that DuckDB writes too, so rewritten files match. */
 final class ParquetTypes {
   private static final int INT_PRECISION = 9;
 

@@ -3,10 +3,7 @@ package io.tidemark.transforms.parquet;
 import io.tidemark.transforms.batch.ColumnBatch;
 import java.util.Arrays;
 
-/**
- * Which rows of a page have a value: the definition levels of a column that is no list, one bit
- * each.
- */
+/** Marks which rows of a page are not NULL: the definition levels of a column of scalars. */
 final class Presence {
   private static final boolean[] NONE_NULL = new boolean[ColumnBatch.MAX_ROWS];
 
@@ -20,7 +17,7 @@ final class Presence {
       words = Arrays.copyOf(words, 2 * (size + count) / Long.SIZE + 1);
     }
     int before = nulls;
-    // Bits mark NULLs until the page is written, so a batch without any sets none.
+    // Until the page is written a set bit means NULL, so a batch with no NULL needs no work.
     if (Arrays.mismatch(isNull, 0, count, NONE_NULL, 0, count) >= 0) {
       for (int start = 0; start < count; ) {
         int shift = (size + start) % Long.SIZE;
@@ -38,9 +35,7 @@ final class Presence {
     return nulls - before;
   }
 
-  /**
-   * Writes the levels behind their length in bytes, as one run or as packed bits, and starts over.
-   */
+  /** Writes the length in bytes, then the levels as one run or as packed bits, and resets. */
   void drainTo(PageBuffer page) {
     int bytes = (size + Byte.SIZE - 1) / Byte.SIZE;
     page.reserve(bytes + 3 * Long.BYTES);

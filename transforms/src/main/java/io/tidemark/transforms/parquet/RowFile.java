@@ -27,7 +27,7 @@ public final class RowFile {
     return write(store, path, schema, rows, batch -> {});
   }
 
-  /** The same, with a look at each batch before it is written. */
+  /** Writes the file, and passes each batch to {@code check} before it is written. */
   public static long write(
       Store store,
       String path,

@@ -6,7 +6,7 @@ import org.apache.parquet.column.values.bitpacking.Packer;
 
 /** A page's levels, booleans or dictionary ids, and their run-length and bit-packed encoding. */
 final class SmallInts {
-  /** Runs are looked for a group at a time, which is also what the library packs in one call. */
+  /** Runs are found in groups of this many values, which parquet-java also packs in one call. */
   private static final int GROUP = 32;
 
   int[] values = new int[GROUP];
@@ -27,7 +27,7 @@ final class SmallInts {
     return Math.max(1, Integer.SIZE - Integer.numberOfLeadingZeros(largest));
   }
 
-  /** Writes the values behind their length in bytes, as levels are. */
+  /** Writes the values as repetition or definition levels, which start with their byte length. */
   void writeLevels(int largest, PageBuffer page) {
     page.reserve(Integer.BYTES);
     int lengthAt = page.size;

@@ -7,7 +7,7 @@ import org.apache.parquet.compression.CompressionCodecFactory;
 import org.apache.parquet.hadoop.metadata.CompressionCodecName;
 import org.xerial.snappy.Snappy;
 
-/** Calls Snappy directly: the library's own codec factory would load Hadoop. */
+/** Calls Snappy directly, because parquet-java's codec factory would load Hadoop. */
 final class SnappyCompressor implements CompressionCodecFactory.BytesInputCompressor {
   private final PageBuffer compressed = new PageBuffer();
 

@@ -6,7 +6,7 @@ import org.apache.parquet.io.DelegatingPositionOutputStream;
 import org.apache.parquet.io.OutputFile;
 import org.apache.parquet.io.PositionOutputStream;
 
-/** Presents an open stream as the file that the library wants to create. */
+/** Presents an open stream as the file that parquet-java wants to create. */
 record StreamFile(OutputStream stream) implements OutputFile {
   @Override
   public PositionOutputStream create(long blockSizeHint) {

@@ -17,7 +17,7 @@ interface ValueEncoder {
   /** Whether the page should end here. */
   boolean isPageFull();
 
-  /** Notes bounds of the page's values. Returns false if they have none. */
+  /** Adds the page's minimum and maximum to the statistics. Returns false if it holds a NaN. */
   boolean noteExtremes(Statistics<?> statistics);
 
   /** Writes the page's values, and starts the next page. */

@@ -3,7 +3,7 @@ package io.tidemark.transforms.sql;
 import io.tidemark.options.BadOptionException;
 import java.util.regex.Matcher;
 
-/** A SELECT as users paste it. */
+/** Checks and unwraps a SELECT that a user has pasted from another tool. */
 public final class SelectText {
   private static final String WRITES =
       "\\b(insert\\s+into|delete\\s+from|merge\\s+into|update\\s+\\S+\\s+set|for\\s+(update|share)|into\\s+(out|dump)file)\\b";
@@ -16,7 +16,7 @@ public final class SelectText {
         SqlText.of(option, "one SQL query", given, syntax)
             .replace("\\$CONDITIONS\\b", () -> "(1 = 1)");
     if (syntax == SqlText.Syntax.POSTGRES) {
-      // Those who come from prepared statements double the operator.
+      // A query from a JDBC prepared statement writes PostgreSQL's ? operator as ??.
       text = text.replace("\\?\\?", () -> "?");
     }
     // Spark takes a query in parentheses, with a name after it.

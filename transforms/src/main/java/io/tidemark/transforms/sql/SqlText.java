@@ -11,10 +11,10 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A piece of SQL, and what of it is code.
+ * A piece of SQL, with a masked copy in which patterns match neither comments nor quoted text.
  *
- * @param code as long as the text, with spaces for comments and {@link #QUOTED} for what is in
- *     quotes
+ * @param code the masked copy. Each character of a comment is a space, and each quoted character is
+ *     {@link #QUOTED}
  */
 public record SqlText(String text, String code) {
   public static final String QUOTED = "§";
@@ -72,8 +72,8 @@ public record SqlText(String text, String code) {
   }
 
   /**
-   * Reads an option's value, without the semicolons and comments around it. Text that left its
-   * parentheses could widen every range, or start another statement, so it is refused.
+   * Reads an option's value, without the semicolons and comments around it. Unbalanced text is
+   * refused, because it could escape the parentheses of a range's filter or start a new statement.
    *
    * @param what what the option must be, such as "one SQL condition"
    */
@@ -108,9 +108,7 @@ public record SqlText(String text, String code) {
     return Character.isWhitespace(c) || c == ';' || c == '\uFEFF';
   }
 
-  /**
-   * Returns the code with spaces for all that is inside brackets, or null if they do not pair up.
-   */
+  /** Returns the code with everything inside brackets blanked, or null if they are unbalanced. */
   private @Nullable String outermost() {
     char[] outer = code.toCharArray();
     int depth = 0;
@@ -123,12 +121,12 @@ public record SqlText(String text, String code) {
     return depth == 0 ? new String(outer) : null;
   }
 
-  /** Returns a matcher, in any letter case, of the code. */
+  /** Returns a case-insensitive matcher of the code. */
   public Matcher matcher(String regex) {
     return Pattern.compile("(?is)" + regex).matcher(code);
   }
 
-  /** The same of the code outside all brackets. */
+  /** Returns a case-insensitive matcher of the code that is outside all brackets. */
   public Matcher outerMatcher(String regex) {
     return Pattern.compile("(?is)" + regex).matcher(requireNonNull(outermost()));
   }
@@ -137,12 +135,12 @@ public record SqlText(String text, String code) {
     return matcher(regex).find();
   }
 
-  /** Returns what a group of a match of this text covers. */
+  /** Returns the part of this text that a group of the match covers. */
   public SqlText slice(MatchResult match, int group) {
     return stripped(match.start(group), match.end(group));
   }
 
-  /** Puts plain code in the place of each match. */
+  /** Replaces each match in the code. The replacement must hold no quotes or comments. */
   public SqlText replace(String regex, Supplier<String> replacement) {
     StringBuilder newText = new StringBuilder();
     StringBuilder newCode = new StringBuilder();

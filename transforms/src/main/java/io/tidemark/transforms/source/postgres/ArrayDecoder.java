@@ -57,7 +57,7 @@ final class ArrayDecoder implements Decoder {
         });
   }
 
-  /** Returns what keeps the array from being a list, or null once its elements are added. */
+  /** Adds an array's elements and returns null, or returns why the array cannot be a list. */
   private @Nullable String addElements(byte[] data, int start) {
     int dimensions = WireColumn.readInt(data, start);
     if (dimensions != 1) {

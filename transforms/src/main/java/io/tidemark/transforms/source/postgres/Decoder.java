@@ -6,14 +6,14 @@ import io.tidemark.transforms.schema.ColumnType;
 
 /** Turns a column's binary values into a vector, a batch at a time and without creating objects. */
 interface Decoder {
-  /** Hears of values that cannot be taken as they are. */
+  /** Is told of values that cannot be stored as they are. */
   interface InvalidValueListener {
     void infinity();
 
     /** Asks whether a number with too many decimal places is to be rounded, and counts it if so. */
     boolean rounds();
 
-    /** The decoder has left NULL at the position. */
+    /** Reports an invalid value, which the decoder has replaced with NULL. */
     void invalid(int position, String reason);
   }
 

@@ -34,7 +34,7 @@ final class NumericDecoder implements Decoder {
   private final boolean wide;
   private final long largest;
 
-  // The unscaled magnitude of the value at hand.
+  // The unscaled magnitude of the current value, as a 128-bit integer.
   private long high;
   private long low;
 
@@ -66,7 +66,7 @@ final class NumericDecoder implements Decoder {
     }
   }
 
-  /** Returns what is wrong with the value, or null once it is stored. */
+  /** Stores one value and returns null, or returns why the value is invalid. */
   private @Nullable String decodeOne(
       byte[] data, int start, ColumnVector vector, int position, InvalidValueListener listener) {
     long header = WireColumn.readLong(data, start);
@@ -98,6 +98,16 @@ final class NumericDecoder implements Decoder {
     return null;
   }
 
+  /**
+   * Reads the digits into {@link #high} and {@link #low}, or returns why they do not fit.
+   *
+   * <ul>
+   *   <li>A value with no groups is zero.
+   *   <li>If the first group has a digit beyond the precision, the value is too large.
+   *   <li>If the last group has a digit other than zero beyond the scale, it is too precise.
+   *   <li>Otherwise the last group is shortened, or zeros are appended, to reach the type's scale.
+   * </ul>
+   */
   private @Nullable String readMagnitude(byte[] data, int start, int groups, int weight) {
     high = 0;
     low = 0;

@@ -8,7 +8,7 @@ import io.tidemark.transforms.batch.ColumnVector;
 import io.tidemark.transforms.batch.LongVector;
 import io.tidemark.transforms.schema.EpochTime;
 
-/** The simple {@link Decoder}s. Each has a loop of its own, so that the compiler sees one type. */
+/** The simple {@link Decoder}s. Each has its own loop, so that the JIT compiler can inline it. */
 @SuppressWarnings("UnusedVariable") // They all have the signature of Decoder.fill.
 final class ScalarDecoders {
   /** PostgreSQL counts from 2000-01-01. */
@@ -104,7 +104,7 @@ final class ScalarDecoders {
     }
   }
 
-  /** Points at the values where they lie, less a version byte if they have one. */
+  /** Points at the values in the input buffer, past the version byte if they have one. */
   static void slices(WireColumn fields, ColumnVector vector, int skipped) {
     BytesVector slices = (BytesVector) vector;
     slices.data = fields.data;

@@ -7,9 +7,7 @@ import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.Objects;
 
-/**
- * One column of a batch as it came from the server: slices of a buffer, with length -1 for NULL.
- */
+/** One column of a batch as the server sent it: slices of a buffer, with length -1 for NULL. */
 final class WireColumn {
   private static final VarHandle SHORT =
       MethodHandles.byteArrayViewVarHandle(short[].class, ByteOrder.BIG_ENDIAN);
@@ -30,7 +28,7 @@ final class WireColumn {
     }
   }
 
-  /** Notes the field whose length stands at a position, and returns where the next one's does. */
+  /** Records the field that starts at a position, and returns where the next field starts. */
   int note(int index, int position) {
     int length = readInt(data, position);
     starts[index] = position + Integer.BYTES;
@@ -40,7 +38,7 @@ final class WireColumn {
     return Objects.checkFromIndexSize(position + Integer.BYTES, bytes, data.length) + bytes;
   }
 
-  /** Becomes the next field of each row, and moves the rows' positions past it. */
+  /** Loads the next field of each row, and moves each row's position past that field. */
   void next(int[] positions) {
     for (int row = 0; row < size; row++) {
       positions[row] = note(row, positions[row]);
