@@ -68,25 +68,14 @@ public record ResultSource(
       public Discovery discover() {
         return new Discovery(
             List.of(
-                new SourceTable(
-                    "",
-                    name,
-                    "query " + name,
-                    name,
-                    true,
-                    "result " + name,
-                    SourceTable.Writes.UNKNOWN,
-                    false,
-                    result.columns().stream()
-                        .map(column -> UserCode.column(column.name(), column.type()))
-                        .toList(),
-                    List.of(),
-                    List.of(),
-                    List.of(),
-                    List.of(SourceTable.Part.of("", 0, 0)),
-                    "a step computed it",
-                    null,
-                    null)),
+                new SourceTable.Builder("", name, "query " + name, name)
+                    .identity("result " + name)
+                    .columns(
+                        result.columns().stream()
+                            .map(column -> UserCode.column(column.name(), column.type()))
+                            .toList())
+                    .changesUnseen("a step computed it")
+                    .build()),
             Map.of());
       }
     };

@@ -43,44 +43,6 @@ public record SourceTable(
     Assurances assurances)
     implements Serializable {
 
-  /** Describes a table with the usual assurances. Prefer the {@link Builder}. */
-  public SourceTable(
-      String schema,
-      String name,
-      String label,
-      String defaultTarget,
-      boolean named,
-      String identity,
-      Writes writes,
-      boolean writtenElsewhere,
-      List<SourceColumn> columns,
-      List<String> key,
-      List<List<String>> uniqueKeys,
-      List<String> facts,
-      List<Part> parts,
-      @Nullable String changesUnseen,
-      @Nullable String comment,
-      @Nullable Query query) {
-    this(
-        schema,
-        name,
-        label,
-        defaultTarget,
-        named,
-        identity,
-        writes,
-        writtenElsewhere,
-        columns,
-        key,
-        uniqueKeys,
-        facts,
-        parts,
-        changesUnseen,
-        comment,
-        query,
-        new Assurances(true, null, null));
-  }
-
   /**
    * What a copy of the table can rely on, and how the copy can be checked.
    *

@@ -104,23 +104,12 @@ public final class MemorySource
             .toList();
     return new Discovery(
         List.of(
-            new SourceTable(
-                "public",
-                "t",
-                "public.t",
-                "t",
-                true,
-                "1",
-                writes,
-                false,
-                columns,
-                key,
-                key.isEmpty() ? List.of() : List.of(key),
-                List.of(),
-                List.of(SourceTable.Part.of("t", 0, 0)),
-                null,
-                null,
-                null)),
+            new SourceTable.Builder("public", "t", "public.t", "t")
+                .identity("1")
+                .writes(writes)
+                .columns(columns)
+                .keys(key, key.isEmpty() ? List.of() : List.of(key))
+                .build()),
         Map.of());
   }
 

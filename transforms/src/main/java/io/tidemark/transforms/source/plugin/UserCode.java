@@ -11,7 +11,7 @@ import java.util.concurrent.Callable;
 import java.util.stream.Stream;
 
 /** Calls into an extractor or a transform. */
-final class UserCode {
+public final class UserCode {
   private UserCode() {}
 
   /** Returns the result, or fails with what went wrong and where in the user's code. */
@@ -38,7 +38,7 @@ final class UserCode {
   }
 
   /** Describes a column that no database query selects. */
-  static SourceColumn column(String name, ColumnType type) {
+  public static SourceColumn column(String name, ColumnType type) {
     return new SourceColumn(
         name,
         SourceColumn.NO_ID,
