@@ -23,6 +23,8 @@ public record SqlText(String text, String code) {
   public static final String NAME = "[\\p{L}\\p{N}_$§]++";
 
   private static final String PLAIN = "'(?:[^']++|'')*+'|\"(?:[^\"]++|\"\")*+\"";
+  private static final String ESCAPED =
+      "'(?:[^'\\\\]++|\\\\.)*+'|\"(?:[^\"\\\\]++|\\\\.)*+\"|`[^`]*+`";
   private static final int MAX_CHARACTERS = 1 << 20;
 
   /** How a database marks quotes and comments. */
@@ -35,8 +37,9 @@ public record SqlText(String text, String code) {
             + "|(?<tag>\\$(?!\\d)[\\w\\P{ASCII}]*+\\$).*?\\k<tag>)",
         "--[^\\n\\r]*",
         true),
-    BACKSLASHES(
-        "'(?:[^'\\\\]++|\\\\.)*+'|\"(?:[^\"\\\\]++|\\\\.)*+\"|`[^`]*+`", "(?:--|#)[^\\n]*", false),
+    BACKSLASHES(ESCAPED, "(?:--|#)[^\\n]*", false),
+    /** Two dashes start a comment only before white space, so 5--1 is 6. */
+    MYSQL(ESCAPED, "(?:--(?![^\\x00-\\x20])|#)[^\\n]*", false),
     BRACKETS(PLAIN + "|\\[(?:[^\\]]++|\\]\\])*+\\]", "--[^\\n]*", true);
 
     private final Pattern notCode;

@@ -207,7 +207,8 @@ class SqlTextTest {
     }
 
     String quotedName(String name) {
-      if (syntax == Syntax.BACKSLASHES || (syntax == Syntax.STANDARD && random.nextBoolean())) {
+      if ((syntax == Syntax.BACKSLASHES || syntax == Syntax.MYSQL)
+          || (syntax == Syntax.STANDARD && random.nextBoolean())) {
         return "`" + name.replace("`", "``") + "`";
       }
       return (syntax == Syntax.BRACKETS && random.nextBoolean())
@@ -217,7 +218,7 @@ class SqlTextTest {
 
     private String literal() {
       String value = traps();
-      if (syntax == Syntax.BACKSLASHES) {
+      if (syntax == Syntax.BACKSLASHES || syntax == Syntax.MYSQL) {
         return escaped(value, pick("'", "\""));
       } else if (syntax == Syntax.POSTGRES && random.nextBoolean()) {
         String tag = pick("$$", "$a$", "$A$", "$é_1$");
@@ -235,7 +236,9 @@ class SqlTextTest {
 
     /** Returns white space, perhaps with a comment in it. */
     SqlText gap() {
-      String line = (syntax == Syntax.BACKSLASHES ? pick("-- ", "#") : "--") + traps();
+      String line =
+          ((syntax == Syntax.BACKSLASHES || syntax == Syntax.MYSQL) ? pick("-- ", "#") : "--")
+              + traps();
       String lineEnd = syntax == Syntax.POSTGRES ? pick("\n", "\r") : "\n";
       return switch (random.nextInt(4)) {
         case 0 -> join(code(" "), masked(line.replace("\n", ""), " "), code(lineEnd));

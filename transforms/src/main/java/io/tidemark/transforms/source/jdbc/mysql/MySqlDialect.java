@@ -62,7 +62,7 @@ public record MySqlDialect(boolean mariaDb) implements JdbcDialect {
 
   @Override
   public SqlText.Syntax syntax() {
-    return SqlText.Syntax.BACKSLASHES;
+    return SqlText.Syntax.MYSQL;
   }
 
   /** Rows stream from the socket, so a small batch costs no round trips, and huge rows fit. */
