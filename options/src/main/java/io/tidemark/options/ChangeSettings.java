@@ -80,9 +80,20 @@ public record ChangeSettings(
 
   /** Returns settings that read every row and replace what is stored. */
   public static ChangeSettings plainCopy() {
+    return copy(List.of(), null);
+  }
+
+  /** Returns settings that read the rows which {@code --lastUpdated} selects, with no state. */
+  static ChangeSettings forReading(ChangeOptions options, SourceKind source) {
+    ChangeSettings given = from(options, source);
+    return copy(given.lastUpdatedColumns, given.lastUpdated);
+  }
+
+  private static ChangeSettings copy(
+      List<NamePattern> lastUpdatedColumns, @Nullable String lastUpdated) {
     return new ChangeSettings(
-        List.of(),
-        null,
+        lastUpdatedColumns,
+        lastUpdated,
         null,
         false,
         WriteMode.OVERWRITE,

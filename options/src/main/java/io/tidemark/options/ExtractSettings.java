@@ -49,14 +49,14 @@ public record ExtractSettings(
     return settings;
   }
 
-  /** Validates the options for a read of every row that has no output. */
+  /** Validates the options for a read that has no output and no state. */
   public static ExtractSettings forReading(ExtractOptions options, Launch launch) {
     ConnectionSettings connection = ConnectionSettings.from(options, launch);
     requireReachable("passwordFile", connection.passwordFile(), launch);
     return new ExtractSettings(
         connection,
         TableSettings.from(options),
-        ChangeSettings.plainCopy(),
+        ChangeSettings.forReading(options, connection.kind()),
         LoadSettings.from(options, launch, connection.kind()),
         ExtensionSettings.from(options),
         "",

@@ -63,6 +63,14 @@ abstract class DialectContract extends DatabaseTest {
   }
 
   @Test
+  void readRowsGivesEachRowOnceInRanges() throws Exception {
+    createTable();
+
+    assertThat(LibraryTest.readRows(6, options("--columns=id,v", "--maxRowsPerPartition=10")))
+        .containsExactlyInAnyOrderElementsOf(source(ROWS.formatted("t")));
+  }
+
+  @Test
   void compositeKeysAreSplitWithinTheCeiling() throws Exception {
     sql(
         "CREATE TABLE t (region varchar(9) NOT NULL, stamp "

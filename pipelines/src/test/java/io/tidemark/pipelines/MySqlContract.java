@@ -305,4 +305,26 @@ abstract class MySqlContract extends DialectContract {
     assertThat(extract(options).text("message")).contains("the server has restarted");
     assertEqualToSource();
   }
+
+  @Test
+  void readRowsSplitsByTextAndBytes() throws Exception {
+    sql("CREATE TABLE t (code varchar(9), raw varbinary(4), id int, PRIMARY KEY (code, raw))");
+    insert(
+        "t",
+        40,
+        i ->
+            "'%s', X'27%02x', %s".formatted(List.of("a", "it''s", "Z", "ä?").get(i % 4), i * 6, i));
+
+    assertThat(LibraryTest.readRows(8, options("--columns=id", "--maxRowsPerPartition=5")))
+        .containsExactlyInAnyOrderElementsOf(source("SELECT id FROM t"));
+  }
+
+  @Test
+  void twoDashesWithNoSpaceAreArithmetic() throws Exception {
+    createTable();
+
+    extract(table("--where=id = 5--1"));
+
+    assertThat(files("SELECT id FROM {t}")).containsExactly("6");
+  }
 }

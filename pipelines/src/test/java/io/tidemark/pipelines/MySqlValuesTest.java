@@ -1,6 +1,7 @@
 package io.tidemark.pipelines;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import org.junit.jupiter.api.Test;
@@ -28,6 +29,8 @@ class MySqlValuesTest extends OnMySqlFlavors {
         () -> {
           extract();
           run("extract", "--tables=w").failed(1, "concat()", "Raise max_allowed_packet");
+          assertThatThrownBy(() -> LibraryTest.readRows(1, options("--tables=w")))
+              .hasMessageContaining("Raise max_allowed_packet");
         });
 
     assertThat(files("SELECT s = repeat('é', 1000000), octet_length(b) FROM {t}"))

@@ -21,14 +21,24 @@ public final class VendorOnH2 extends org.h2.Driver {
   /** Syntax that H2 lacks, as a pattern and what takes its place. */
   private static final Map<String, String> SPELLINGS =
       Map.of(
-          "^ALTER SESSION.*", "SET TIME ZONE 'UTC'",
-          "^SET DEADLOCK_PRIORITY (\\w+)", "SET @deadlock_priority = '$1'",
-          "^SET TRANSACTION ISOLATION", "SET SESSION CHARACTERISTICS AS TRANSACTION ISOLATION",
-          "SYSUTCDATETIME\\(\\)", "LOCALTIMESTAMP",
-          "COUNT_BIG", "COUNT",
-          "@@SPID", "SESSION_ID()",
-          "@@DBTS", "DBTS()",
-          "CONVERT\\((varchar\\(30\\)), ([\\w.]+), 126\\)", "CAST($2 AS $1)");
+          "^ALTER SESSION.*",
+          "SET TIME ZONE 'UTC'",
+          "^SET DEADLOCK_PRIORITY (\\w+)",
+          "SET @deadlock_priority = '$1'",
+          "^SET TRANSACTION ISOLATION",
+          "SET SESSION CHARACTERISTICS AS TRANSACTION ISOLATION",
+          "SYSUTCDATETIME\\(\\)",
+          "LOCALTIMESTAMP",
+          "COUNT_BIG",
+          "COUNT",
+          " OPTION \\(RECOMPILE\\)$",
+          "",
+          "@@SPID",
+          "SESSION_ID()",
+          "@@DBTS",
+          "DBTS()",
+          "CONVERT\\((varchar\\(30\\)), ([\\w.]+), 126\\)",
+          "CAST($2 AS $1)");
 
   private static final Map<String, String> SQL_SERVER_TYPES =
       Map.of("TIMESTAMP WITH TIME ZONE", "datetimeoffset");

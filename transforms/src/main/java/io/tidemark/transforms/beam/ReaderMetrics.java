@@ -15,7 +15,7 @@ import org.apache.beam.sdk.metrics.Metrics;
 public final class ReaderMetrics implements RunListener {
   public static final Counter ROWS = Metrics.counter("tidemark", "rows");
   public static final Counter RANGES = Metrics.counter("tidemark", "ranges");
-  private static final Counter BYTES = Metrics.counter("tidemark", "bytes");
+  public static final Counter BYTES = Metrics.counter("tidemark", "bytes");
   private static final Counter RETRIES = Metrics.counter("tidemark", "retries");
 
   @Override

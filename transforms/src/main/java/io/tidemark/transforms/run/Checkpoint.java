@@ -183,12 +183,15 @@ public final class Checkpoint {
 
   private Optional<Found> find(String folder) {
     Saved saved = Json.read(store, folder + "/" + name + ".json", Saved.class);
+    // The schema comes first, because an earlier format's differs, and so does the rest of its
+    // note.
     Filter catchUp =
-        saved == null ? null : ChangeTracker.catchUp(saved.since(), table.selection().next());
+        (saved == null || !saved.schema().equals(targetPlan.drift().schema()))
+            ? null
+            : ChangeTracker.catchUp(saved.since(), table.selection().next());
     if (saved == null
         || catchUp == null
         || saved.extractedAt() == 0
-        || !saved.schema().equals(targetPlan.drift().schema())
         || !saved.options().equals(options())
         || (!saved.storage().equals(storage())
             && saved.ranges().stream().anyMatch(range -> range.kind() == Range.Kind.PAGES))) {

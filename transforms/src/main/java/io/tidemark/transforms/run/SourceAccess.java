@@ -18,12 +18,13 @@ public record SourceAccess(Run run) {
   }
 
   public RangeReader reader(Source from, RunPlan plan) {
+    return from.reader(run.id(), plan.snapshot(), throttle(plan));
+  }
+
+  public Throttle throttle(RunPlan plan) {
     Long limit = run.settings().load().maxBytesPerSecond();
     int lanes = Math.max(1, Math.min(plan.readers(), plan.ranges().size()));
-    return from.reader(
-        run.id(),
-        plan.snapshot(),
-        new Throttle(limit == null ? Double.POSITIVE_INFINITY : (double) limit / lanes));
+    return new Throttle(limit == null ? Double.POSITIVE_INFINITY : (double) limit / lanes);
   }
 
   /**

@@ -1,8 +1,10 @@
 package io.tidemark.transforms.source;
 
+import io.tidemark.transforms.batch.ColumnBatch;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.incremental.Snapshot;
+import io.tidemark.transforms.plan.TablePlan;
 import java.util.function.Consumer;
 
 /** Somewhere rows come from. Every fault is a {@link TidemarkException} or a bad option. */
@@ -28,6 +30,19 @@ public interface Source {
   /** Returns the source of the rows as they are before a user's transform. */
   default Source plain() {
     return this;
+  }
+
+  /** Returns the plan by which {@link #plain} reads the rows of a table. */
+  default TablePlan plain(TablePlan table) {
+    return table;
+  }
+
+  /**
+   * Returns what takes a batch of {@link #plain}, and passes this source's rows on to a sink at
+   * once.
+   */
+  default Consumer<ColumnBatch> transforming(TablePlan table, Consumer<ColumnBatch> sink) {
+    return sink;
   }
 
   /** Returns a reader, which connects when it is first used and again after a fault. */

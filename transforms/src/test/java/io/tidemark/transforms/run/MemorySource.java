@@ -150,6 +150,7 @@ public final class MemorySource
                     0,
                     Range.Kind.KEYS,
                     name(each -> Math.floorMod(each.row().text(key).hashCode(), RANGES) == index),
+                    null,
                     filter == null ? null : condition(table, 0, filter),
                     0,
                     RANGES - index,

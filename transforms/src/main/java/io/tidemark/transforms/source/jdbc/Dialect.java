@@ -8,6 +8,8 @@ import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.sql.SqlText;
+import java.io.Serializable;
+import java.math.BigDecimal;
 import java.sql.SQLException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -21,6 +23,24 @@ public interface Dialect {
 
   /** Returns one of the {@link JavaValues} as a constant to compare a column with. */
   String constant(SourceColumn column, Object value);
+
+  /**
+   * Returns the statement parameter that compares exactly as a constant does, or null if there may
+   * be none.
+   */
+  default @Nullable Serializable parameterOf(String constant) {
+    if (constant.matches("-?\\d{1,18}")) {
+      return Long.valueOf(constant);
+    }
+    return constant.matches("-?\\d+(\\.\\d+)?") ? new BigDecimal(constant) : null;
+  }
+
+  /**
+   * Returns what ends a query so that it is planned for its parameters' values, and not for any.
+   */
+  default String planForValues() {
+    return "";
+  }
 
   /** Returns the expression by which a column is read as a type. */
   String select(SourceColumn column, ColumnType wanted);

@@ -141,25 +141,32 @@ final class JdbcReader implements RangeReader {
 
   private Summary read(Database open, Request request) {
     TablePlan table = request.table();
+
+    RowCollector rows = new RowCollector(table, settings.tables().onInvalidValue(), request.sink());
+    ResultSetReader.RowDecoder decoder = decoder(dialect, table, rows);
+    open.stream(
+        describe(table, request.range()),
+        requireNonNullElse(settings.load().fetchSize(), dialect.fetchSize()),
+        row -> throttle.took(decoder.decode(row)));
+    Summary summary = rows.finish();
+    dialect.requireWholeValues(open, table.spec().table().columns());
+    return summary;
+  }
+
+  static ResultSetReader.RowDecoder decoder(
+      JdbcDialect dialect, TablePlan table, RowCollector rows) {
     JdbcDialect.Getter[] getters =
         table.fields().stream()
             .map(
                 field -> getter(dialect, table.spec().table().column(field.column()), field.type()))
             .toArray(JdbcDialect.Getter[]::new);
-    RowCollector rows = new RowCollector(table, settings.tables().onInvalidValue(), request.sink());
     @Nullable Object[] values = new Object[getters.length];
-    open.stream(
-        describe(table, request.range()),
-        requireNonNullElse(settings.load().fetchSize(), dialect.fetchSize()),
-        row -> {
-          for (int i = 0; i < getters.length; i++) {
-            values[i] = getters[i].get(row, i + 1);
-          }
-          throttle.took(rows.add(values));
-        });
-    Summary summary = rows.finish();
-    dialect.requireWholeValues(open, table.spec().table().columns());
-    return summary;
+    return row -> {
+      for (int i = 0; i < getters.length; i++) {
+        values[i] = getters[i].get(row, i + 1);
+      }
+      return rows.add(values);
+    };
   }
 
   @Override

@@ -6,6 +6,7 @@ import io.tidemark.options.BadOptionException;
 import io.tidemark.options.ExtractSettings;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.incremental.Snapshot;
+import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.source.Jars;
 import io.tidemark.transforms.source.Login;
@@ -30,7 +31,7 @@ import org.slf4j.LoggerFactory;
  * instant.
  */
 public record JdbcSource(JdbcDialect dialect, ExtractSettings settings, Login login, Jars jars)
-    implements Source {
+    implements Source, ResultSetReader.Provider {
   private static final Logger LOG = LoggerFactory.getLogger(JdbcSource.class);
 
   @Override
@@ -57,6 +58,11 @@ public record JdbcSource(JdbcDialect dialect, ExtractSettings settings, Login lo
       session.close();
       throw e;
     }
+  }
+
+  @Override
+  public ResultSetReader resultSetReader(TablePlan table, String runId, Snapshot snapshot) {
+    return new JdbcResultSetReader(this, table, runId);
   }
 
   TableSql sql(TableSpec spec) {
@@ -91,7 +97,7 @@ public record JdbcSource(JdbcDialect dialect, ExtractSettings settings, Login lo
     }
   }
 
-  private void prepare(Database database) {
+  void prepare(Database database) {
     // This comes first, because a driver with several hosts may now change to a replica.
     database.with(
         connection -> {
@@ -113,7 +119,7 @@ public record JdbcSource(JdbcDialect dialect, ExtractSettings settings, Login lo
         });
   }
 
-  private Database logIn(String runId) {
+  Database logIn(String runId) {
     Connector connector = dialect.connector();
     String url = settings.connection().url();
     String driverUrl = connector.driverUrl(url, settings.extensions().driverClass() != null);

@@ -54,7 +54,7 @@ public final class RangeList {
           "It has more rows than --maxRowsPerPartition, and no key to split them by. Give"
               + " --primaryKeys, or leave that limit out.");
     }
-    add(part, Range.Kind.WHOLE, null, filter, rows, bytes);
+    add(part, Range.Kind.WHOLE, null, null, filter, rows, bytes);
   }
 
   /**
@@ -74,27 +74,29 @@ public final class RangeList {
     List<String> nullable =
         used.stream().filter(column -> !column.notNull()).map(SourceColumn::sql).toList();
     if (bounds.isEmpty() && nullable.isEmpty()) {
-      add(part, Range.Kind.WHOLE, null, filter, rows, bytes);
+      add(part, Range.Kind.WHOLE, null, null, filter, rows, bytes);
       return;
     }
     int count = bounds.size() + 1;
     for (int i = 0; i < count; i++) {
-      String between =
-          Conditions.between(
-              dialect,
-              SourceColumn.sqlOf(used),
+      Range.Span span =
+          new Range.Span(
+              used.stream().map(SourceColumn::name).toList(),
               i == 0 ? null : bounds.get(i - 1),
               i == bounds.size() ? null : bounds.get(i));
+      String between =
+          Conditions.between(dialect, SourceColumn.sqlOf(used), span.lower(), span.upper());
       add(
           part,
           kind,
           Conditions.and(between, nullable.isEmpty() ? null : Conditions.notNull(nullable)),
+          span,
           filter,
           rows / count,
           bytes / count);
     }
     if (!nullable.isEmpty()) {
-      add(part, kind, dialect.anyIsNull(nullable), filter, 0, 0);
+      add(part, kind, dialect.anyIsNull(nullable), null, filter, 0, 0);
     }
   }
 
@@ -102,6 +104,7 @@ public final class RangeList {
       int part,
       Range.Kind kind,
       @Nullable String bounds,
+      Range.@Nullable Span span,
       @Nullable String filter,
       long rows,
       long bytes) {
@@ -112,6 +115,17 @@ public final class RangeList {
     }
     ranges.add(
         new Range(
-            tableIndex, ranges.size(), part, kind, bounds, filter, rows, bytes, 0, null, null));
+            tableIndex,
+            ranges.size(),
+            part,
+            kind,
+            bounds,
+            span,
+            filter,
+            rows,
+            bytes,
+            0,
+            null,
+            null));
   }
 }

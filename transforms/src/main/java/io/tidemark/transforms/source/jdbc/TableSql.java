@@ -31,18 +31,22 @@ public final class TableSql {
   }
 
   public String select(TablePlan table, Range range) {
+    return "SELECT "
+        + columns(table, range.rowsBefore())
+        + from(spec.table().parts().get(range.part()), "", range.bounds(), range.filter());
+  }
+
+  String columns(TablePlan table, long rowsBefore) {
     SourceTable.Query query = spec.table().query();
     List<String> columns = new ArrayList<>();
     for (TablePlan.Field field : table.fields()) {
       SourceColumn column = spec.table().column(field.column());
       if (query != null && column.name().equals(query.numbering())) {
-        column = column.as("(" + column.sql() + " + " + range.rowsBefore() + ")");
+        column = column.as("(" + column.sql() + " + " + rowsBefore + ")");
       }
       columns.add(dialect.select(column, field.type()));
     }
-    return "SELECT "
-        + String.join(", ", columns)
-        + from(spec.table().parts().get(range.part()), "", range.bounds(), range.filter());
+    return String.join(", ", columns);
   }
 
   /** Returns FROM and WHERE clauses for the rows of a part that the user wants. */

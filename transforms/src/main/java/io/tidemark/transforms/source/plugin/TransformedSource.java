@@ -6,10 +6,12 @@ import static java.util.Objects.requireNonNull;
 import io.tidemark.options.BadOptionException;
 import io.tidemark.options.ExtractSettings;
 import io.tidemark.options.WriteMode;
+import io.tidemark.transforms.batch.ColumnBatch;
 import io.tidemark.transforms.extension.RowTransform;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.incremental.OpenTransactions;
 import io.tidemark.transforms.incremental.Snapshot;
+import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.schema.TableSpec;
@@ -191,5 +193,20 @@ public record TransformedSource(Source plain, ExtractSettings settings, Jars jar
   public RangeReader reader(String runId, Snapshot snapshot, Throttle throttle) {
     return new TransformedReader(
         plain.reader(runId, snapshot, throttle), create(), settings.tables().onInvalidValue());
+  }
+
+  @Override
+  public TablePlan plain(TablePlan table) {
+    return BatchTransform.withoutDerived(create(), table);
+  }
+
+  @Override
+  public Consumer<ColumnBatch> transforming(TablePlan table, Consumer<ColumnBatch> sink) {
+    BatchTransform stage =
+        new BatchTransform(create(), table, settings.tables().onInvalidValue(), sink);
+    return batch -> {
+      stage.accept(batch);
+      stage.finish();
+    };
   }
 }

@@ -6,6 +6,7 @@ import io.tidemark.transforms.batch.ColumnVector;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.source.InvalidValuePolicy;
 import io.tidemark.transforms.source.RangeReader;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -59,6 +60,25 @@ final class CopyDecoder implements Decoder.InvalidValueListener {
     if (++rows == ColumnBatch.MAX_ROWS || used >= BATCH_BYTES) {
       flush();
     }
+  }
+
+  /**
+   * Decodes the binary form of a record at once, and returns its size. It differs from a row of
+   * COPY in a longer count and a type id before each field.
+   */
+  int decodeRecord(byte[] record) {
+    ByteBuffer in = ByteBuffer.wrap(record);
+    ByteBuffer row = ByteBuffer.allocate(record.length).putShort((short) in.getInt());
+    while (in.hasRemaining()) {
+      int start = in.position() + Integer.BYTES;
+      int size = Integer.BYTES + Math.max(0, in.getInt(start));
+      row.put(record, start, size);
+      in.position(start + size);
+    }
+    header = 0;
+    accept(row.array());
+    finish();
+    return record.length;
   }
 
   RangeReader.Summary finish() {

@@ -115,8 +115,7 @@ final class PartTransactions implements AutoCloseable {
    * The locks come first, because COPY takes its snapshot before its locks, and because only a
    * locked table stays as it was checked.
    */
-  private boolean lockAndCheck(
-      Database database, TablePlan table, SourceTable.Part part, String setUp) {
+  boolean lockAndCheck(Database database, TablePlan table, SourceTable.Part part, String setUp) {
     // Once Citus has read a shard locally, it refuses an EXPLAIN in the same transaction.
     String lock =
         (table.spec().table().assurances().inSnapshot()

@@ -35,7 +35,7 @@ final class PostgresConnection implements AutoCloseable {
   private static final int LOCK_TIMEOUT_MILLIS = 50;
 
   /** Outlasts a brief lock, such as the one with which VACUUM shortens a table. */
-  private static final Retry FOR_A_LOCK = Retry.steady(7, Duration.ofMillis(100));
+  static final Retry FOR_A_LOCK = Retry.steady(7, Duration.ofMillis(100));
 
   private static final String SAVEPOINT = "unlocked";
 
@@ -58,11 +58,12 @@ final class PostgresConnection implements AutoCloseable {
           "The server has version %s, and Tidemark needs PostgreSQL %s or later. Read an older server, or Redshift, with --dialect=generic."
               .formatted(version, OLDEST_VERSION));
     }
-    this.settings = settings(options);
+    this.settings = settings(options, version);
     database.watchForStalls(options.load().stallTimeout(), () -> isAtWork.test(backend));
   }
 
-  private String settings(ExtractSettings options) {
+  /** Returns the settings of a transaction, each after a semicolon. */
+  static String settings(ExtractSettings options, int version) {
     long patience = options.load().serverPatience().toMillis();
     List<String> local =
         new ArrayList<>(

@@ -13,11 +13,13 @@ import io.tidemark.transforms.source.jdbc.Database;
 import io.tidemark.transforms.source.jdbc.Dialect;
 import io.tidemark.transforms.source.jdbc.RangeList;
 import io.tidemark.transforms.sql.SqlText;
+import java.io.Serializable;
 import java.net.UnknownHostException;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 import org.postgresql.util.PSQLException;
 import org.postgresql.util.ServerErrorMessage;
 
@@ -54,6 +56,18 @@ enum PostgresDialect implements Dialect {
   public String constant(SourceColumn column, Object value) {
     String text = requireNonNull(JavaValues.text(value));
     return value instanceof Number ? text : literal(text);
+  }
+
+  @Override
+  public @Nullable Serializable parameterOf(String constant) {
+    if (!constant.endsWith("'")) {
+      return Dialect.super.parameterOf(constant);
+    }
+    // A backslash occurs only in the E form, where it is doubled.
+    return constant
+        .substring(constant.indexOf('\'') + 1, constant.length() - 1)
+        .replace("''", "'")
+        .replace("\\\\", "\\");
   }
 
   @Override

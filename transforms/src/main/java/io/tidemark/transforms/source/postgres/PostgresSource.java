@@ -9,6 +9,7 @@ import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.Retry;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.incremental.Snapshot;
+import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.source.Login;
 import io.tidemark.transforms.source.RangeReader;
@@ -16,6 +17,7 @@ import io.tidemark.transforms.source.Source;
 import io.tidemark.transforms.source.SourceSession;
 import io.tidemark.transforms.source.Throttle;
 import io.tidemark.transforms.source.jdbc.Database;
+import io.tidemark.transforms.source.jdbc.ResultSetReader;
 import io.tidemark.transforms.source.jdbc.TableSql;
 import java.net.SocketTimeoutException;
 import java.sql.Connection;
@@ -29,7 +31,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** A PostgreSQL database, read with no privilege but SELECT. */
-public record PostgresSource(ExtractSettings settings, Login login) implements Source {
+public record PostgresSource(ExtractSettings settings, Login login)
+    implements Source, ResultSetReader.Provider {
   private static final Logger LOG = LoggerFactory.getLogger(PostgresSource.class);
 
   /** Starts the application_name of every connection. */
@@ -60,6 +63,11 @@ public record PostgresSource(ExtractSettings settings, Login login) implements S
     return new PostgresReader(this, new PartTransactions(this, runId, snapshot), throttle);
   }
 
+  @Override
+  public ResultSetReader resultSetReader(TablePlan table, String runId, Snapshot snapshot) {
+    return new PostgresResultSetReader(this, table, runId, snapshot);
+  }
+
   TableSql sql(TableSpec spec) {
     return new TableSql(POSTGRES, spec, settings.tables());
   }
@@ -77,10 +85,11 @@ public record PostgresSource(ExtractSettings settings, Login login) implements S
   /** A connection that this run has just closed may still count against a limit. */
   private Database connect(String runId) {
     return WHILE_SESSIONS_END.on(
-        e -> Database.stateOf(e).equals(PostgresDialect.TOO_MANY_CONNECTIONS), () -> logIn(runId));
+        e -> Database.stateOf(e).equals(PostgresDialect.TOO_MANY_CONNECTIONS),
+        () -> logIn(runId, Map.of()));
   }
 
-  private Database logIn(String runId) {
+  Database logIn(String runId, Map<String, String> overrides) {
     Properties properties = login.driverProperties();
     properties.putIfAbsent("tcpKeepAlive", "true");
     properties.putIfAbsent(
@@ -97,6 +106,7 @@ public record PostgresSource(ExtractSettings settings, Login login) implements S
     properties.setProperty("preferQueryMode", "simple");
     // A reader fetches text of no known encoding as it is.
     properties.setProperty("allowEncodingChanges", "true");
+    properties.putAll(overrides);
     String url = settings.connection().url();
     if (Driver.parseURL(url, properties) == null) {
       throw new BadOptionException(
@@ -119,7 +129,7 @@ public record PostgresSource(ExtractSettings settings, Login login) implements S
     }
     Database other;
     try {
-      other = logIn(runId);
+      other = logIn(runId, Map.of());
     } catch (TidemarkException | BadOptionException e) {
       boolean unreachable =
           e instanceof TidemarkException fault && Database.stateOf(fault).startsWith("08");

@@ -12,6 +12,7 @@ import io.tidemark.transforms.source.jdbc.JdbcDialect;
 import io.tidemark.transforms.source.jdbc.ServerFacts;
 import io.tidemark.transforms.source.jdbc.TableFacts;
 import io.tidemark.transforms.sql.SqlText;
+import java.io.Serializable;
 import java.sql.DatabaseMetaData;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -230,5 +231,14 @@ public record MySqlDialect(boolean mariaDb) implements JdbcDialect {
   @Override
   public Failure.Kind kindOf(int errorCode) {
     return MySqlErrors.kindOf(errorCode);
+  }
+
+  @Override
+  public @Nullable Serializable parameterOf(String constant) {
+    if (!constant.endsWith("'")) {
+      return JdbcDialect.super.parameterOf(constant);
+    }
+    String quoted = constant.substring(constant.indexOf('\'') + 1, constant.length() - 1);
+    return constant.startsWith("X") ? HexFormat.of().parseHex(quoted) : quoted.replace("''", "'");
   }
 }

@@ -162,4 +162,9 @@ public record SqlServerDialect(boolean shiftsOldOffsets) implements JdbcDialect 
     }
     return TRANSIENT.contains(errorCode) ? Failure.Kind.TRANSIENT : Failure.Kind.PERMANENT;
   }
+
+  @Override
+  public String planForValues() {
+    return " OPTION (RECOMPILE)";
+  }
 }
