@@ -45,17 +45,57 @@ class ArchitectureTest {
   }
 
   @Test
-  void inTheLibraryOnlyTheRootAndTheGoogleAdaptersImportBeam() {
+  void inTheLibraryOnlyTheGraphAndWhatTakesOptionsImportBeam() {
     noClasses()
         .that()
         .resideInAPackage(LIBRARY + ".*..")
         .and()
-        .resideOutsideOfPackage(LIBRARY + ".google")
+        .resideOutsideOfPackages(LIBRARY + ".beam", LIBRARY + ".factory", LIBRARY + ".google")
         .and()
         .haveNameNotMatching(".*GcsStore")
         .should()
         .dependOnClassesThat()
         .resideInAPackage("org.apache.beam..")
+        .check(CLASSES);
+  }
+
+  @Test
+  void nothingBelowModelsKnowsThem() {
+    noClasses()
+        .that()
+        .resideInAPackage(LIBRARY + ".*..")
+        .and()
+        .resideOutsideOfPackages("..model..", "..pushdown..")
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage("io.tidemark..model..", "io.tidemark..pushdown..")
+        .check(CLASSES);
+  }
+
+  @Test
+  void bigQueryStaysInItsPackageApartFromItsOptions() {
+    classes()
+        .that()
+        .haveNameMatching(".*BigQuery.*")
+        .should()
+        .resideInAnyPackage(LIBRARY + ".sink.bigquery..", "io.tidemark.options")
+        .check(CLASSES);
+  }
+
+  @Test
+  void aRunFlowsFromPlanToReadToCommit() {
+    layeredArchitecture()
+        .consideringOnlyDependenciesInLayers()
+        .layer("plan")
+        .definedBy(LIBRARY + ".run.plan")
+        .layer("read")
+        .definedBy(LIBRARY + ".run.read")
+        .layer("commit")
+        .definedBy(LIBRARY + ".run.commit")
+        .whereLayer("commit")
+        .mayNotBeAccessedByAnyLayer()
+        .whereLayer("read")
+        .mayOnlyBeAccessedByLayers("commit")
         .check(CLASSES);
   }
 
@@ -65,7 +105,7 @@ class ArchitectureTest {
     "org.xerial.snappy,parquet",
     "org.duckdb,engine",
     "org.apache.hadoop,store",
-    "com.google.api.services.bigquery,sink.bigquery",
+    "com.google.api.services.bigquery,sink.bigquery..",
     "org.postgresql,source.postgres"
   })
   void eachThirdPartyLibraryStaysInItsPackage(String library, String home) {
@@ -79,7 +119,7 @@ class ArchitectureTest {
   }
 
   @Test
-  void onlyTheStoreTouchesTheFileSystemAndOnlyRunChoosesImplementations() {
+  void onlyTheStoreTouchesTheFileSystemAndOnlyTheFactoriesChooseImplementations() {
     noClasses()
         .that()
         .resideInAPackage(LIBRARY + "..")
@@ -97,12 +137,12 @@ class ArchitectureTest {
             LIBRARY + ".source.jdbc.sqlserver",
             LIBRARY + ".source.plugin",
             LIBRARY + ".sink.directory",
-            LIBRARY + ".sink.bigquery")) {
+            LIBRARY + ".sink.bigquery..")) {
       noClasses()
           .that()
           .resideOutsideOfPackage(implementation)
           .and()
-          .haveNameNotMatching(".*run\\.(Run|Sources)")
+          .haveNameNotMatching(".*(factory\\.(Sources|Outputs)|model\\.ModelRun)")
           .should()
           .dependOnClassesThat()
           .resideInAPackage(implementation)
@@ -124,7 +164,9 @@ class ArchitectureTest {
     "Store,store",
     "Target,sink",
     "SqlEngine,engine",
-    "Rewrite,engine"
+    "Rewrite,merge.files",
+    "Merge,merge",
+    "Transaction,sink"
   })
   void eachAbstractionIsPublicInItsPackage(String name, String home) {
     classes()

@@ -7,6 +7,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Schema changes with a dataset as the output. */
+@OnDirectRunner
 class BigQueryDriftTest extends DriftTest {
   @RegisterExtension final Warehouse warehouse = new Warehouse();
 

@@ -7,6 +7,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** Promises 1 and 2 with a dataset as the output. */
+@OnDirectRunner
 class BigQueryGuardTest extends GuardTest {
   @RegisterExtension final Warehouse warehouse = new Warehouse();
 

@@ -10,6 +10,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Models whose tables and engine are in the BigQuery stand-in. */
+@OnDirectRunner
 class BigQueryModelTest extends DatabaseTest {
   @RegisterExtension final Warehouse warehouse = new Warehouse();
 

@@ -22,6 +22,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Custom extractors. */
+@OnDirectRunner
 class ExtractorTest extends DatabaseTest {
   interface Script {
     Extractor.Result run(Map<String, String> lastCounters, Extractor.Rows rows) throws Exception;

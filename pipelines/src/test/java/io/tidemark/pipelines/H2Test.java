@@ -9,6 +9,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 
 /** The contract on the generic dialect, with H2. */
+@OnDirectRunner
 class H2Test extends DialectContract {
   String url() {
     return "jdbc:h2:mem:" + database + ";DB_CLOSE_DELAY=-1";

@@ -20,6 +20,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** DuckDB, BigQuery and the Beam runner give the rows that a plain loop over the inputs gives. */
+@OnDirectRunner
 class JoinTest extends DatabaseTest {
   private static final int JOINS = 8;
 

@@ -12,6 +12,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** A load keeps its finished ranges, and still commits one instant. */
+@OnDirectRunner
 class ResumeTest extends DatabaseTest {
   private static final String[] TEN_RANGES = {"--maxRowsPerPartition=100", "--maxConnections=2"};
 

@@ -14,6 +14,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Row transforms. */
+@OnDirectRunner
 class TransformTest extends DatabaseTest {
   private static final String MASK = "--transform=" + MaskEmail.class.getName();
 

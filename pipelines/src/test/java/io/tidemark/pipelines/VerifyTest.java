@@ -16,6 +16,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** verify compares values, and tells what is wrong from what has only changed. */
+@OnDirectRunner
 class VerifyTest extends DatabaseTest {
 
   private void createTable(String key) throws SQLException {

@@ -14,6 +14,7 @@ import io.tidemark.transforms.run.Endpoints;
 import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.ColumnType;
+import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.sink.Output;
 import io.tidemark.transforms.source.RangeReader;
@@ -21,7 +22,6 @@ import io.tidemark.transforms.source.RowCollector;
 import io.tidemark.transforms.source.Source;
 import io.tidemark.transforms.source.SourceSession;
 import io.tidemark.transforms.source.Throttle;
-import io.tidemark.transforms.source.plugin.UserCode;
 import io.tidemark.transforms.store.Stores;
 import java.util.List;
 import java.util.Map;
@@ -72,7 +72,7 @@ public record ResultSource(
                     .identity("result " + name)
                     .columns(
                         result.columns().stream()
-                            .map(column -> UserCode.column(column.name(), column.type()))
+                            .map(column -> SourceColumn.computed(column.name(), column.type()))
                             .toList())
                     .changesUnseen("a step computed it")
                     .build()),

@@ -89,4 +89,21 @@ public record SourceColumn(
   public static List<String> sqlOf(List<SourceColumn> columns) {
     return columns.stream().map(SourceColumn::sql).toList();
   }
+
+  /** Returns a column that code makes, and no query names. */
+  public static SourceColumn computed(String name, ColumnType type) {
+    return new SourceColumn(
+        name,
+        NO_ID,
+        "",
+        List.of(type.toString()),
+        type.toString(),
+        type,
+        null,
+        /* notNull= */ false,
+        /* readable= */ true,
+        /* orderable= */ false,
+        /* fine= */ false,
+        null);
+  }
 }

@@ -21,7 +21,6 @@ import io.tidemark.transforms.source.RowCollector;
 import io.tidemark.transforms.source.Source;
 import io.tidemark.transforms.source.SourceSession;
 import io.tidemark.transforms.source.Throttle;
-import io.tidemark.transforms.source.plugin.UserCode;
 import java.math.BigInteger;
 import java.nio.ByteBuffer;
 import java.security.MessageDigest;
@@ -97,7 +96,7 @@ public final class MemorySource
         COLUMNS.stream()
             .map(
                 name ->
-                    UserCode.column(
+                    SourceColumn.computed(
                         name,
                         ColumnType.parse(
                             name.equals("id") || name.equals("changed") ? "int64" : "text")))

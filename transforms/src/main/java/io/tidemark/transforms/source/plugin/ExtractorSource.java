@@ -64,7 +64,9 @@ public record ExtractorSource(ExtractSettings settings, Login login, Jars jars) 
     String name = dataset.name();
     List<SourceColumn> columns =
         dataset.columns().entrySet().stream()
-            .map(column -> UserCode.column(column.getKey(), column.getValue()).as(column.getKey()))
+            .map(
+                column ->
+                    SourceColumn.computed(column.getKey(), column.getValue()).as(column.getKey()))
             .toList();
     return new SourceTable.Builder("", name, name, name)
         .identity("dataset " + name)

@@ -13,6 +13,7 @@ import io.tidemark.transforms.incremental.OpenTransactions;
 import io.tidemark.transforms.incremental.Snapshot;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.schema.ColumnType;
+import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.source.Jars;
@@ -176,7 +177,7 @@ public record TransformedSource(Source plain, ExtractSettings settings, Jars jar
     SourceTable wider =
         table.plus(
             derived(transform, table).entrySet().stream()
-                .map(column -> UserCode.column(column.getKey(), column.getValue()))
+                .map(column -> SourceColumn.computed(column.getKey(), column.getValue()))
                 .toList(),
             List.of(),
             null);

@@ -2,16 +2,14 @@ package io.tidemark.transforms.source.plugin;
 
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
-import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.SourceColumn;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
 
 /** Calls into an extractor or a transform. */
-public final class UserCode {
+final class UserCode {
   private UserCode() {}
 
   /** Returns the result, or fails with what went wrong and where in the user's code. */
@@ -35,23 +33,6 @@ public final class UserCode {
           "%s failed%s: %s (%s).".formatted(name, place, Failure.innermostLine(e), type),
           e);
     }
-  }
-
-  /** Describes a column that no database query selects. */
-  public static SourceColumn column(String name, ColumnType type) {
-    return new SourceColumn(
-        name,
-        SourceColumn.NO_ID,
-        "",
-        List.of(type.toString()),
-        type.toString(),
-        type,
-        null,
-        /* notNull= */ false,
-        /* readable= */ true,
-        /* orderable= */ false,
-        /* fine= */ false,
-        null);
   }
 
   /** Whether a transform adds the column to a dataset, rather than the extractor giving it. */
