@@ -3,7 +3,6 @@ package io.tidemark.transforms.source.jdbc;
 import static java.util.Objects.requireNonNullElse;
 
 import io.tidemark.options.ExtractSettings;
-import io.tidemark.testkit.google.Request;
 import io.tidemark.transforms.batch.JavaValues;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;

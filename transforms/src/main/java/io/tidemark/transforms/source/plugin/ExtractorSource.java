@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import io.tidemark.options.BadOptionException;
 import io.tidemark.options.ExtractSettings;
 import io.tidemark.options.WriteMode;
-import io.tidemark.testkit.google.Request;
 import io.tidemark.transforms.extension.Dataset;
 import io.tidemark.transforms.extension.Extractor;
 import io.tidemark.transforms.fault.Failure;

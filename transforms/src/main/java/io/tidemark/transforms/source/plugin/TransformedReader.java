@@ -1,7 +1,6 @@
 package io.tidemark.transforms.source.plugin;
 
 import io.tidemark.options.TableSettings;
-import io.tidemark.testkit.google.Request;
 import io.tidemark.transforms.extension.RowTransform;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.TablePlan;

@@ -2,7 +2,6 @@ package io.tidemark.transforms.source.postgres;
 
 import static io.tidemark.transforms.source.postgres.PostgresDialect.POSTGRES;
 
-import io.tidemark.testkit.google.Request;
 import io.tidemark.transforms.incremental.Filter;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.TablePlan;
