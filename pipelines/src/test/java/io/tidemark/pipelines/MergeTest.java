@@ -288,4 +288,23 @@ class MergeTest extends DatabaseTest {
     extract(MERGE, "--output=" + Files.createSymbolicLink(temp.resolve("link"), output));
     assertEqualToSource();
   }
+
+  /**
+   * Both stored rows then count as the key's latest version. The one that is left must replace
+   * them.
+   */
+  @Test
+  void aHistoryWhoseKeyIsNarrowedGetsOneLatestVersion() throws Exception {
+    sql("CREATE TABLE t (a int, b int, changed int)", "INSERT INTO t VALUES (1, 1, 1), (1, 2, 1)");
+    extract(BY_CHANGED, "--primaryKeys=a,b");
+    sql("DELETE FROM t WHERE b = 2");
+
+    extract(BY_CHANGED, "--primaryKeys=a");
+
+    assertThat(
+            files(
+                "SELECT b FROM {t} QUALIFY rank() OVER (ORDER BY system_timestamp_of_extraction"
+                    + " DESC) = 1"))
+        .containsExactly("1");
+  }
 }

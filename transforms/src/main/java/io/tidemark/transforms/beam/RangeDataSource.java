@@ -51,7 +51,13 @@ final class RangeDataSource {
   private Connection connection() {
     return implement(
         Connection.class,
-        Map.of("prepareStatement", sql -> statement(), "close", none -> disconnect()));
+        Map.of(
+            "prepareStatement",
+            sql -> statement(),
+            "isValid",
+            seconds -> true,
+            "close",
+            none -> disconnect()));
   }
 
   private PreparedStatement statement() {
@@ -114,9 +120,7 @@ final class RangeDataSource {
                 : method.invoke(identity);
           } else if (method.getReturnType().isPrimitive()
               || method.getName().equals("getWarnings")) {
-            return method.getName().equals("isValid")
-                ? Boolean.TRUE
-                : Defaults.defaultValue(method.getReturnType());
+            return Defaults.defaultValue(method.getReturnType());
           }
           throw new SQLFeatureNotSupportedException(method.getName());
         };

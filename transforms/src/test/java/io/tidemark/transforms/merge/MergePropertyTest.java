@@ -204,7 +204,7 @@ class MergePropertyTest {
     Map<Long, Row> latest =
         expected.stream().collect(Collectors.toMap(Row::id, row -> row, (older, newer) -> newer));
     List<Row> fresh = now.stream().filter(row -> !row.equals(latest.get(row.id()))).toList();
-    int before = expected.size();
+    long before = expected.size();
     if (mode == Mode.MIRROR) {
       Set<Long> present = now.stream().map(Row::id).collect(Collectors.toSet());
       expected.removeIf(row -> !present.contains(row.id()));

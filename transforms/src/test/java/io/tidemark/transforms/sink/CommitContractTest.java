@@ -33,7 +33,6 @@ class CommitContractTest {
   private static final List<String> MERGE = List.of("--writeMode=merge");
   private static final List<String> OLD_ROWS = List.of("1|a|old|0", "2|a|old|0");
   private static final List<String> NEW_ROWS = List.of("2|a|new|0", "3|a|new|0");
-  private static final TidemarkException FAULT = new TidemarkException("The network is down.");
 
   enum Kind {
     LOCAL,
@@ -60,6 +59,10 @@ class CommitContractTest {
     setRows("old", 1, 2);
     assertThat(MemoryRuns.extract(source, lake, MERGE).status()).isEqualTo(Status.COMMITTED);
     setRows("new", 2, 3);
+  }
+
+  private static TidemarkException fault() {
+    return new TidemarkException("The network is down.");
   }
 
   private void setRows(String amount, long... ids) {
@@ -93,13 +96,16 @@ class CommitContractTest {
                         : real.get()));
   }
 
-  private TableReport mergeWith(String struck, Consumer<Supplier<Object>> instead) {
+  private TableReport mergeWith(String struck, Consumer<Runnable> instead) {
     return mergeWith(
         (method, real) -> {
           if (!method.equals(struck)) {
             return real.get();
           }
-          instead.accept(real);
+          instead.accept(
+              () -> {
+                Object unused = real.get();
+              });
           return null;
         });
   }
@@ -138,7 +144,7 @@ class CommitContractTest {
         mergeWith(
             "append",
             real -> {
-              throw FAULT;
+              throw fault();
             });
 
     assertThat(report.status()).isEqualTo(Status.FAILED);
@@ -155,8 +161,8 @@ class CommitContractTest {
         mergeWith(
             "append",
             real -> {
-              real.get();
-              throw new CommitStateUnknownException(FAULT);
+              real.run();
+              throw new CommitStateUnknownException(fault());
             });
 
     assertThat(report.status()).isEqualTo(Status.COMMITTED);
@@ -175,13 +181,13 @@ class CommitContractTest {
             (method, real) -> {
               Object result = down.get() ? null : real.get();
               if (down.get() || (method.equals("append") && !down.getAndSet(true))) {
-                throw FAULT;
+                throw fault();
               }
               return result;
             });
 
     assertThat(report.status()).isEqualTo(Status.UNKNOWN);
-    assertThat(report.message()).contains("may have committed", FAULT.getMessage());
+    assertThat(report.message()).contains("may have committed", "The network is down.");
     assertTheNextRunStores(0);
   }
 
@@ -189,18 +195,18 @@ class CommitContractTest {
   @EnumSource
   void aCommitThatArrivesAfterItsRunHasEndedIsWhole(Kind kind) throws Exception {
     loadAndChangeTheSource(kind);
-    AtomicReference<Supplier<Object>> delayed = new AtomicReference<>();
+    AtomicReference<Runnable> delayed = new AtomicReference<>();
 
     TableReport report =
         mergeWith(
             "append",
             real -> {
               delayed.set(real);
-              throw new CommitStateUnknownException(FAULT);
+              throw new CommitStateUnknownException(fault());
             });
     assertThat(report.status()).isEqualTo(Status.UNKNOWN);
     assertThat(MemoryRuns.stored(lake)).isEqualTo(OLD_ROWS);
-    delayed.get().get();
+    delayed.get().run();
 
     assertTheNextRunStores(0);
   }
@@ -214,7 +220,7 @@ class CommitContractTest {
         mergeWith(
             "publish",
             real -> {
-              throw FAULT;
+              throw fault();
             });
 
     assertThat(report.status()).isEqualTo(Status.UNPUBLISHED);
@@ -230,7 +236,7 @@ class CommitContractTest {
         mergeWith(
             "cleanUp",
             real -> {
-              throw FAULT;
+              throw fault();
             });
 
     assertThat(report.status()).isEqualTo(Status.COMMITTED);
@@ -246,8 +252,8 @@ class CommitContractTest {
         mergeWith(
             "append",
             real -> {
-              real.get();
-              real.get();
+              real.run();
+              real.run();
             });
 
     assertThat(report.status()).isEqualTo(Status.COMMITTED);
@@ -266,7 +272,7 @@ class CommitContractTest {
               setRows("rival", 9);
               assertThat(MemoryRuns.extract(source, lake, MERGE).status())
                   .isEqualTo(Status.COMMITTED);
-              real.get();
+              real.run();
             });
 
     assertThat(report.status()).isEqualTo(Status.FAILED);
