@@ -63,7 +63,11 @@ class SparkReadsIT {
   }
 
   private List<String> read(String query) {
-    spark.read().parquet(temp.resolve("lake/t").toString()).createOrReplaceTempView("t");
+    return read("lake/t", query);
+  }
+
+  private List<String> read(String folder, String query) {
+    spark.read().parquet(temp.resolve(folder).toString()).createOrReplaceTempView("t");
     return spark.sql(query).collectAsList().stream().map(Row::mkString).toList();
   }
 
@@ -102,5 +106,32 @@ class SparkReadsIT {
       assertThat(read("SELECT count(*), '|', count(label) FROM t"))
           .containsExactly(rows + "|" + (rows - rows / 3 - 1));
     }
+  }
+
+  @Test
+  void aHistoryItsSnapshotAndAnEmptyTableAreRead() throws Exception {
+    sql(
+        "CREATE TABLE t (id int PRIMARY KEY, total numeric, changed int); CREATE TABLE empty (id"
+            + " int); INSERT INTO t SELECT g, g / 4.0::numeric(2,1), 1 FROM generate_series(1, 900)"
+            + " g");
+    String[] extract = {
+      "extract",
+      "--jdbcUrl=" + server.getJdbcUrl("postgres", "postgres"),
+      "--tables=*",
+      "--lastUpdatedColumn=changed",
+      "--maxRowsPerPartition=300"
+    };
+    tidemark(extract);
+    // These changes are read in several ranges, whose files are joined.
+    sql("UPDATE t SET total = 0, changed = 2 WHERE id > 100");
+    tidemark(extract);
+    tidemark("snapshot", "--tables=t", "--to=" + temp.resolve("latest"));
+
+    String byRun =
+        "SELECT concat_ws('|', _tidemark_run, count(*), CAST(sum(total) AS double)) FROM t GROUP BY"
+            + " _tidemark_run ORDER BY 1";
+    assertThat(read(byRun)).containsExactly("1|900|101362.5", "2|800|0.0");
+    assertThat(read("latest/t", byRun)).containsExactly("1|100|1262.5", "2|800|0.0");
+    assertThat(read("lake/empty", "SELECT count(id) FROM t")).containsExactly("0");
   }
 }
