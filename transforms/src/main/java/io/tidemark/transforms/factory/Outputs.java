@@ -16,7 +16,7 @@ import io.tidemark.transforms.store.Stores;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Chooses the kind of output by the scheme of its location. Nothing is reached yet. */
+/** Chooses the kind of output by the scheme of its location. Nothing is opened yet. */
 public final class Outputs {
   private Outputs() {}
 
@@ -25,9 +25,7 @@ public final class Outputs {
     return new DirectoryOutput(stores, stores.at(location));
   }
 
-  /**
-   * Returns the output for a command that has no source. Its stores also open the other locations.
-   */
+  /** Returns the output of a command with no source. Its stores can open {@code others} too. */
   public static Output of(
       BigQueryOptions options, Consumer<String> progress, @Nullable String... others) {
     BigQuerySettings dataset = BigQuerySettings.from(options, null);

@@ -19,21 +19,15 @@ import org.jspecify.annotations.Nullable;
 public final class RunFactory {
   private RunFactory() {}
 
-  /**
-   * Returns stores for the options' output, report and temporary folder, and for other locations.
-   */
+  /** Returns stores for the output, the report, the temporary folder and other locations. */
   public static Stores stores(OutputOptions options, @Nullable String... others) {
-    return Stores.of(
-        Stream.concat(
-                Stream.of(options.getOutput(), options.getReport(), options.getTempLocation()),
-                Stream.of(others))
-            .map(OptionText::optional)
-            .filter(Objects::nonNull)
-            .toList(),
-        () -> GoogleAccess.of(options));
+    Stream<String> own =
+        Stream.of(options.getOutput(), options.getReport(), options.getTempLocation());
+    Stream<String> all = Stream.concat(own, Stream.of(others)).map(OptionText::optional);
+    return Stores.of(all.filter(Objects::nonNull).toList(), () -> GoogleAccess.of(options));
   }
 
-  /** Returns a new run, or throws {@link BadOptionException}. Nothing is reached yet. */
+  /** Returns a new run, or throws {@link BadOptionException}. Nothing is opened yet. */
   public static Run run(Purpose purpose, ExtractOptions options, Launch launch) {
     Run run = create(purpose, ExtractSettings.from(options, launch), options).located();
     if (purpose == Purpose.VERIFY && run.settings().connection().kind() == SourceKind.EXTRACTOR) {
@@ -41,31 +35,22 @@ public final class RunFactory {
           "verify needs a source that can be read again, which an extractor may not be.");
     }
     // Opening refuses an unknown scheme now, rather than on a worker.
-
     Stream.of(run.settings().report(), run.settings().connection().passwordFile())
         .filter(Objects::nonNull)
         .forEach(run.stores()::at);
     return run;
   }
 
-  /** The same for a run that has no output. */
+  /** Returns a new run that only reads, and has no output. */
   public static Run reading(ExtractOptions options, Launch launch) {
     return create(Purpose.PLAN, ExtractSettings.forReading(options, launch), options);
   }
 
   private static Run create(Purpose purpose, ExtractSettings settings, ExtractOptions options) {
-    Stores stores =
-        stores(
-            options,
-            Stream.concat(
-                    Stream.ofNullable(settings.connection().passwordFile()),
-                    settings.extensions().jars().stream())
-                .toArray(String[]::new));
-    return new Run(
-        Run.newId(),
-        purpose,
-        settings,
-        stores,
-        new ConfiguredEndpoints(settings.callsGoogle() ? GoogleAccess.of(options) : null));
+    Stream<String> passwordFile = Stream.ofNullable(settings.connection().passwordFile());
+    Stream<String> inputs = Stream.concat(passwordFile, settings.extensions().jars().stream());
+    Stores stores = stores(options, inputs.toArray(String[]::new));
+    GoogleAccess google = settings.callsGoogle() ? GoogleAccess.of(options) : null;
+    return new Run(Run.newId(), purpose, settings, stores, new ConfiguredEndpoints(google));
   }
 }

@@ -31,7 +31,7 @@ public record Failure(Kind kind, String message) implements Serializable {
     UNPUBLISHED
   }
 
-  /** Describes any exception. One that is not ours keeps its class name, as it may be a bug. */
+  /** Describes any exception. An unexpected one keeps its class name, as it may be a bug. */
   public static Failure of(Throwable thrown) {
     for (Throwable cause : causes(thrown).toList()) {
       if (cause instanceof TidemarkException ours) {

@@ -6,14 +6,18 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * The one retry loop. The first retry follows at once, later ones after the interval.
  *
- * @param doubles whether each pause is twice the last, and up to half as long again so that rivals
- *     part
+ * @param doubles whether each pause is twice the last, plus up to half at random, so that competing
+ *     runs do not retry in step
  */
 public record Retry(int count, Duration interval, boolean doubles) {
+  private static final Logger LOG = LoggerFactory.getLogger(Retry.class);
+
   public static Retry steady(int count, Duration interval) {
     return new Retry(count, interval, false);
   }
@@ -27,7 +31,7 @@ public record Retry(int count, Duration interval, boolean doubles) {
     return on(e -> kinds.contains(e.failure().kind()), action, beforeRetry);
   }
 
-  /** The same, without a word, for the faults that pass a test. */
+  /** Repeats the action while its failure matches a condition. No listener is told. */
   public <T> T on(Predicate<TidemarkException> retried, Supplier<T> action) {
     return on(retried, action, failure -> {});
   }
@@ -42,15 +46,17 @@ public record Retry(int count, Duration interval, boolean doubles) {
           throw e;
         }
         beforeRetry.accept(e.failure());
-        pause(
-            retries == 0
-                ? Duration.ZERO
-                : doubles
-                    ? Duration.ofMillis(
-                        (long) ((interval.toMillis() << (retries - 1)) * (1 + Math.random() / 2)))
-                    : interval);
+        LOG.info("Retry {} of {} after: {}", retries + 1, count, e.getMessage());
+        pause(retries == 0 ? Duration.ZERO : delay(retries - 1));
       }
     }
+  }
+
+  private Duration delay(int earlierPauses) {
+    double jitter = 1 + Math.random() / 2;
+    return doubles
+        ? Duration.ofMillis((long) ((interval.toMillis() << earlierPauses) * jitter))
+        : interval;
   }
 
   /** Sleeps, and turns an interrupt into a failure that is not retried. */

@@ -41,7 +41,7 @@ public final class Termination {
     return () -> CLEAN_UPS.remove(cleanUp);
   }
 
-  /** Does work that should not be cut short, unless the process is already ending. */
+  /** Does work that termination waits for. If the process is already ending, it blocks instead. */
   public static void holdOff(Runnable work) {
     COMMITS.readLock().lock();
     try {
@@ -64,7 +64,7 @@ public final class Termination {
     }
   }
 
-  /** Is called by the program's shutdown hook. */
+  /** Begins the termination. It is called by the program's shutdown hook. */
   @SuppressWarnings("LockNotBeforeTry") // The process ends with the lock held.
   public static void begin() {
     terminator = Thread.currentThread();

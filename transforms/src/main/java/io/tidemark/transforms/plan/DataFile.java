@@ -20,7 +20,11 @@ public record DataFile(
     implements Serializable {
 
   /** The least and greatest value of a column. */
-  public record KeyBounds(String column, long min, long max) implements Serializable {}
+  public record KeyBounds(String column, long min, long max) implements Serializable {
+    KeyBounds union(KeyBounds other) {
+      return new KeyBounds(column, Math.min(min, other.min), Math.max(max, other.max));
+    }
+  }
 
   /** Returns a file that is yet to be written, with a name that no other attempt will choose. */
   public static DataFile named(String source, long run, int number) {
@@ -38,7 +42,7 @@ public record DataFile(
         null);
   }
 
-  /** Returns it once it is written. */
+  /** Returns this file with what is known once it is written. */
   public DataFile holding(long newRows, long newBytes, @Nullable KeyBounds newKeys) {
     return new DataFile(path, source, run, newRows, newBytes, newKeys);
   }
@@ -65,9 +69,7 @@ public record DataFile(
             || (keys.min <= other.keys.max && other.keys.min <= keys.max));
   }
 
-  /**
-   * Returns the bounds of a column in all the files, or null unless each that has rows knows them.
-   */
+  /** Returns the bounds of a column over all files, or null if a file with rows lacks them. */
   public static @Nullable KeyBounds boundsOf(List<DataFile> files, Column column) {
     KeyBounds all = null;
     for (DataFile file : files.stream().filter(each -> each.rows > 0).toList()) {
@@ -75,10 +77,7 @@ public record DataFile(
       if (its == null || !its.column.equals(column.name())) {
         return null;
       }
-      all =
-          all == null
-              ? its
-              : new KeyBounds(its.column, Math.min(all.min, its.min), Math.max(all.max, its.max));
+      all = all == null ? its : all.union(its);
     }
     return all;
   }

@@ -6,7 +6,7 @@ import java.io.Serializable;
 /**
  * The most stored rows that a table may lose in one run.
  *
- * @param reason why there is a limit, and the way past it
+ * @param reason why there is a limit, and how to lift it
  */
 public record DeleteLimit(long allowed, long storedRows, String reason) implements Serializable {
   /** Fails if the table would lose more. */

@@ -6,13 +6,11 @@ import java.util.List;
 import java.util.function.ToLongFunction;
 import java.util.stream.Stream;
 
-/** Deals work into lanes, each of which one connection reads in turn. */
+/** Divides work into lanes. A lane is the work that one connection does, item by item. */
 public final class Lanes {
   private Lanes() {}
 
-  /**
-   * Returns at most {@code count} lanes of about equal weight, each with its heaviest work first.
-   */
+  /** Returns up to {@code count} lanes of similar weight, each with its heaviest work first. */
   public static <T> List<List<T>> deal(List<T> work, int count, ToLongFunction<T> weight) {
     List<List<T>> lanes =
         Stream.<List<T>>generate(ArrayList::new).limit(Math.min(count, work.size())).toList();

@@ -13,8 +13,8 @@ import org.jspecify.annotations.Nullable;
  * @param part a position in the table's parts
  * @param bounds the source's condition for which rows are this range's, or null for all
  * @param span the same bounds taken apart, or null unless the range lies between values of a key
- * @param filter its condition for which of those are read, or null for all
- * @param rows an estimate, like bytes
+ * @param filter the source's condition for which of those rows are read, or null for all
+ * @param rows an estimate, as is {@code bytes}
  * @param rowsBefore how many rows the earlier ranges hold, where the rows are numbered
  * @param kept what an earlier attempt read of it; the filter then selects what has changed since
  * @param failure set on the one range of a table that could not be split, to carry the cause onward
@@ -63,7 +63,7 @@ public record Range(
         table, index, part, kind, bounds, span, filter, rows, bytes, earlierRows, kept, failure);
   }
 
-  /** Returns this range for another run, as it is or with what is already read of it. */
+  /** Returns this range for a later attempt. With a receipt, only its changes are read. */
   public Range resumed(int newTable, @Nullable Receipt receipt, @Nullable String catchUp) {
     return receipt == null
         ? new Range(newTable, index, part, kind, bounds, span, null, rows, bytes, 0, null, null)

@@ -9,12 +9,13 @@ import org.jspecify.annotations.Nullable;
  * Proof that a range was read to its end.
  *
  * @param file null if the range had no rows
- * @param newestCursorValue the largest stamp that is not in the future
- * @param guardOnly rows that the filter on stamps would not have selected
- * @param edgeKeys whether a key holds a first or last time, which is also what an infinity is
- *     stored as
+ * @param newestCursorValue the largest cursor value that is not in the future
+ * @param guardOnly rows that the filter on the cursor alone would have missed
+ * @param edgeKeys whether a key holds the first or last possible time, as which an infinity is also
+ *     stored
  * @param startedMillis by the worker's clock, like {@code finishedMillis}
- * @param counter an extractor's new counter, like its message
+ * @param counter an extractor's new counter
+ * @param message an extractor's message for the report
  */
 public record Receipt(
     @Nullable DataFile file,

@@ -5,19 +5,20 @@ import static java.util.Objects.requireNonNull;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.incremental.Snapshot;
 import java.io.Serializable;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /**
  * Everything that a run decided before reading.
  *
  * @param readers the most connections that read at one time
  * @param refused the tables that cannot be read at all
- * @param contested by label, those of the tables and of the refused ones that only a later pass can
- *     read
+ * @param contested why each table that only a later pass can read is contested, by label
  * @param ranges empty until the bounds queries have run
  */
 public record RunPlan(
@@ -39,7 +40,7 @@ public record RunPlan(
     return new RunPlan(runId, snapshot, readers, targets, tables, refused, all, ranges);
   }
 
-  /** Returns it for a reader that sees the source as it is now. */
+  /** Returns a copy for a reader that sees the source as it is now. */
   public RunPlan withoutSnapshot() {
     return new RunPlan(
         runId, Snapshot.at(snapshot.clock()), readers, targets, tables, refused, contested, ranges);
@@ -47,17 +48,9 @@ public record RunPlan(
 
   /** Returns a plan that copies some of these tables elsewhere, from the same snapshot. */
   public RunPlan copying(String id, Map<String, TargetPlan> copyTargets, List<TablePlan> copies) {
-    return new RunPlan(
-        id,
-        snapshot,
-        readers,
-        copyTargets,
-        copies,
-        List.of(),
-        contested.entrySet().stream()
-            .filter(entry -> copies.stream().anyMatch(copy -> copy.label().equals(entry.getKey())))
-            .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue)),
-        List.of());
+    Map<String, Failure> own = new HashMap<>(contested);
+    own.keySet().retainAll(copies.stream().map(TablePlan::label).toList());
+    return new RunPlan(id, snapshot, readers, copyTargets, copies, List.of(), own, List.of());
   }
 
   /** Whether every row of a table is read from the snapshot. */
@@ -65,7 +58,7 @@ public record RunPlan(
     return snapshot.id() != null && table.spec().table().assurances().inSnapshot();
   }
 
-  /** The same for all tables. */
+  /** Whether every row of every table is read from the snapshot. */
   public boolean isOneInstant() {
     return snapshot.id() != null && tables.stream().allMatch(this::isOneInstant);
   }
@@ -78,15 +71,12 @@ public record RunPlan(
 
   /** Counts the targets that need the source once the ranges are read: to merge, or to resume. */
   public int targetsThatAskAgain() {
-    Stream<TablePlan> resumed =
-        ranges.stream()
-            .filter(range -> range.kept() != null)
-            .map(range -> tables.get(range.table()));
-    return (int)
-        Stream.concat(tables.stream().filter(TablePlan::needsKeyCheck), resumed)
-            .map(table -> table.spec().target())
-            .distinct()
-            .count();
+    Set<String> names = new HashSet<>();
+    tables.stream().filter(TablePlan::needsKeyCheck).forEach(table -> names.add(table.target()));
+    ranges.stream()
+        .filter(range -> range.kept() != null)
+        .forEach(range -> names.add(tables.get(range.table()).target()));
+    return names.size();
   }
 
   /** Whether any table reads changes, and the source may have written some. */
@@ -100,6 +90,6 @@ public record RunPlan(
   }
 
   public TargetPlan targetOf(TablePlan table) {
-    return requireNonNull(targets.get(table.spec().target()));
+    return requireNonNull(targets.get(table.target()));
   }
 }

@@ -2,12 +2,11 @@ package io.tidemark.transforms.plan;
 
 import io.tidemark.transforms.fault.Failure;
 import java.io.Serializable;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,19 +28,21 @@ public record RunResult(
     implements Serializable {
 
   public boolean succeeded() {
-    return tables.stream().allMatch(table -> table.status() == TableReport.Status.COMMITTED);
+    return uncommitted().isEmpty();
   }
 
-  /** Returns it with some tables left to a later pass, whether or not it has them. */
+  /** Returns the reports of the tables that were not committed. */
+  public List<TableReport> uncommitted() {
+    return tables.stream().filter(table -> table.status() != TableReport.Status.COMMITTED).toList();
+  }
+
+  /** Returns a copy in which some tables, reported already or not, are left to a later pass. */
   public RunResult contesting(List<TableReport> deferred, Failure cause) {
-    Set<String> labels =
-        deferred.stream().map(TableReport::source).collect(Collectors.toCollection(TreeSet::new));
-    List<TableReport> reports =
-        Stream.concat(
-                tables.stream().filter(table -> !labels.contains(table.source())),
-                deferred.stream()
-                    .map(table -> TableReport.failed(table.source(), table.target(), cause)))
-            .toList();
+    Set<String> labels = new TreeSet<>(deferred.stream().map(TableReport::source).toList());
+    List<TableReport> reports = new ArrayList<>(tables);
+    reports.removeIf(table -> labels.contains(table.source()));
+    deferred.forEach(
+        table -> reports.add(TableReport.failed(table.source(), table.target(), cause)));
     labels.addAll(contested);
     return new RunResult(runId, oneSnapshot, reports, snapshotLost, labels, spent);
   }

@@ -3,6 +3,7 @@ package io.tidemark.transforms.plan;
 import static java.util.Objects.requireNonNull;
 
 import io.tidemark.options.Entity;
+import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.incremental.Selection;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.ColumnType;
@@ -33,7 +34,7 @@ public record TablePlan(
    *
    * @param replaces whether they take the place of all that is stored for this source
    * @param redefines whether the stored table becomes a copy of something else
-   * @param schemaChanges what happened to the source's columns since the last run, for the report
+   * @param schemaChanges how the source's columns changed since the last run, for the report
    */
   public record Storing(
       boolean replaces,
@@ -70,7 +71,7 @@ public record TablePlan(
     for (Column column : schema.forSources(List.copyOf(spec.columns().keySet()))) {
       fields.add(new Field(requireNonNull(column.source()), column.type()));
     }
-    // The key names a row in messages, and the stamp raises the watermark.
+    // The key names a row in messages, and the cursor raises the watermark.
     for (String name : spec.key()) {
       if (!spec.columns().containsKey(name) && spec.table().column(name).readable()) {
         fields.add(new Field(name, ColumnType.of(ColumnType.Kind.TEXT)));
@@ -96,6 +97,16 @@ public record TablePlan(
 
   public String label() {
     return spec.table().label();
+  }
+
+  /** Returns the name of the target. */
+  public String target() {
+    return spec.target();
+  }
+
+  /** Returns the report that says why the table was not committed. */
+  public TableReport failed(Failure cause) {
+    return TableReport.failed(label(), target(), cause);
   }
 
   /** Returns the position of the first field that is read from a column, or -1. */
