@@ -2,6 +2,7 @@ package io.tidemark.transforms.run;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.tidemark.options.LoadSettings;
 import io.tidemark.options.SourceKind;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.incremental.ChangeState;
@@ -20,6 +21,7 @@ import io.tidemark.transforms.sink.Target;
 import io.tidemark.transforms.source.RangeReader;
 import io.tidemark.transforms.store.Json;
 import io.tidemark.transforms.store.Store;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -28,18 +30,22 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Lets a full load outlive its attempt. A table's ranges, and the receipt of each finished one, lie
  * beside its staged files. A later attempt keeps those files and reads only what changed in them.
  */
 public final class Checkpoint {
+  private static final Logger LOG = LoggerFactory.getLogger(Checkpoint.class);
+
   /**
    * The ranges of a load, and what their files are valid for.
    *
    * @param since the state as of the oldest snapshot that any of the files was read from
    * @param extractedAt the extraction time that its rows carry, or 0 if that is not known
-   * @param storage what page ranges are valid for
+   * @param storage the identity of each part's storage, on which page ranges depend
    */
   record Saved(
       ChangeState since,
@@ -49,13 +55,10 @@ public final class Checkpoint {
       List<@Nullable String> storage,
       List<Range> ranges) {}
 
-  /**
-   * A load that goes on. Its rows all carry the extraction time of its first attempt, by which a
-   * full copy is told from the others.
-   */
+  /** A resumed load. Its rows all carry the first attempt's time, which identifies a full copy. */
   public record Resumed(List<Range> ranges, long extractedAt) {}
 
-  /** A range that was read whole. Two tries at planning may have cut the table differently. */
+  /** A range that was read whole. Two tries at planning may have split the table differently. */
   private record Done(String runId, int part, @Nullable String bounds, Receipt receipt) {
     boolean isOf(Range range) {
       return part == range.part() && Objects.equals(bounds, range.bounds());
@@ -85,7 +88,7 @@ public final class Checkpoint {
     this.name = "load-" + UUID.nameUUIDFromBytes(table.label().getBytes(UTF_8));
   }
 
-  /** Kept rows are brought up to date by their key, of which a transform may drop some. */
+  /** Kept rows are updated by key, so the key must be enforced and no transform may drop rows. */
   private boolean isPossible() {
     return table.selection().resumable()
         && run.settings().connection().kind() == SourceKind.POSTGRESQL
@@ -94,7 +97,7 @@ public final class Checkpoint {
         && !table.spec().storedKey().isEmpty();
   }
 
-  /** Notes the ranges of a new load. One range is not worth keeping. */
+  /** Stores the ranges of a new load. One range is not worth keeping. */
   public void save(List<Range> ranges) {
     if (isPossible() && ranges.size() > 1) {
       save(table.selection().next(), table.extractedAt(), ranges);
@@ -102,31 +105,31 @@ public final class Checkpoint {
   }
 
   private void save(ChangeState since, long extractedAt, List<Range> ranges) {
-    store.createIfAbsent(
-        staging + "/" + name + ".json",
-        Json.write(
-            new Saved(
-                since, extractedAt, targetPlan.drift().schema(), options(), storage(), ranges)));
+    TableSchema schema = targetPlan.drift().schema();
+    Saved saved = new Saved(since, extractedAt, schema, options(), storage(), ranges);
+    store.createIfAbsent(staging + "/" + name + ".json", Json.write(saved));
   }
 
-  /** Notes a range that was read whole. */
+  /** Stores the receipt of a range that was read whole. */
   public void save(Range range, Receipt receipt) {
     if (range.kept() == null && store.exists(staging + "/" + name + ".json")) {
-      note(run.id(), range, receipt);
+      saveReceipt(run.id(), range, receipt);
     }
   }
 
-  private void note(String readBy, Range range, Receipt receipt) {
-    // A receipt that a crash cuts short costs only its range, which is less than syncing every one.
-    store.overwrite(
-        receiptPath(staging, range),
-        Json.write(new Done(readBy, range.part(), range.bounds(), receipt)));
+  private void saveReceipt(String readBy, Range range, Receipt receipt) {
+    // The write is not synced: a receipt that a crash truncates costs only its range.
+    Done done = new Done(readBy, range.part(), range.bounds(), receipt);
+    store.overwrite(receiptPath(staging, range), Json.write(done));
   }
 
+  /** Returns null unless the folder has a readable receipt of exactly this range. */
   private @Nullable Done readReceipt(String folder, Range range) {
     try {
-      return Json.read(store, receiptPath(folder, range), Done.class);
-    } catch (TidemarkException cutShort) {
+      Done done = Json.read(store, receiptPath(folder, range), Done.class);
+      return (done != null && done.isOf(range)) ? done : null;
+    } catch (TidemarkException truncated) {
+      LOG.warn("Ignoring the unreadable receipt {}", receiptPath(folder, range));
       return null;
     }
   }
@@ -134,13 +137,17 @@ public final class Checkpoint {
   /** Returns what this run has read of a range already, on a worker that was lost or is slow. */
   public @Nullable Receipt ownReceipt(Range range) {
     Done done = isPossible() ? readReceipt(staging, range) : null;
-    return (done != null && done.isOf(range) && done.runId().equals(run.id()))
-        ? done.receipt()
-        : null;
+    return (done != null && done.runId().equals(run.id())) ? done.receipt() : null;
   }
 
   /**
-   * Returns the ranges of the earlier attempt that got furthest, or null if none is of use.
+   * Returns the ranges of the earlier attempt that finished the most. Returns null if:
+   *
+   * <ul>
+   *   <li>the table or its destination cannot resume a load;
+   *   <li>no attempt with the same schema, options and storage finished a range;
+   *   <li>the files of that attempt are deleted or damaged while they are being taken over.
+   * </ul>
    *
    * @param adopts whether to copy its finished files to this run's staging
    */
@@ -152,8 +159,7 @@ public final class Checkpoint {
       Found best =
           target.staging().plannedAgainst(targetPlan.expected()).stream()
               .filter(folder -> !folder.equals(staging))
-              .map(this::find)
-              .flatMap(Optional::stream)
+              .flatMap(folder -> find(folder).stream())
               .max(Comparator.comparingInt(found -> found.receipts().size()))
               .orElse(null);
       if (best == null) {
@@ -162,18 +168,15 @@ public final class Checkpoint {
       if (adopts) {
         adopt(best);
       }
-      return new Resumed(
-          best.saved().ranges().stream()
-              .map(
-                  range ->
-                      range.resumed(
-                          index,
-                          best.receipts().get(range.index()),
-                          reader.condition(table, range.part(), best.catchUp())))
-              .toList(),
-          best.saved().extractedAt());
-    } catch (TidemarkException clearedOrDamaged) {
-      // Starting over is always right, once nothing of the old attempt is noted as ours.
+      List<Range> ranges = new ArrayList<>();
+      for (Range range : best.saved().ranges()) {
+        String catchUp = reader.condition(table, range.part(), best.catchUp());
+        ranges.add(range.resumed(index, best.receipts().get(range.index()), catchUp));
+      }
+      return new Resumed(ranges, best.saved().extractedAt());
+    } catch (TidemarkException e) {
+      LOG.warn("Could not resume the load of {}: {}", table.label(), e.getMessage());
+      // Starting over is always right, once no receipt of the old attempt is left in this staging.
       store.list(staging).stream()
           .filter(item -> item.name().startsWith(name))
           .forEach(item -> store.delete(staging + "/" + item.name()));
@@ -183,14 +186,13 @@ public final class Checkpoint {
 
   private Optional<Found> find(String folder) {
     Saved saved = Json.read(store, folder + "/" + name + ".json", Saved.class);
-    // The schema comes first, because an earlier format's differs, and so does the rest of its
-    // note.
-    Filter catchUp =
-        (saved == null || !saved.schema().equals(targetPlan.drift().schema()))
-            ? null
-            : ChangeTracker.catchUp(saved.since(), table.selection().next());
-    if (saved == null
-        || catchUp == null
+    // The schema is compared first: a file in an earlier format differs there, and its other
+    // fields cannot be trusted.
+    if (saved == null || !saved.schema().equals(targetPlan.drift().schema())) {
+      return Optional.empty();
+    }
+    Filter catchUp = ChangeTracker.catchUp(saved.since(), table.selection().next());
+    if (catchUp == null
         || saved.extractedAt() == 0
         || !saved.options().equals(options())
         || (!saved.storage().equals(storage())
@@ -201,7 +203,7 @@ public final class Checkpoint {
     Map<Integer, Receipt> receipts = new HashMap<>();
     for (Range range : saved.ranges()) {
       Done done = readReceipt(folder, range);
-      Receipt receipt = (done != null && done.isOf(range)) ? done.receipt() : null;
+      Receipt receipt = done == null ? null : done.receipt();
       if (receipt != null
           && (receipt.file() == null
               || Long.valueOf(receipt.file().bytes()).equals(sizes.get(receipt.file().name())))) {
@@ -226,7 +228,7 @@ public final class Checkpoint {
           store.delete(staging + "/" + file.name());
           store.copyIn(store, found.folder() + "/" + file.name(), staging + "/" + file.name());
         }
-        note("earlier", range, receipt);
+        saveReceipt("earlier", range, receipt);
       }
     }
   }
@@ -236,11 +238,10 @@ public final class Checkpoint {
   }
 
   private String options() {
-    return run.settings().tables().onInvalidValue()
-        + " "
-        + run.settings().load().maxRowsPerRange()
-        + " "
-        + run.settings().load().consistency();
+    LoadSettings load = run.settings().load();
+    return "%s %s %s"
+        .formatted(
+            run.settings().tables().onInvalidValue(), load.maxRowsPerRange(), load.consistency());
   }
 
   private List<@Nullable String> storage() {

@@ -11,6 +11,7 @@ import io.tidemark.transforms.plan.RunResult;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.sink.Transaction;
 import io.tidemark.transforms.store.Json;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -26,28 +27,21 @@ public final class Conclusion {
 
   private Conclusion() {}
 
-  /** Returns the record of a run that ends before it reads a row, or else null. */
+  /** Returns the result of a run that ends before it reads a row, or else null. */
   public static @Nullable RunResult resultIfNothingIsToBeRead(Run run, RunPlan plan) {
-    if (!plan.tables().isEmpty()
-        && (plan.refused().isEmpty()
-            || run.settings().load().onFailure() != LoadSettings.OnFailure.STOP)) {
+    boolean stops = run.settings().load().onFailure() == LoadSettings.OnFailure.STOP;
+    if (!plan.tables().isEmpty() && (plan.refused().isEmpty() || !stops)) {
       return null;
     }
-    Stream<TableReport> stopped =
-        plan.tables().stream()
-            .map(table -> TableReport.failed(table.label(), table.spec().target(), STOPPED));
+    List<TableReport> reports = new ArrayList<>(plan.refused());
+    plan.tables().forEach(table -> reports.add(table.failed(STOPPED)));
     return new RunResult(
-        plan.runId(),
-        plan.isOneInstant(),
-        Stream.concat(plan.refused().stream(), stopped).toList(),
-        null,
-        plan.contested().keySet(),
-        Map.of());
+        plan.runId(), plan.isOneInstant(), reports, null, plan.contested().keySet(), Map.of());
   }
 
   /**
-   * Notes for {@code status} the tables that a run will never commit. Their finished ranges stay
-   * for the next run.
+   * Records for {@code status} the tables that a terminated run will never commit. Their finished
+   * ranges stay for the next run.
    */
   public static void recordTermination(Run run, RunPlan plan) {
     Parallel.map(
@@ -56,34 +50,31 @@ public final class Conclusion {
         planned -> {
           Transaction transaction = run.transaction(planned);
           if (transaction.recover().isEmpty()) {
-            transaction
-                .target()
-                .log()
-                .recordFailure(
-                    run.id(),
-                    plan.tables().stream()
-                        .filter(table -> table.spec().target().equals(planned.name()))
-                        .map(
-                            table ->
-                                TableReport.failed(
-                                    table.label(), planned.name(), Termination.STOPPED))
-                        .toList());
+            transaction.target().log().recordFailure(run.id(), terminated(plan, planned.name()));
           }
           return planned;
         });
     run.notes().forget(null);
   }
 
+  private static List<TableReport> terminated(RunPlan plan, String target) {
+    return plan.tables().stream()
+        .filter(table -> table.target().equals(target))
+        .map(table -> table.failed(Termination.STOPPED))
+        .toList();
+  }
+
   /** Writes the report, if no launcher will, and throws if a table was not committed. */
-  public static void conclude(Run run, RunResult record) {
-    report(run, RunReport.of(record, run.launched(), List.of()));
-    if (!record.succeeded()) {
-      throw new TidemarkException(
-          record.tables().stream()
-              .filter(table -> table.status() != TableReport.Status.COMMITTED)
-              .map(table -> table.source() + ": " + table.message())
-              .collect(joining("\n")));
+  public static void conclude(Run run, RunResult result) {
+    report(run, RunReport.of(result, run.launched(), List.of()));
+    if (!result.succeeded()) {
+      throw new TidemarkException(describe(result.uncommitted().stream()));
     }
+  }
+
+  /** Returns one line for each table, with its message. */
+  static String describe(Stream<TableReport> tables) {
+    return tables.map(table -> table.source() + ": " + table.message()).collect(joining("\n"));
   }
 
   public static void report(Run run, Object report) {

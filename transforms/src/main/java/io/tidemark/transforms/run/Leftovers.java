@@ -14,15 +14,11 @@ import java.util.stream.StreamSupport;
 
 /** What runs that died leave in an output, apart from the staging that a later commit clears. */
 public final class Leftovers {
-
   private static final Duration ABANDONED_AFTER = Duration.ofDays(7);
 
   private Leftovers() {}
 
-  /**
-   * Deletes expired trash, the plans of runs that can no longer commit, and long abandoned first
-   * loads.
-   */
+  /** Deletes expired trash, abandoned first loads, and the files of runs that cannot commit. */
   public static void clear(Output output) {
     Store store = output.store();
     for (String name : output.targetNames()) {
@@ -42,9 +38,7 @@ public final class Leftovers {
     }
   }
 
-  /**
-   * Deletes the notes of runs that ended long ago. A template launch has no launcher to do that.
-   */
+  /** Deletes the files of runs that ended long ago, for jobs that have no launcher to do so. */
   public static void clearOldNotes(Output output) {
     String limit = Run.idPrefix(Instant.now().minus(ABANDONED_AFTER));
     runFolders(output, runId -> runId.compareTo(limit) < 0).stream()
@@ -59,6 +53,7 @@ public final class Leftovers {
         .toList();
   }
 
+  /** Whether a run has not ended, and other runs have since committed to all its targets. */
   private static boolean isOvertaken(Output output, String folder) {
     JsonNode plan = Json.read(output.store(), folder + "/" + RunFiles.PLAN, JsonNode.class);
     return plan != null
@@ -67,14 +62,13 @@ public final class Leftovers {
                 target ->
                     output.target(target.path("name").asText()).state().entry()
                         > target.path("expected").asLong())
-        && !output.store().exists(folder + "/" + RunFiles.RECORD);
+        && !output.store().exists(folder + "/" + RunFiles.RESULT);
   }
 
   /** Whether nothing in the folder has been touched for so long that no run will resume it. */
   public static boolean isAbandoned(Store store, String folder) {
     List<Store.Item> items = store.list(folder);
-    return !items.isEmpty()
-        && items.stream()
-            .allMatch(item -> item.modified().isBefore(Instant.now().minus(ABANDONED_AFTER)));
+    Instant limit = Instant.now().minus(ABANDONED_AFTER);
+    return !items.isEmpty() && items.stream().allMatch(item -> item.modified().isBefore(limit));
   }
 }

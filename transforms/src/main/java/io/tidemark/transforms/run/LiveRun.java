@@ -24,7 +24,7 @@ public final class LiveRun {
 
   public volatile RunListener listener = RunListener.NONE;
 
-  /** Set where the launcher is, which saves reading its note. */
+  /** Set in the launcher's process, which saves reading its file. */
   public volatile RunFiles.@Nullable Launched launched;
 
   /** Lets go of the source early, when the last step that needs it has ended. */

@@ -2,7 +2,7 @@ package io.tidemark.transforms.run;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
 
 import io.tidemark.options.BadOptionException;
 import io.tidemark.options.LoadSettings;
@@ -15,8 +15,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
-import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * The passes of a run. The first reads all tables from one snapshot. A table that was locked or
@@ -24,11 +26,12 @@ import org.jspecify.annotations.Nullable;
  * snapshot, up to {@code --retryCount} times.
  */
 public final class Passes {
+  private static final Logger LOG = LoggerFactory.getLogger(Passes.class);
   private final Run first;
   private final RunListener listener;
   private final Map<String, TableReport> reports = new LinkedHashMap<>();
   private Set<String> pending = Set.of();
-  private @Nullable RunResult firstRecord;
+  private @Nullable RunResult firstResult;
   private boolean oneSnapshot = true;
 
   private Passes(Run first, RunListener listener) {
@@ -37,8 +40,8 @@ public final class Passes {
   }
 
   /**
-   * Makes passes, and returns what became of each table in the end. It throws only what the first
-   * pass does.
+   * Makes passes, and returns the final report of each table. Only the first pass can make this
+   * method throw.
    *
    * @param pass reads and commits the tables of the run that it is given
    */
@@ -50,27 +53,32 @@ public final class Passes {
     try {
       first.retry().on(Set.of(Failure.Kind.CONTESTED), () -> next(pass), listener::retrying);
     } catch (TidemarkException e) {
-      // The reports say which tables stayed contested.
-      if (firstRecord == null) {
+      if (firstResult == null) {
         throw e;
       }
+      LOG.info("No more passes are made. The report says why {} did not commit.", pending);
     }
+    String runId = requireNonNull(firstResult).runId();
     return new RunResult(
-        requireNonNull(firstRecord).runId(),
-        oneSnapshot,
-        List.copyOf(reports.values()),
-        null,
-        pending,
-        Map.of());
+        runId, oneSnapshot, List.copyOf(reports.values()), null, pending, Map.of());
   }
 
+  /**
+   * Makes one pass, which ends in one of three ways:
+   *
+   * <ol>
+   *   <li>No table is left pending, and the method returns.
+   *   <li>Some are contested. A {@code CONTESTED} failure asks the retry loop for another pass.
+   *   <li>The pass fails as a whole. The pending tables fail with it, and no pass follows.
+   * </ol>
+   */
   private boolean next(Function<Run, RunResult> pass) {
     try {
-      RunResult record = pass.apply(firstRecord == null ? first : first.again(pending));
-      firstRecord = requireNonNullElse(firstRecord, record);
-      absorb(record);
+      RunResult result = pass.apply(firstResult == null ? first : first.again(pending));
+      firstResult = requireNonNullElse(firstResult, result);
+      absorb(result);
     } catch (TidemarkException | BadOptionException e) {
-      if (firstRecord == null && e instanceof BadOptionException) {
+      if (firstResult == null && e instanceof BadOptionException) {
         throw e;
       }
       // The pass has used up retries of its own.
@@ -80,64 +88,54 @@ public final class Passes {
     if (pending.isEmpty()) {
       return true;
     }
-    throw new TidemarkException(
-        new Failure(
-            Failure.Kind.CONTESTED,
-            pending.stream()
-                .map(label -> requireNonNull(reports.get(label)))
-                .filter(report -> report.status().isError())
-                .map(report -> report.source() + ": " + report.message())
-                .collect(joining("\n"))));
+    Stream<TableReport> left = pending.stream().map(label -> requireNonNull(reports.get(label)));
+    String causes = Conclusion.describe(left.filter(report -> report.status().isError()));
+    throw new TidemarkException(new Failure(Failure.Kind.CONTESTED, causes));
   }
 
-  private void absorb(RunResult record) {
+  private void absorb(RunResult result) {
     boolean othersCommitted = reports.values().stream().anyMatch(Passes::isCommitted);
     Map<String, TableReport> earlier = Map.copyOf(reports);
     // This stands for each table that the pass does not report.
     failPending(new Failure(Failure.Kind.PERMANENT, "It was dropped or renamed during the run."));
-    for (TableReport report : record.tables()) {
-      boolean later = othersCommitted && isCommitted(report);
-      reports.put(
-          report.source(),
-          later
-              ? report.readLaterBecause(
-                  firstSentence(requireNonNull(earlier.get(report.source())).message()))
-              : report);
-      oneSnapshot &= !later;
+    for (TableReport report : result.tables()) {
+      if (othersCommitted && isCommitted(report)) {
+        String cause = firstSentence(requireNonNull(earlier.get(report.source())).message());
+        reports.put(report.source(), report.readLaterBecause(cause));
+        oneSnapshot = false;
+      } else {
+        reports.put(report.source(), report);
+      }
     }
-    oneSnapshot &= record.oneSnapshot();
-    pending = deferred(record);
+    oneSnapshot &= result.oneSnapshot();
+    pending = deferred(result);
   }
 
   /**
-   * With {@code --onFailure=stop}, the tables that were held back go along, unless one has failed
-   * for good.
+   * Returns the tables of the next pass. With {@code --onFailure=stop} the skipped tables join the
+   * contested ones, and there is no next pass if a table has failed permanently.
    */
-  private Set<String> deferred(RunResult record) {
+  private Set<String> deferred(RunResult result) {
     if (first.settings().load().onFailure() != LoadSettings.OnFailure.STOP
-        || record.contested().isEmpty()) {
-      return record.contested();
+        || result.contested().isEmpty()) {
+      return result.contested();
     }
-    List<TableReport> left =
-        record.tables().stream().filter(report -> !isCommitted(report)).toList();
-    return left.stream()
-            .allMatch(
-                report ->
-                    report.status() == TableReport.Status.SKIPPED
-                        || record.contested().contains(report.source()))
-        ? left.stream().map(TableReport::source).collect(Collectors.toSet())
-        : Set.of();
+    List<TableReport> left = result.uncommitted();
+    boolean failedPermanently =
+        left.stream()
+            .anyMatch(
+                each -> each.status().isError() && !result.contested().contains(each.source()));
+    return failedPermanently ? Set.of() : left.stream().map(TableReport::source).collect(toSet());
   }
 
   private void failPending(Failure failure) {
-    pending.forEach(
-        label ->
-            reports.put(
-                label,
-                TableReport.failed(label, requireNonNull(reports.get(label)).target(), failure)));
+    for (String label : pending) {
+      String target = requireNonNull(reports.get(label)).target();
+      reports.put(label, TableReport.failed(label, target, failure));
+    }
   }
 
-  /** Returns the cause in a message, without the way out. */
+  /** Returns the cause in a message, without the advice that follows it. */
   private static String firstSentence(String message) {
     return message.replaceFirst("(?s)(?<=\\.) .*", "");
   }

@@ -5,7 +5,6 @@ import io.tidemark.transforms.fault.BestEffort;
 import io.tidemark.transforms.fault.Retry;
 import io.tidemark.transforms.plan.RunPlan;
 import io.tidemark.transforms.plan.TargetPlan;
-import io.tidemark.transforms.run.plan.RangePlanner;
 import io.tidemark.transforms.sink.Output;
 import io.tidemark.transforms.sink.Transaction;
 import io.tidemark.transforms.source.Source;
@@ -41,22 +40,19 @@ public record Run(
     this(id, purpose, settings, stores, endpoints, Set.of());
   }
 
-  /**
-   * Returns it with an output that means on the workers what a relative path or hdfs:/// means
-   * here.
-   */
+  /** Returns a copy whose output is absolute, so that it means the same on every worker. */
   public Run located() {
     return new Run(id, purpose, settings.withOutput(output().location()), stores, endpoints, only);
   }
 
-  /** Ids sort by time. */
+  /** Returns a new id. Ids sort by time. */
   public static String newId() {
     return idPrefix(Instant.now())
         + "-"
         + HexFormat.of().toHexDigits((int) UUID.randomUUID().getLeastSignificantBits());
   }
 
-  /** Returns how the ids of the runs that are launched at a time start. */
+  /** Returns the start of the id of any run that is launched at the given time. */
   public static String idPrefix(Instant launched) {
     return ID_TIME.format(launched);
   }
@@ -84,12 +80,12 @@ public record Run(
     return new Run(newId(), purpose, settings, stores, endpoints, Set.copyOf(labels));
   }
 
-  /** Returns it for a worker that does all of the run itself. */
+  /** Returns a copy for a worker that does the whole run itself. */
   public Run inThisProcess(boolean holdsSnapshot) {
     return new Run(id, purpose, settings.inThisProcess(holdsSnapshot), stores, endpoints, only);
   }
 
-  /** Has a listener hear of what this process does for it. */
+  /** Sets the listener for the run's progress in this process. */
   public void listenWith(RunListener listener) {
     live().listener = listener;
   }
@@ -98,7 +94,7 @@ public record Run(
     return live().listener;
   }
 
-  /** Frees all that it has kept, once no step can run again. */
+  /** Frees the run's files and memory, once no step can run again. */
   public void forget() {
     BestEffort.run("read the run's result", () -> notes().forget(notes().record()));
     LiveRun.remove(id);
@@ -113,7 +109,7 @@ public record Run(
     return new Transaction(output().target(target.name()), target.expected(), id);
   }
 
-  /** Returns what the run's steps have noted for each other. */
+  /** Returns the files that the run's steps leave for each other. */
   public RunFiles notes() {
     return new RunFiles(this);
   }
@@ -134,7 +130,7 @@ public record Run(
     return LiveRun.of(id);
   }
 
-  /** Returns the plan that {@link RangePlanner} stored. */
+  /** Returns the plan that the first step stored. */
   public RunPlan plan() {
     return live().plan(() -> notes().require(RunFiles.PLAN, RunPlan.class));
   }

@@ -11,6 +11,8 @@ import io.tidemark.transforms.sink.Output;
 import io.tidemark.transforms.sink.Transaction;
 import io.tidemark.transforms.store.Json;
 import io.tidemark.transforms.store.Store;
+import java.util.Map;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 public final class RunFiles {
   public static final String LAUNCH = "launch.json";
   public static final String PLAN = "plan.json";
-  public static final String RECORD = "record.json";
+  public static final String RESULT = "record.json";
   private static final String REFUSAL = "refusal.json";
 
   /**
@@ -51,6 +53,12 @@ public final class RunFiles {
         : require(name, type);
   }
 
+  /** Returns the value that an earlier try of the step stored, or else computes and stores it. */
+  public <T> T computeOnce(String name, Class<T> type, Supplier<T> computation) {
+    T stored = read(name, type);
+    return stored != null ? stored : storeOnce(name, computation.get(), type);
+  }
+
   public <T> @Nullable T read(String name, Class<T> type) {
     return Json.read(store, folder + "/" + name, type);
   }
@@ -67,25 +75,23 @@ public final class RunFiles {
     return value;
   }
 
-  /** Notes the launch. A worker that cannot read the note does not share the output. */
+  /** Stores the launch. A worker that cannot read this file does not share the output. */
   public void launch(@Nullable RunPlan resolved) {
     LiveRun.of(runId).launched = storeOnce(LAUNCH, new Launched(resolved), Launched.class);
   }
 
-  /** Notes why the first step failed, since not every runner hands an exception to the launcher. */
+  /** Stores why the first step failed, since not every runner tells the launcher. */
   public void refuse(RuntimeException cause) {
-    storeOnce(
-        REFUSAL,
-        new Refused(Failure.of(cause), cause instanceof BadOptionException),
-        Refused.class);
+    Refused refused = new Refused(Failure.of(cause), cause instanceof BadOptionException);
+    storeOnce(REFUSAL, refused, Refused.class);
   }
 
   /** Returns what the run did, or null if its last step has not run. */
   public @Nullable RunResult record() {
-    return read(RECORD, RunResult.class);
+    return read(RESULT, RunResult.class);
   }
 
-  /** Throws what the first step met, if it failed. */
+  /** Throws the failure of the first step, if there was one. */
   public void throwRefusal() {
     Refused refused = read(REFUSAL, Refused.class);
     if (refused != null) {
@@ -95,18 +101,14 @@ public final class RunFiles {
     }
   }
 
-  /** Deletes the notes and the staging that is of no more use, once no step can run again. */
-  public void forget(@Nullable RunResult record) {
+  /** Deletes these files and the staging that is of no more use, once no step can run again. */
+  public void forget(@Nullable RunResult result) {
+    Map<String, Long> spent = result == null ? Map.of() : result.spent();
     BestEffort.run(
         "delete the run's files, which compact will do",
         () -> {
-          if (record != null) {
-            record
-                .spent()
-                .forEach(
-                    (name, expected) ->
-                        new Transaction(output.target(name), expected, runId).abandon());
-          }
+          spent.forEach(
+              (name, entry) -> new Transaction(output.target(name), entry, runId).abandon());
           store.delete(folder);
         });
   }

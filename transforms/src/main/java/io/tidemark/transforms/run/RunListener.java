@@ -5,7 +5,7 @@ import io.tidemark.transforms.plan.Outcome;
 import io.tidemark.transforms.plan.RunPlan;
 import io.tidemark.transforms.plan.TableReport;
 
-/** Hears of a run's progress, from any thread of the process that the work happens in. */
+/** Receives a run's progress, on any thread of the process that does the work. */
 public interface RunListener {
   RunListener NONE = new RunListener() {};
 
@@ -19,9 +19,9 @@ public interface RunListener {
   /** A stored table is no longer in the source. */
   default void dropped(TableReport table) {}
 
-  /** A passing fault is about to be retried. */
+  /** A transient error is about to be retried. */
   default void retrying(Failure failure) {}
 
-  /** The target is taking its time, or is being asked again. */
+  /** The run is waiting or repeating work, and the line says why. */
   default void waiting(String line) {}
 }

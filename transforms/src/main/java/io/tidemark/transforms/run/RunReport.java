@@ -20,14 +20,14 @@ public record RunReport(
     double seconds,
     List<TableReport> tables,
     List<TableReport> dropped) {
-  public static RunReport of(RunResult record, Instant started, List<TableReport> dropped) {
+  public static RunReport of(RunResult result, Instant started, List<TableReport> dropped) {
     return new RunReport(
-        record.runId(),
-        record.succeeded(),
-        record.oneSnapshot(),
+        result.runId(),
+        result.succeeded(),
+        result.oneSnapshot(),
         started.toString(),
         Duration.between(started, Instant.now()).toMillis() / 1000.0,
-        record.tables().stream().sorted(Comparator.comparing(TableReport::source)).toList(),
+        result.tables().stream().sorted(Comparator.comparing(TableReport::source)).toList(),
         dropped);
   }
 }

@@ -27,14 +27,10 @@ public record SourceAccess(Run run) {
     return new Throttle(limit == null ? Double.POSITIVE_INFINITY : (double) limit / lanes);
   }
 
-  /**
-   * Watches for waiting sessions on behalf of reads that no session covers, if a connection is to
-   * spare.
-   */
+  /** Watches for sessions that wait on reads which have no watch yet, if a connection is free. */
   public Source.Watch watch() {
-    return run.settings().load().maxConnections() > 1
-        ? withRetries(() -> run.source().watch(run.id()))
-        : () -> {};
+    boolean free = run.settings().load().maxConnections() > 1;
+    return free ? withRetries(() -> run.source().watch(run.id())) : () -> {};
   }
 
   /** Retries work on the source for as long as the run's snapshot lasts. */
@@ -42,26 +38,25 @@ public record SourceAccess(Run run) {
     return withRetries(work, failure -> {});
   }
 
-  /** The same, and tells a consumer of each retry. */
+  /** Retries likewise, and tells {@code onRetry} of each retry. */
   public <T> T withRetries(Supplier<T> work, Consumer<Failure> onRetry) {
+    Consumer<Failure> beforeRetry = onRetry.andThen(run.listener()::retrying);
+    return run.retry().on(Set.of(Failure.Kind.TRANSIENT), () -> attempt(work), beforeRetry);
+  }
+
+  private <T> T attempt(Supplier<T> work) {
     LiveRun live = run.live();
-    return run.retry()
-        .on(
-            Set.of(Failure.Kind.TRANSIENT),
-            () -> {
-              Failure lost = live.snapshotLost();
-              if (lost != null) {
-                throw new TidemarkException(lost);
-              }
-              try {
-                return work.get();
-              } catch (TidemarkException e) {
-                if (e.failure().kind() == Failure.Kind.SNAPSHOT_LOST) {
-                  live.loseSnapshot(e.failure());
-                }
-                throw new TidemarkException(live.rootCause(e.failure()));
-              }
-            },
-            onRetry.andThen(live.listener::retrying));
+    Failure lost = live.snapshotLost();
+    if (lost != null) {
+      throw new TidemarkException(lost);
+    }
+    try {
+      return work.get();
+    } catch (TidemarkException e) {
+      if (e.failure().kind() == Failure.Kind.SNAPSHOT_LOST) {
+        live.loseSnapshot(e.failure());
+      }
+      throw new TidemarkException(live.rootCause(e.failure()));
+    }
   }
 }

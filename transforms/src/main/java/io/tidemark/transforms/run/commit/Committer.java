@@ -14,6 +14,9 @@ import io.tidemark.transforms.run.Conclusion;
 import io.tidemark.transforms.run.Parallel;
 import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.run.RunFiles;
+import io.tidemark.transforms.run.commit.TargetWork.FailedRewrite;
+import io.tidemark.transforms.run.commit.TargetWork.Merged;
+import io.tidemark.transforms.run.commit.TargetWork.Rewritten;
 import io.tidemark.transforms.schema.NumberExtent;
 import io.tidemark.transforms.sink.PendingCommit;
 import io.tidemark.transforms.sink.Transaction;
@@ -25,19 +28,18 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.ConcurrentSkipListSet;
-import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import java.util.stream.StreamSupport;
 import org.jspecify.annotations.Nullable;
 
-/** The last step: commits every target that can be, and writes the run's record. */
+/** The last step: commits every target that can be, and stores the run's result. */
 public final class Committer {
-
   private final Run run;
   private final RunPlan plan;
   private final Set<String> contested = new ConcurrentSkipListSet<>();
   private final Map<String, Long> spent = new ConcurrentSkipListMap<>();
+  private volatile boolean anyFailed;
 
   public Committer(Run run) {
     this.run = run;
@@ -45,62 +47,54 @@ public final class Committer {
   }
 
   /** Commits, and then throws if a table was not committed. */
-  public RunResult commit(Iterable<TargetWork> allWork) {
+  public RunResult commit(List<TargetWork> allWork) {
     RunResult earlier = run.notes().record();
-    RunResult record = earlier != null ? earlier : commitEach(allWork);
-    Conclusion.conclude(run, record);
-    return record;
+    RunResult result = earlier != null ? earlier : commitEach(allWork);
+    Conclusion.conclude(run, result);
+    return result;
   }
 
-  private RunResult commitEach(Iterable<TargetWork> allWork) {
+  private RunResult commitEach(List<TargetWork> allWork) {
     Map<String, List<TargetWork>> byTarget =
-        StreamSupport.stream(allWork.spliterator(), false)
-            .collect(Collectors.groupingBy(TargetWork::target));
-    List<Failure> failures =
-        byTarget.values().stream().flatMap(List::stream).flatMap(Committer::failures).toList();
-    // Tables that were read in time must wait too, or the next attempt would give the others
-    // another instant.
+        allWork.stream().collect(Collectors.groupingBy(TargetWork::target));
+    List<Failure> failures = allWork.stream().flatMap(Committer::failures).toList();
+    // If the snapshot was lost, even the tables that were read in time must not commit, because the
+    // next attempt reads the others at a later instant.
     Failure lost =
         failures.stream()
             .filter(failure -> failure.kind() == Failure.Kind.SNAPSHOT_LOST)
             .findFirst()
             .orElse(null);
-    boolean stops = run.settings().load().onFailure() == LoadSettings.OnFailure.STOP;
     contested.addAll(plan.contested().keySet());
-    AtomicBoolean anyFailed = new AtomicBoolean(!failures.isEmpty() || !plan.refused().isEmpty());
+    anyFailed = !failures.isEmpty() || !plan.refused().isEmpty();
     List<TableReport> reports = new ArrayList<>(plan.refused());
-    Parallel.map(
-            plan.targets().values(),
-            run.output().concurrentCommits(),
-            target -> {
-              Failure veto =
-                  lost != null ? lost : (stops && anyFailed.get()) ? Conclusion.STOPPED : null;
-              List<TableReport> its = new ArrayList<>();
-              Termination.holdOff(
-                  () ->
-                      its.addAll(
-                          finish(target, byTarget.getOrDefault(target.name(), List.of()), veto)));
-              if (its.stream()
-                  .anyMatch(report -> report.status() != TableReport.Status.COMMITTED)) {
-                anyFailed.set(true);
-              }
-              return its;
-            })
+    Function<TargetPlan, List<TableReport>> finish =
+        target -> finishWhole(target, byTarget.getOrDefault(target.name(), List.of()), lost);
+    Parallel.map(plan.targets().values(), run.output().concurrentCommits(), finish)
         .forEach(reports::addAll);
-    return run.notes()
-        .storeOnce(
-            RunFiles.RECORD,
-            new RunResult(run.id(), plan.isOneInstant(), reports, lost, contested, spent),
-            RunResult.class);
+    RunResult result =
+        new RunResult(run.id(), plan.isOneInstant(), reports, lost, contested, spent);
+    return run.notes().storeOnce(RunFiles.RESULT, result, RunResult.class);
+  }
+
+  /** Finishes a target, and makes a termination of the process wait for that. */
+  private List<TableReport> finishWhole(
+      TargetPlan target, List<TargetWork> work, @Nullable Failure snapshotLost) {
+    boolean stops = anyFailed && run.settings().load().onFailure() == LoadSettings.OnFailure.STOP;
+    Failure veto = (snapshotLost == null && stops) ? Conclusion.STOPPED : snapshotLost;
+    List<TableReport> reports = new ArrayList<>();
+    Termination.holdOff(() -> reports.addAll(finish(target, work, veto)));
+    if (reports.stream().anyMatch(report -> report.status() != TableReport.Status.COMMITTED)) {
+      anyFailed = true;
+    }
+    return reports;
   }
 
   private static Stream<Failure> failures(TargetWork work) {
-    if (work instanceof TargetWork.Merged merged) {
-      return merged.failures().values().stream();
+    if (work instanceof FailedRewrite failed) {
+      return Stream.of(failed.failure());
     }
-    return work instanceof TargetWork.FailedRewrite broken
-        ? Stream.of(broken.failure())
-        : Stream.empty();
+    return work instanceof Merged merged ? merged.failures().values().stream() : Stream.empty();
   }
 
   /**
@@ -119,7 +113,7 @@ public final class Committer {
   private List<TableReport> finish(
       TargetPlan planned, List<TargetWork> work, @Nullable Failure veto) {
     Transaction transaction = run.transaction(planned);
-    TargetWork.Merged merged = only(work, TargetWork.Merged.class).findFirst().orElseThrow();
+    Merged merged = only(work, Merged.class).findFirst().orElseThrow();
     Map<String, Failure> failures = new TreeMap<>(merged.failures());
     List<TableReport> reports = new ArrayList<>();
     PendingCommit pending = merged.commit();
@@ -138,20 +132,17 @@ public final class Committer {
                   .filter(report -> failures.remove(report.source()) != null)
                   .forEachOrdered(reports::add));
     }
-    failures.forEach(
-        (source, failure) -> {
-          if (failure.kind() == Failure.Kind.CONTESTED) {
-            contested.add(source);
-          }
-        });
+    for (Map.Entry<String, Failure> failure : failures.entrySet()) {
+      if (failure.getValue().kind() == Failure.Kind.CONTESTED) {
+        contested.add(failure.getKey());
+      } else if (failure.getValue().kind() == Failure.Kind.SKIPPED && veto != null) {
+        failure.setValue(veto);
+      }
+    }
     if (!failures.isEmpty()) {
-      failures.replaceAll(
-          (source, failure) ->
-              (veto != null && failure.kind() == Failure.Kind.SKIPPED) ? veto : failure);
       BestEffort.run("record a failure", () -> record(transaction, planned, failures, veto));
     }
     reports.addAll(reportsOf(planned, failures));
-
     return reports;
   }
 
@@ -161,16 +152,13 @@ public final class Committer {
       List<TargetWork> work,
       @Nullable Failure veto) {
     Failure failure =
-        only(work, TargetWork.FailedRewrite.class)
-            .map(TargetWork.FailedRewrite::failure)
-            .findFirst()
-            .orElse(veto);
+        only(work, FailedRewrite.class).map(FailedRewrite::failure).findFirst().orElse(veto);
     if (failure != null) {
       throw new TidemarkException(failure);
     }
     // A rewrite that ran twice gave two files of the same rows.
     Map<Integer, DataFile> rewritten = new TreeMap<>();
-    only(work, TargetWork.Rewritten.class)
+    only(work, Rewritten.class)
         .filter(done -> done.index() < pending.rows().rewrites().size())
         .forEach(done -> rewritten.putIfAbsent(done.index(), done.file()));
     PendingCommit complete =
@@ -180,7 +168,7 @@ public final class Committer {
   }
 
   /**
-   * Notes failures for {@code status}, and decides what becomes of the staged files.
+   * Records failures for {@code status}, and decides what becomes of the staged files.
    *
    * <ol>
    *   <li>If another run has won, that is the real cause, because the winner clears the loser's

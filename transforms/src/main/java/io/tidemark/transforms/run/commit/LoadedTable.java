@@ -1,15 +1,24 @@
 package io.tidemark.transforms.run.commit;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.incremental.ChangeState;
 import io.tidemark.transforms.merge.Merge;
+import io.tidemark.transforms.plan.Outcome;
+import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.Receipt;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.sink.SourceState;
+import io.tidemark.transforms.sink.SourceState.KnownColumn;
 import java.time.Instant;
 import java.util.Arrays;
+import java.util.Collection;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
@@ -19,9 +28,25 @@ import java.util.stream.Stream;
  *
  * @param kept what earlier attempts read; the same ranges' receipts then hold only later changes
  */
-public record LoadedTable(TablePlan table, List<Receipt> receipts, List<Receipt> kept) {
-
+record LoadedTable(TablePlan table, List<Receipt> receipts, List<Receipt> kept) {
   private static final int MAX_TIMED_RANGES = 100;
+
+  /** Fails with the first kind of failure among the ranges, or if a range has no outcome. */
+  static LoadedTable of(TablePlan table, List<Range> ranges, Collection<Outcome> outcomes) {
+    Stream<Failure> failures = outcomes.stream().map(Outcome::failure).filter(Objects::nonNull);
+    Failure failure = failures.min(Comparator.comparing(Failure::kind)).orElse(null);
+    if (failure != null) {
+      throw new TidemarkException(failure);
+    } else if (outcomes.size() != ranges.size()) {
+      throw new TidemarkException(
+          "The runner returned only %s of its %s ranges."
+              .formatted(outcomes.size(), ranges.size()));
+    }
+    return new LoadedTable(
+        table,
+        outcomes.stream().map(outcome -> requireNonNull(outcome.receipt())).toList(),
+        ranges.stream().map(Range::kept).filter(Objects::nonNull).toList());
+  }
 
   private Stream<Receipt> all() {
     return Stream.concat(kept.stream(), receipts.stream());
@@ -35,27 +60,19 @@ public record LoadedTable(TablePlan table, List<Receipt> receipts, List<Receipt>
   /** Returns the state to store with these rows. */
   SourceState nextState() {
     TableSpec spec = table.spec();
-    Long newest =
-        all()
-            .map(Receipt::newestCursorValue)
-            .filter(Objects::nonNull)
-            .max(Long::compare)
-            .orElse(null);
+    Stream<Long> newestOfEach = all().map(Receipt::newestCursorValue).filter(Objects::nonNull);
+    Long newest = newestOfEach.max(Long::compare).orElse(null);
+    ChangeState change = table.selection().next().afterReading(spec.cursor(), newest);
     return new SourceState(
         spec.mode(),
         table.storing().retention(),
         spec.storedKey(),
         spec.copiedColumns().stream()
-            .map(
-                column -> new SourceState.KnownColumn(column.name(), column.id(), column.notNull()))
+            .map(column -> new KnownColumn(column.name(), column.id(), column.notNull()))
             .toList(),
         table.extractedAt(),
         Instant.now().toString(),
-        table
-            .selection()
-            .next()
-            .afterReading(spec.cursor(), newest)
-            .withCounter(receipts.get(0).counter()),
+        change.withCounter(receipts.get(0).counter()),
         table.storing().firstLabel(),
         table.storing().entity());
   }
@@ -66,7 +83,7 @@ public record LoadedTable(TablePlan table, List<Receipt> receipts, List<Receipt>
     long finished = receipts.stream().mapToLong(Receipt::finishedMillis).max().orElse(0);
     return new TableReport(
         table.label(),
-        table.spec().target(),
+        table.target(),
         TableReport.Status.COMMITTED,
         requireNonNullElse(receipts.get(0).message(), table.selection().reason()),
         receipts.stream().mapToLong(Receipt::rows).sum() + merged.fetchedRows(),
@@ -77,8 +94,8 @@ public record LoadedTable(TablePlan table, List<Receipt> receipts, List<Receipt>
         all().mapToLong(Receipt::infinities).sum(),
         all().mapToLong(Receipt::invalidValues).sum(),
         all().mapToLong(Receipt::roundedValues).sum(),
-        0,
-        0,
+        /* bytes= */ 0,
+        /* bytesRewritten= */ 0,
         receipts.size(),
         (finished - started) / 1000.0,
         nextState().change().watermark(),
@@ -91,10 +108,8 @@ public record LoadedTable(TablePlan table, List<Receipt> receipts, List<Receipt>
     double[] slowest = new double[Math.min(receipts.size(), MAX_TIMED_RANGES)];
     for (int i = 0; i < receipts.size(); i++) {
       int group = i * slowest.length / receipts.size();
-      slowest[group] =
-          Math.max(
-              slowest[group],
-              (receipts.get(i).finishedMillis() - receipts.get(i).startedMillis()) / 1000.0);
+      long millis = receipts.get(i).finishedMillis() - receipts.get(i).startedMillis();
+      slowest[group] = Math.max(slowest[group], millis / 1000.0);
     }
     return Arrays.stream(slowest).boxed().toList();
   }

@@ -2,6 +2,7 @@ package io.tidemark.transforms.run.commit;
 
 import static java.util.Objects.requireNonNull;
 
+import io.tidemark.options.LoadSettings;
 import io.tidemark.transforms.engine.DuckDb;
 import io.tidemark.transforms.engine.SqlEngine;
 import io.tidemark.transforms.fault.Failure;
@@ -18,8 +19,13 @@ import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.plan.TargetPlan;
 import io.tidemark.transforms.run.Run;
+import io.tidemark.transforms.run.commit.TargetWork.FailedRewrite;
+import io.tidemark.transforms.run.commit.TargetWork.Merged;
+import io.tidemark.transforms.run.commit.TargetWork.PendingRewrite;
+import io.tidemark.transforms.run.commit.TargetWork.Rewritten;
 import io.tidemark.transforms.run.read.RangeStager;
 import io.tidemark.transforms.schema.Drift;
+import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.sink.PendingCommit;
 import io.tidemark.transforms.sink.RowChanges;
 import io.tidemark.transforms.sink.SourceState;
@@ -28,23 +34,22 @@ import io.tidemark.transforms.sink.TargetWriter;
 import io.tidemark.transforms.sink.Transaction;
 import io.tidemark.transforms.source.Source;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
-import java.util.Optional;
 import java.util.TreeMap;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * The steps between reading and committing: merging each target, and rewriting its files. Like the
  * readers, they return failures as values.
  */
 public final class MergeSteps {
-  private record Merges(List<TargetWork.Merged> all) {}
+  private static final Logger LOG = LoggerFactory.getLogger(MergeSteps.class);
+
+  private record Merges(List<Merged> all) {}
 
   private final Run run;
   private final RunPlan plan;
@@ -56,38 +61,35 @@ public final class MergeSteps {
 
   /** Returns the lane in which the target of a table is merged. */
   public int laneOf(int table) {
-    return Math.floorMod(plan.tables().get(table).spec().target().hashCode(), plan.readers());
+    return Math.floorMod(plan.tables().get(table).target().hashCode(), plan.readers());
   }
 
-  /**
-   * Merges each target that the outcomes belong to, and returns the pending commits and their
-   * rewrites.
-   */
-  public List<TargetWork> merge(int lane, Iterable<Outcome> outcomes) {
+  /** Merges the outcomes' targets, and returns the pending commits and their rewrites. */
+  public List<TargetWork> merge(int lane, List<Outcome> outcomes) {
     // Rewrites travel apart from their commit, so a repeat of this step must not merge anew.
-    String note = "merges-" + lane + ".json";
-    Merges merges = run.notes().read(note, Merges.class);
+    String file = "merges-" + lane + ".json";
+    Merges merges = run.notes().read(file, Merges.class);
     if (merges == null) {
       merges = new Merges(mergeEach(outcomes));
-      if (merges.all().stream().anyMatch(merged -> !pending(merged).isEmpty())) {
-        merges = run.notes().storeOnce(note, merges, Merges.class);
+      if (merges.all().stream().anyMatch(merged -> !rewrites(merged).isEmpty())) {
+        merges = run.notes().storeOnce(file, merges, Merges.class);
       }
     }
-    return merges.all().stream()
-        .flatMap(merged -> Stream.concat(Stream.of(merged), pending(merged).stream()))
-        .toList();
+    List<TargetWork> work = new ArrayList<>();
+    for (Merged merged : merges.all()) {
+      work.add(merged);
+      for (int i = 0; i < rewrites(merged).size(); i++) {
+        work.add(new PendingRewrite(merged.target(), i, rewrites(merged).get(i)));
+      }
+    }
+    return work;
   }
 
-  private static List<TargetWork> pending(TargetWork.Merged merged) {
-    List<Rewrite> rewrites =
-        merged.commit() == null ? List.of() : merged.commit().rows().rewrites();
-    return IntStream.range(0, rewrites.size())
-        .<TargetWork>mapToObj(
-            i -> new TargetWork.PendingRewrite(merged.target(), i, rewrites.get(i)))
-        .toList();
+  private static List<Rewrite> rewrites(Merged merged) {
+    return merged.commit() == null ? List.of() : merged.commit().rows().rewrites();
   }
 
-  private List<TargetWork.Merged> mergeEach(Iterable<Outcome> outcomes) {
+  private List<Merged> mergeEach(List<Outcome> outcomes) {
     Map<Integer, List<Range>> planned = plan.rangesByTable();
     if (plan.targetsThatAskAgain() == 0
         && plan.tables().stream().allMatch(table -> table.temporalKeyFields().length == 0)) {
@@ -97,18 +99,16 @@ public final class MergeSteps {
     for (Outcome outcome : outcomes) {
       // Should a runner deliver a range twice, either file will do.
       byTarget
-          .computeIfAbsent(
-              plan.tables().get(outcome.table()).spec().target(), name -> new TreeMap<>())
+          .computeIfAbsent(plan.tables().get(outcome.table()).target(), name -> new TreeMap<>())
           .computeIfAbsent(outcome.table(), table -> new TreeMap<>())
           .putIfAbsent(outcome.range(), outcome);
     }
     // With no launcher, each lane that asks the source again needs a watch of its own.
+    LoadSettings load = run.settings().load();
     boolean watches =
-        run.settings().load().plansOnWorker()
-            && 2 * plan.targetsThatAskAgain() <= run.settings().load().maxConnections()
-            && byTarget.values().stream()
-                .flatMap(tables -> tables.keySet().stream())
-                .anyMatch(table -> plan.tables().get(table).needsKeyCheck());
+        load.plansOnWorker()
+            && 2 * plan.targetsThatAskAgain() <= load.maxConnections()
+            && outcomes.stream().anyMatch(each -> plan.tables().get(each.table()).needsKeyCheck());
     try (Source.Watch watch = watches ? watchIfPossible() : () -> {};
         RangeStager source = new RangeStager(run)) {
       return byTarget.entrySet().stream()
@@ -121,12 +121,13 @@ public final class MergeSteps {
   private Source.Watch watchIfPossible() {
     try {
       return run.sourceAccess().watch();
-    } catch (TidemarkException unreachable) {
+    } catch (TidemarkException e) {
+      LOG.warn("Could not watch for waiting sessions: {}", e.getMessage());
       return () -> {};
     }
   }
 
-  private TargetWork.Merged merge(
+  private Merged merge(
       String name,
       Map<Integer, Map<Integer, Outcome>> tables,
       Map<Integer, List<Range>> planned,
@@ -136,48 +137,24 @@ public final class MergeSteps {
     tables.forEach(
         (index, outcomes) -> {
           TablePlan table = plan.tables().get(index);
-          List<Range> ranges = requireNonNull(planned.get(index));
-          Optional<Failure> failure =
-              outcomes.values().stream()
-                  .map(Outcome::failure)
-                  .filter(Objects::nonNull)
-                  .min(Comparator.comparing(Failure::kind));
-          if (failure.isPresent()) {
-            failures.put(table.label(), failure.get());
-          } else if (outcomes.size() != ranges.size()) {
-            failures.put(
-                table.label(),
-                new Failure(
-                    Failure.Kind.PERMANENT,
-                    "The runner returned only %s of its %s ranges."
-                        .formatted(outcomes.size(), ranges.size())));
-          } else {
+          try {
             LoadedTable load =
-                new LoadedTable(
-                    table,
-                    outcomes.values().stream()
-                        .map(outcome -> requireNonNull(outcome.receipt()))
-                        .toList(),
-                    ranges.stream().map(Range::kept).filter(Objects::nonNull).toList());
-            try {
-              if (load.hasEdgeKeys()) {
-                source.requireDistinctKeys(table);
-              }
-              loads.add(load);
-            } catch (TidemarkException e) {
-              failures.put(table.label(), e.failure());
+                LoadedTable.of(table, requireNonNull(planned.get(index)), outcomes.values());
+            if (load.hasEdgeKeys()) {
+              source.requireDistinctKeys(table);
             }
+            loads.add(load);
+          } catch (TidemarkException e) {
+            failures.put(table.label(), e.failure());
           }
         });
+    PendingCommit commit = null;
     try {
-      return new TargetWork.Merged(
-          name,
-          loads.isEmpty() ? null : prepareCommit(target(name), loads, source, failures),
-          failures);
+      commit = loads.isEmpty() ? null : prepareCommit(target(name), loads, source, failures);
     } catch (RuntimeException e) {
       loads.forEach(load -> failures.put(load.table().label(), Failure.of(e)));
-      return new TargetWork.Merged(name, null, failures);
     }
+    return new Merged(name, commit, failures);
   }
 
   /**
@@ -198,15 +175,9 @@ public final class MergeSteps {
     List<TableReport> reports = new ArrayList<>();
     try (SqlEngine engine = new DuckDb(run.stores())) {
       StagingArea staging = transaction.stagingArea(engine);
+      List<TableSpec> specs = loads.stream().map(load -> load.table().spec()).toList();
       try (TargetWriter writer =
-          transaction
-              .target()
-              .writer(
-                  run.id(),
-                  planned,
-                  state,
-                  loads.stream().map(load -> load.table().spec()).toList(),
-                  staging)) {
+          transaction.target().writer(run.id(), planned, state, specs, staging)) {
         for (LoadedTable load : loads) {
           TablePlan table = load.table();
           DroppedRows dropped = new DroppedRows(engine);
@@ -226,12 +197,8 @@ public final class MergeSteps {
         }
         RowChanges rows = writer.finish(merged);
         double seconds = (System.nanoTime() - started) / 1e9;
-        return new PendingCommit(
-            drift.schema(),
-            sources,
-            drift.renamedSources(),
-            reports.stream().map(report -> report.written(0, 0, seconds)).toList(),
-            rows);
+        reports.replaceAll(report -> report.written(0, 0, seconds));
+        return new PendingCommit(drift.schema(), sources, drift.renamedSources(), reports, rows);
       }
     }
   }
@@ -239,17 +206,14 @@ public final class MergeSteps {
   /** Carries out a pending rewrite, and passes other work on. */
   public TargetWork rewrite(TargetWork work) {
     run.live().release.run();
-    if (!(work instanceof TargetWork.PendingRewrite pending)) {
+    if (!(work instanceof PendingRewrite pending)) {
       return work;
     }
-
     try (SqlEngine engine = new DuckDb(run.stores())) {
-      return new TargetWork.Rewritten(
-          work.target(),
-          pending.index(),
-          pending.rewrite().run(run.transaction(target(work.target())).stagingArea(engine)));
+      StagingArea staging = run.transaction(target(work.target())).stagingArea(engine);
+      return new Rewritten(work.target(), pending.index(), pending.rewrite().run(staging));
     } catch (RuntimeException e) {
-      return new TargetWork.FailedRewrite(work.target(), Failure.of(e));
+      return new FailedRewrite(work.target(), Failure.of(e));
     }
   }
 

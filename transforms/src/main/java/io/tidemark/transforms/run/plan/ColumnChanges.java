@@ -25,7 +25,8 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One table beside what its target remembers of it: what became of its columns, and of its rows.
+ * Compares a table with its stored state: which columns were added, dropped or renamed, and whether
+ * the stored rows can stay.
  */
 final class ColumnChanges {
   private final ChangeSettings settings;
@@ -54,28 +55,17 @@ final class ColumnChanges {
     this.settings = settings;
     this.stored = stored;
     this.renames =
-        (shared
-                || stored == null
-                || schema == null
-                || !stored.change().fingerprint().isOf(databaseId, given.table()))
-            ? Map.of()
-            : renames(given, stored, schema);
-    List<String> added =
-        given.columns().keySet().stream()
-            .filter(
-                name ->
-                    schema != null
-                        && (schema.forSource(name) == null || renames.containsKey(name))
-                        && !renames.containsValue(name))
-            .toList();
+        (!shared
+                && stored != null
+                && schema != null
+                && stored.change().fingerprint().isOf(databaseId, given.table()))
+            ? renames(given, stored, schema)
+            : Map.of();
+    List<String> added = schema == null ? List.of() : addedColumns(given, schema);
     boolean keepsOut = !added.isEmpty() && settings.onNewColumn() != ChangeSettings.OnNewColumn.ADD;
+    boolean addsCursor = given.cursor() != null && added.contains(given.cursor().column());
     boolean needed =
-        given.storesChanges()
-            && added.stream()
-                .anyMatch(
-                    name ->
-                        given.key().contains(name)
-                            || (given.cursor() != null && given.cursor().column().equals(name)));
+        given.storesChanges() && (addsCursor || given.key().stream().anyMatch(added::contains));
     if (keepsOut && (needed || settings.onNewColumn() == ChangeSettings.OnNewColumn.FAIL)) {
       throw new TidemarkException(
           "It has new columns: %s. Take them in with --onNewColumn=add%s."
@@ -90,8 +80,20 @@ final class ColumnChanges {
     if (keepsOut) {
       added.forEach(name -> notes.add("ignored the new column " + name));
     }
-    for (SourceState.KnownColumn known :
-        stored == null ? List.<SourceState.KnownColumn>of() : stored.columns()) {
+    if (stored != null) {
+      noteChangedColumns(stored, shared);
+    }
+  }
+
+  private List<String> addedColumns(TableSpec given, TableSchema schema) {
+    return given.columns().keySet().stream()
+        .filter(name -> schema.forSource(name) == null || renames.containsKey(name))
+        .filter(name -> !renames.containsValue(name))
+        .toList();
+  }
+
+  private void noteChangedColumns(SourceState earlier, boolean shared) {
+    for (SourceState.KnownColumn known : earlier.columns()) {
       String name = renames.getOrDefault(known.name(), known.name());
       if (!spec.columns().containsKey(name)) {
         boolean excluded =
@@ -111,13 +113,13 @@ final class ColumnChanges {
     if (stored == null) {
       return;
     }
-    String wayOut =
+    String advice =
         " Write to a new folder with --targetNames, or replace this one with"
             + " --writeMode=overwrite --redefine.";
     if (spec.mode() == WriteMode.APPEND && spec.storedKey().stream().anyMatch(added::contains)) {
       throw new TidemarkException(
           "Its key is now (%s), which the stored versions lack, so they could no longer be told from the latest.%s"
-              .formatted(String.join(", ", spec.key()), wayOut));
+              .formatted(String.join(", ", spec.key()), advice));
     }
     if (spec.mode() == WriteMode.MERGE
         && replaces()
@@ -125,7 +127,7 @@ final class ColumnChanges {
         && !settings.detectDeletes()) {
       throw new TidemarkException(
           "Its key has changed, so the rows that --detectDeletes=false has kept would be lost."
-              + wayOut);
+              + advice);
     }
   }
 
@@ -159,13 +161,17 @@ final class ColumnChanges {
     spec = spec.withTypes(types, provisional);
   }
 
-  /** Has a mirror replaced whole, as if this were its first run. */
+  /** Has a merged table replaced whole, as if this were its first run. */
   void reload() {
     reloads = true;
   }
 
   void note(String change) {
     notes.add(change);
+  }
+
+  String label() {
+    return spec.table().label();
   }
 
   TableSpec spec() {
@@ -180,18 +186,16 @@ final class ColumnChanges {
     return renames;
   }
 
-  /** Whether the stored rows go. A merge can continue only rows that are unique by its key. */
+  /** Whether the stored rows are replaced. A merge keeps only rows that are unique by its key. */
   boolean replaces() {
     if (!spec.merges()) {
       return spec.mode() != WriteMode.APPEND;
     }
-    return stored != null
-        && (reloads
-            || stored.mode() != WriteMode.MERGE
-            || !stored.key().stream()
-                .map(name -> renames.getOrDefault(name, name))
-                .toList()
-                .equals(spec.key()));
+    if (stored == null) {
+      return false;
+    }
+    List<String> key = stored.key().stream().map(name -> renames.getOrDefault(name, name)).toList();
+    return reloads || stored.mode() != WriteMode.MERGE || !key.equals(spec.key());
   }
 
   /** Whether rows that the source no longer has stay, and with them the columns that it dropped. */
@@ -208,9 +212,9 @@ final class ColumnChanges {
     boolean shortens = earlier != null && requireNonNull(stored).dropsOldVersions();
     Retention retention =
         new Retention(
-            requireNonNullElse(settings.retainHistory(), !shortens),
-            settings.retainHistory() != null || shortens,
-            spec.merges() && !settings.detectDeletes(),
+            /* history= */ requireNonNullElse(settings.retainHistory(), !shortens),
+            /* chosen= */ settings.retainHistory() != null || shortens,
+            /* deletedRows= */ spec.merges() && !settings.detectDeletes(),
             earlier == null ? null : earlier.completeFrom());
     return new TablePlan.Storing(
         replaces(),

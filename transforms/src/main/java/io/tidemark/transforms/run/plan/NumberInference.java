@@ -30,7 +30,7 @@ final class NumberInference {
     return extents;
   }
 
-  /** Measures if that is called for, and returns whether the plan is then out of date. */
+  /** Measures the values if that was asked for. Returns whether the plan is now out of date. */
   boolean measure(ResolvedRun resolved) {
     Map<String, Map<String, NumberExtent>> found =
         measures ? NumberScan.of(resolved.run(), resolved.plan()) : Map.of();
@@ -38,7 +38,7 @@ final class NumberInference {
     return !found.isEmpty();
   }
 
-  /** Returns whether a failure is the first call for measuring. */
+  /** Returns whether a failure is the first to ask for the values to be measured. */
   boolean startsMeasuring(Failure failure) {
     boolean starts = !measures && failure.equals(NumberExtent.NEEDED);
     measures |= starts;

@@ -10,12 +10,14 @@ import io.tidemark.transforms.plan.Lanes;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.RunPlan;
 import io.tidemark.transforms.plan.TablePlan;
+import io.tidemark.transforms.plan.TablePlan.Field;
 import io.tidemark.transforms.run.Parallel;
 import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.NumberExtent;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.source.RangeReader;
+import io.tidemark.transforms.source.RangeReader.Request;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -23,9 +25,12 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Reads every value of a plan's provisional columns, as text, to learn which types they need. */
 final class NumberScan {
+  private static final Logger LOG = LoggerFactory.getLogger(NumberScan.class);
   private final Run run;
   private final Map<String, Map<String, NumberExtent>> extents = new ConcurrentHashMap<>();
 
@@ -33,36 +38,23 @@ final class NumberScan {
     this.run = run;
   }
 
-  /**
-   * Returns the extents of the rows that the plan selects, by table label and column. A contested
-   * table is left out.
-   */
+  /** Returns the extents of the selected rows by label and column, without contested tables. */
   static Map<String, Map<String, NumberExtent>> of(Run run, RunPlan resolved) {
     List<TablePlan> tables =
         resolved.tables().stream()
-            .filter(
-                table ->
-                    !table.spec().provisional().isEmpty()
-                        && !resolved.contested().containsKey(table.label()))
+            .filter(table -> !table.spec().provisional().isEmpty())
+            .filter(table -> !resolved.contested().containsKey(table.label()))
             .map(NumberScan::asText)
             .toList();
     return tables.isEmpty() ? Map.of() : new NumberScan(run).scan(resolved.with(tables, List.of()));
   }
 
   private static TablePlan asText(TablePlan table) {
-    TableSpec spec =
-        table
-            .spec()
-            .withColumns(table.spec().provisional()::contains)
-            .withTypes(Map.of(), Set.of());
-    return new TablePlan(
-        spec,
-        table.selection(),
-        spec.copiedColumns().stream()
-            .map(column -> new TablePlan.Field(column.name(), column.type()))
-            .toList(),
-        table.extractedAt(),
-        table.storing());
+    Set<String> provisional = table.spec().provisional();
+    TableSpec spec = table.spec().withColumns(provisional::contains).withTypes(Map.of(), Set.of());
+    List<Field> fields =
+        spec.copiedColumns().stream().map(each -> new Field(each.name(), each.type())).toList();
+    return new TablePlan(spec, table.selection(), fields, table.extractedAt(), table.storing());
   }
 
   private Map<String, Map<String, NumberExtent>> scan(RunPlan unsplit) {
@@ -70,35 +62,29 @@ final class NumberScan {
     try (RangeReader reader = run.sourceAccess().reader(run.source().plain(), unsplit)) {
       for (int i = 0; i < unsplit.tables().size(); i++) {
         int index = i;
-        extents.put(unsplit.tables().get(i).label(), new ConcurrentHashMap<>());
-        attempt(
-            unsplit.tables().get(i),
-            () -> ranges.addAll(reader.split(index, unsplit.tables().get(index))));
+        TablePlan table = unsplit.tables().get(i);
+        extents.put(table.label(), new ConcurrentHashMap<>());
+        attempt(table, () -> ranges.addAll(reader.split(index, table)));
       }
     }
     RunPlan plan = unsplit.with(unsplit.tables(), ranges);
-    Parallel.map(
-        Lanes.deal(ranges, plan.readers(), Range::bytes),
-        plan.readers(),
-        lane -> {
-          try (RangeReader reader = run.sourceAccess().reader(run.source().plain(), plan)) {
-            for (Range range : lane) {
-              TablePlan table = plan.tables().get(range.table());
-              attempt(
-                  table,
-                  () ->
-                      reader.read(
-                          List.of(
-                              new RangeReader.Request(
-                                  table, range, batch -> measure(table, batch)))));
-            }
-          }
-          return lane;
-        });
+    List<List<Range>> lanes = Lanes.deal(ranges, plan.readers(), Range::bytes);
+    Parallel.map(lanes, plan.readers(), lane -> scan(plan, lane));
     return extents;
   }
 
-  /** The read that follows reports what is wrong with a table. */
+  private List<Range> scan(RunPlan plan, List<Range> lane) {
+    try (RangeReader reader = run.sourceAccess().reader(run.source().plain(), plan)) {
+      for (Range range : lane) {
+        TablePlan table = plan.tables().get(range.table());
+        Request request = new Request(table, range, batch -> measure(table, batch));
+        attempt(table, () -> reader.read(List.of(request)));
+      }
+    }
+    return lane;
+  }
+
+  /** A failure of one table is only logged, because the read that follows will report it. */
   private void attempt(TablePlan table, Supplier<?> work) {
     try {
       run.sourceAccess().withRetries(work);
@@ -108,6 +94,7 @@ final class NumberScan {
       } else if (e.failure().kind() != Failure.Kind.PERMANENT) {
         throw e;
       }
+      LOG.info("Could not measure the numbers of {} ({})", table.label(), e.failure().kind());
     }
   }
 

@@ -20,12 +20,15 @@ import java.util.TreeSet;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * The targets of an output that none of a run's tables is named after. They may hold a table that
  * the source has renamed or dropped. Their state is read only if one of those is possible.
  */
 final class OtherTargets {
+  private static final Logger LOG = LoggerFactory.getLogger(OtherTargets.class);
   private static final int READ_AT_ONCE = 16;
 
   private record Stored(String target, String label, SourceState state) {}
@@ -46,10 +49,7 @@ final class OtherTargets {
     this.existing = settings.tables().isEmpty() ? Set.of() : Set.copyOf(output.targetNames());
   }
 
-  /**
-   * Returns the run's tables, with each renamed one sent to the target that it got by its first
-   * name.
-   */
+  /** Returns the run's tables, and sends each renamed one to the target of its first name. */
   List<TableSpec> followRenames() {
     return specs.stream()
         .map(spec -> earlierTarget(spec).map(Stored::target).map(spec::withTarget).orElse(spec))
@@ -79,10 +79,7 @@ final class OtherTargets {
         .anyMatch(other.target::equals);
   }
 
-  /**
-   * Returns a report for each stored table that one of the run's patterns took, and that the source
-   * no longer has.
-   */
+  /** Reports each stored table that matches a pattern of the run but has left the source. */
   List<TableReport> dropped() {
     List<NamePattern> patterns =
         settings.tables().stream().filter(NamePattern::hasWildcard).toList();
@@ -92,29 +89,27 @@ final class OtherTargets {
     Set<String> continued =
         followRenames().stream().map(TableSpec::target).collect(Collectors.toSet());
     Map<String, List<String>> present = stored().isEmpty() ? null : session.allTables();
+    if (present == null) {
+      return List.of();
+    }
     return stored().stream()
-        .filter(
-            other ->
-                present != null
-                    && !present.containsKey(other.label)
-                    && !continued.contains(other.target)
-                    && session.mayBeDatabaseOf(other.state.change().fingerprint().history()))
-        .filter(
-            other ->
-                patterns.stream()
-                    .anyMatch(
-                        pattern ->
-                            !pattern.select(List.of(pathOf(other.label)), path -> path).isEmpty()))
-        .map(
-            other ->
-                TableReport.failed(
-                    other.label,
-                    other.target,
-                    new Failure(
-                        Failure.Kind.SKIPPED,
-                        "It was dropped from the source, and its copy in %s stays as it was. To remove the copy and end these alerts, run reset --tables=%s."
-                            .formatted(output.target(other.target).location(), other.target))))
+        .filter(other -> !present.containsKey(other.label) && !continued.contains(other.target))
+        .filter(other -> session.mayBeDatabaseOf(other.state.change().fingerprint().history()))
+        .filter(other -> patterns.stream().anyMatch(pattern -> matches(pattern, other.label)))
+        .map(this::droppedReport)
         .toList();
+  }
+
+  private static boolean matches(NamePattern pattern, String label) {
+    return !pattern.select(List.of(pathOf(label)), path -> path).isEmpty();
+  }
+
+  private TableReport droppedReport(Stored other) {
+    String message =
+        "It was dropped from the source, and its copy in %s stays as it was. To remove the copy and end these alerts, run reset --tables=%s."
+            .formatted(output.target(other.target).location(), other.target);
+    return TableReport.failed(
+        other.label, other.target, new Failure(Failure.Kind.SKIPPED, message));
   }
 
   private static List<String> pathOf(String label) {
@@ -146,14 +141,12 @@ final class OtherTargets {
       if (e.failure().kind() != Failure.Kind.PERMANENT) {
         throw e;
       }
+      LOG.warn("Could not read the state of {}: {}", target, e.getMessage());
       return List.of();
     }
   }
 
-  /**
-   * The label of a table is its schema and name. That of a query or of an extractor's dataset is
-   * free text.
-   */
+  /** A table's label is its schema and name. A query's or an extractor's is free text. */
   private static boolean isTable(String label) {
     return label.matches("(?s)(\"([^\"]|\"\")*+\"|[^.\",()]+)\\.(\"([^\"]|\"\")*+\"|[^.\",()]+)")
         && !label.startsWith("query ");

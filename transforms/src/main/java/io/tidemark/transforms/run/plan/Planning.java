@@ -12,8 +12,10 @@ import io.tidemark.transforms.run.Leftovers;
 import io.tidemark.transforms.run.Refusal;
 import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.run.RunFiles;
+import io.tidemark.transforms.run.RunFiles.Launched;
 import java.util.List;
 import java.util.Objects;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The first step: finds the tables unless the launcher has, and deals their ranges into lanes. */
@@ -21,15 +23,16 @@ public final class Planning {
   private record Job(@Nullable String id) {}
 
   private final Run run;
-  private final RunFiles notes;
+  private final RunFiles files;
 
   public Planning(Run run) {
     this.run = run;
-    this.notes = run.notes();
+    this.files = run.notes();
   }
 
   /**
-   * Returns the lanes. The plan is stored once, or a repeat of this step would mix two samples.
+   * Returns the lanes. The plan is stored once, because a repeat of this step could split the
+   * tables differently.
    *
    * @param jobId what the runner calls the job, if it says
    */
@@ -38,10 +41,8 @@ public final class Planning {
     if (run.settings().launch().isTemplate()) {
       requireFirstLaunch(jobId);
     } else {
-      RunFiles.Launched launched = run.live().launched;
-      resolved =
-          (launched != null ? launched : notes.require(RunFiles.LAUNCH, RunFiles.Launched.class))
-              .resolved();
+      Launched own = run.live().launched;
+      resolved = (own != null ? own : files.require(RunFiles.LAUNCH, Launched.class)).resolved();
     }
     if (!run.settings().launch().waits()) {
       Leftovers.clearOldNotes(run.output());
@@ -49,16 +50,16 @@ public final class Planning {
     RunPlan plan = plan(resolved);
     RunResult unread = Conclusion.resultIfNothingIsToBeRead(run, plan);
     if (unread != null) {
-      Conclusion.conclude(run, notes.storeOnce(RunFiles.RECORD, unread, RunResult.class));
+      Conclusion.conclude(run, files.storeOnce(RunFiles.RESULT, unread, RunResult.class));
     }
     plan.rangesByTable().forEach((table, ranges) -> new Checkpoint(run, plan, table).save(ranges));
-    run.live().listener.planned(plan);
+    run.listener().planned(plan);
     return Lanes.deal(plan.ranges(), plan.readers(), Range::bytes);
   }
 
   /** A classic template carries one run's id, and would find that run committed ever after. */
   private void requireFirstLaunch(@Nullable String jobId) {
-    if (!Objects.equals(jobId, notes.storeOnce("job.json", new Job(jobId), Job.class).id())) {
+    if (!Objects.equals(jobId, files.storeOnce("job.json", new Job(jobId), Job.class).id())) {
       throw new TidemarkException(
           "This job's description has been run before. Launch the Flex Template, which writes a new"
               + " one each time.");
@@ -71,21 +72,10 @@ public final class Planning {
       if (!run.settings().launch().isInProcess()) {
         run.endpoints().requireCredentials(run);
       }
-      return run.live()
-          .plan(
-              () -> {
-                RunPlan stored = notes.read(RunFiles.PLAN, RunPlan.class);
-                return stored != null
-                    ? stored
-                    : notes.storeOnce(
-                        RunFiles.PLAN,
-                        resolved != null
-                            ? new RangePlanner(run).split(resolved, true)
-                            : resolveAndSplit(),
-                        RunPlan.class);
-              });
+      Supplier<RunPlan> split = () -> resolved != null ? split(resolved) : resolveAndSplit();
+      return run.live().plan(() -> files.computeOnce(RunFiles.PLAN, RunPlan.class, split));
     } catch (TidemarkException | BadOptionException e) {
-      notes.refuse(e);
+      files.refuse(e);
       Conclusion.report(run, Refusal.of(e));
       throw e;
     }
@@ -93,9 +83,10 @@ public final class Planning {
 
   /** The session stays open meanwhile, to watch for sessions that wait on the bounds queries. */
   private RunPlan resolveAndSplit() {
-    return ResolvedRun.retrying(
-        () -> run,
-        run.live().listener,
-        resolved -> new RangePlanner(run).split(resolved.plan(), true));
+    return ResolvedRun.retrying(() -> run, run.listener(), resolved -> split(resolved.plan()));
+  }
+
+  private RunPlan split(RunPlan resolved) {
+    return new RangePlanner(run).split(resolved, /* adopts= */ true);
   }
 }

@@ -1,5 +1,7 @@
 package io.tidemark.transforms.run.plan;
 
+import static java.util.Objects.requireNonNull;
+
 import io.tidemark.options.BadOptionException;
 import io.tidemark.options.ExtractSettings;
 import io.tidemark.options.WriteMode;
@@ -16,15 +18,14 @@ import io.tidemark.transforms.sink.TargetReader;
 import io.tidemark.transforms.sink.TargetState;
 import io.tidemark.transforms.source.SourceSession;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Stream;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Checks that a run's tables may be written to what a target already holds, and finds the schema.
- */
+/** Checks a run's tables against what a target already holds, and works out the new schema. */
 final class Preflight {
   private final ExtractSettings settings;
   private final boolean onlyCompares;
@@ -36,6 +37,7 @@ final class Preflight {
   /** What was committed, with the labels that the tables have now. */
   private final TargetState state;
 
+  /** Whether several tables feed the target. */
   private final boolean shared;
 
   /** Reads the target's state. */
@@ -57,18 +59,14 @@ final class Preflight {
       earlierLabel(spec, specs).ifPresent(label -> renamedSources.put(label, spec.table().label()));
     }
     this.state = committed.renaming(renamedSources);
-    this.shared =
-        Stream.concat(
-                    state.sources().keySet().stream(),
-                    specs.stream().map(spec -> spec.table().label()))
-                .distinct()
-                .count()
-            > 1;
+    Set<String> labels = new HashSet<>(state.sources().keySet());
+    specs.forEach(spec -> labels.add(spec.table().label()));
+    this.shared = labels.size() > 1;
   }
 
   /**
-   * Returns the label under which a renamed table is stored. Its id tells, where the source has
-   * ids. Elsewhere {@code --redefine} says that it takes the place of a table that is gone.
+   * Returns the label under which a renamed table is stored. The table is recognized by its id.
+   * Where the source has no ids, {@code --redefine} says that it replaces a table that is gone.
    */
   private Optional<String> earlierLabel(TableSpec spec, List<TableSpec> specs) {
     if (committed.sources().containsKey(spec.table().label())) {
@@ -76,20 +74,23 @@ final class Preflight {
     }
     boolean takesOver =
         settings.changes().redefine() && specs.size() == 1 && committed.sources().size() == 1;
-    return committed.sources().entrySet().stream()
+    return committed.sources().keySet().stream()
+        .filter(label -> specs.stream().noneMatch(other -> other.table().label().equals(label)))
         .filter(
-            stored ->
-                specs.stream().noneMatch(other -> other.table().label().equals(stored.getKey())))
-        .filter(
-            stored ->
-                stored.getValue().change().fingerprint().isOf(session.databaseId(), spec.table())
-                    || (takesOver && !session.hasTable(stored.getKey())))
-        .map(Map.Entry::getKey)
+            label ->
+                isStateOf(requireNonNull(committed.sources().get(label)), spec)
+                    || (takesOver && !session.hasTable(label)))
         .findFirst();
   }
 
-  ColumnChanges fit(TableSpec spec) {
-    SourceState stored = state.sources().get(spec.table().label());
+  private boolean isStateOf(SourceState stored, TableSpec spec) {
+    return stored.change().fingerprint().isOf(session.databaseId(), spec.table());
+  }
+
+  /** Compares one table with its stored state, and fails if it may not be written. */
+  ColumnChanges compare(TableSpec spec) {
+    String label = spec.table().label();
+    SourceState stored = state.sources().get(label);
     if (onlyCompares && stored == null) {
       throw new TidemarkException(
           "No run has stored it in %s. Check --output and --targetNames."
@@ -100,88 +101,84 @@ final class Preflight {
     } else {
       requireSamePurpose(spec, stored);
     }
-    ColumnChanges fit =
+    ColumnChanges table =
         new ColumnChanges(
             settings.changes(), spec, stored, state.schema(), session.databaseId(), shared);
-
     String storedLabel =
         renamedSources.entrySet().stream()
-            .filter(renamed -> renamed.getValue().equals(spec.table().label()))
+            .filter(renamed -> renamed.getValue().equals(label))
             .map(Map.Entry::getKey)
             .findFirst()
-            .orElse(spec.table().label());
-    if (!storedLabel.equals(spec.table().label())) {
-      fit.note("was called %s, and continues in %s".formatted(storedLabel, target.location()));
+            .orElse(label);
+    if (!storedLabel.equals(label)) {
+      table.note("was called %s, and continues in %s".formatted(storedLabel, target.location()));
     }
     if (stored != null && !onlyCompares) {
-      fit.limitBy(
-          new Redefinition(
-              settings,
-              session,
-              fit,
-              () ->
-                  target
-                      .reader()
-                      .sizes(committed)
-                      .getOrDefault(storedLabel, new TargetReader.Size(0, 0))
-                      .rows()));
+      table.limitBy(new Redefinition(settings, session, table, () -> storedRows(storedLabel)));
     }
-    return fit;
+    return table;
   }
 
-  TargetPlan plan(List<ColumnChanges> fits, Map<String, Map<String, NumberExtent>> extents) {
+  private long storedRows(String label) {
+    TargetReader.Size size = target.reader().sizes(committed).get(label);
+    return size == null ? 0 : size.rows();
+  }
+
+  TargetPlan plan(List<ColumnChanges> tables, Map<String, Map<String, NumberExtent>> extents) {
     if (!onlyCompares) {
-      requireOwnFiles(fits);
+      requireOwnFiles(tables);
     }
-    StoredTypes types = new StoredTypes(target, state.schema(), fits, onlyCompares || shared);
+    boolean rowsMustStay = onlyCompares || shared;
+    StoredTypes types = new StoredTypes(target, state.schema(), tables, rowsMustStay);
     types.inferNumbers(extents);
     types.applyOverrides();
-    fits.forEach(this::requireEveryRowOfAMirror);
-    ColumnChanges first = fits.get(0);
+    tables.forEach(this::requireMergeOfEveryRow);
+    ColumnChanges first = tables.get(0);
     boolean namesSources = shared || (state.schema() != null && state.schema().namesSources());
-    List<TableSpec> specs = fits.stream().map(ColumnChanges::spec).toList();
-    TargetPlan plan =
-        new TargetPlan(
-            first.spec().target(),
-            state.entry(),
-            Drift.of(
-                    state.schema(),
-                    specs,
-                    first.renames(),
-                    types.converted(),
-                    onlyCompares || shared || !first.replaces(),
-                    onlyCompares || shared || first.keepsPast(),
-                    namesSources)
-                .withRenamedSources(renamedSources));
+    List<TableSpec> specs = tables.stream().map(ColumnChanges::spec).toList();
+    boolean keepsRows = rowsMustStay || !first.replaces();
+    boolean keepsDropped = rowsMustStay || first.keepsPast();
+    Drift drift =
+        Drift.of(
+                state.schema(),
+                specs,
+                first.renames(),
+                types.converted(),
+                keepsRows,
+                keepsDropped,
+                namesSources)
+            .withRenamedSources(renamedSources);
+    TargetPlan plan = new TargetPlan(first.spec().target(), state.entry(), drift);
     if (!onlyCompares) {
       target.check(plan, state, specs);
     }
     return plan;
   }
 
-  private void requireEveryRowOfAMirror(ColumnChanges fit) {
-    if (fit.spec().mode() == WriteMode.MERGE
+  private void requireMergeOfEveryRow(ColumnChanges table) {
+    if (table.spec().mode() == WriteMode.MERGE
         && settings.changes().lastUpdated() != null
         && settings.changes().detectDeletes()
-        && (fit.stored() == null || fit.replaces())) {
+        && (table.stored() == null || table.replaces())) {
       throw new BadOptionException(
           "--lastUpdated would leave older rows out, but a merge holds every row of the source."
               + " Narrow the table with --where instead.");
     }
   }
 
-  private void requireOwnFiles(List<ColumnChanges> fits) {
+  private void requireOwnFiles(List<ColumnChanges> tables) {
     if (!state.foreign().isEmpty()) {
       throw new TidemarkException(
           "%s holds files that Tidemark did not write, or that were altered, such as %s. Move them away, or choose another --output or --targetNames."
               .formatted(target.location(), state.foreign().get(0)));
     }
+    List<String> reloaded =
+        tables.stream()
+            .filter(table -> table.replaces() || settings.changes().forceFullLoad())
+            .map(ColumnChanges::label)
+            .toList();
     for (TargetState.Loss loss : state.losses()) {
-      if (fits.stream()
-          .noneMatch(
-              fit ->
-                  fit.spec().table().label().equals(loss.source())
-                      && (fit.replaces() || settings.changes().forceFullLoad()))) {
+      if (reloaded.stream().noneMatch(label -> label.equals(loss.source()))) {
         throw new TidemarkException(
             "%s lacks committed data of %s: %s. Restore it, or add --forceFullLoad to fetch what the source still has."
                 .formatted(target.location(), loss.source(), loss.name()));
@@ -201,17 +198,13 @@ final class Preflight {
                   spec.table().label(),
                   spec.target()));
     }
-    state
-        .sources()
-        .forEach(
-            (label, other) -> {
-              if (stored == null
-                  && other.change().fingerprint().isOf(session.databaseId(), spec.table())) {
-                throw new TidemarkException(
-                    "%s holds this table under its earlier name, %s, and would hold its rows twice. Write to a new folder."
-                        .formatted(target.location(), label));
-              }
-            });
+    for (Map.Entry<String, SourceState> other : state.sources().entrySet()) {
+      if (stored == null && isStateOf(other.getValue(), spec)) {
+        throw new TidemarkException(
+            "%s holds this table under its earlier name, %s, and would hold its rows twice. Write to a new folder."
+                .formatted(target.location(), other.getKey()));
+      }
+    }
     Cursor earlier = stored == null ? null : stored.change().fingerprint().cursor();
     if (earlier != null
         && spec.cursor() == null

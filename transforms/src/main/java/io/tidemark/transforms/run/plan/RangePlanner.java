@@ -11,14 +11,8 @@ import io.tidemark.transforms.source.RangeReader;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Runs the bounds queries. */
-public final class RangePlanner {
-  private final Run run;
-
-  public RangePlanner(Run run) {
-    this.run = run;
-  }
-
+/** Splits tables into ranges with bounds queries, or takes the ranges of an earlier attempt. */
+public record RangePlanner(Run run) {
   /**
    * Returns the plan with its ranges. Every table gets at least one.
    *
@@ -35,11 +29,10 @@ public final class RangePlanner {
         if (resumed != null) {
           tables.set(i, tables.get(i).withExtractedAt(resumed.extractedAt()));
           ranges.addAll(resumed.ranges());
+        } else if (contested != null) {
+          ranges.add(Range.failed(i, contested));
         } else {
-          ranges.addAll(
-              contested != null
-                  ? List.of(Range.failed(i, contested))
-                  : split(reader, tables.get(i), i));
+          ranges.addAll(split(reader, tables.get(i), i));
         }
       }
     }

@@ -16,39 +16,39 @@ import org.jspecify.annotations.Nullable;
 
 /** Compares what a stored table is a copy of with what a run would make it a copy of. */
 final class Redefinition {
-  private static final String WAY_OUT = "If that is meant, add --redefine.";
+  private static final String ADVICE = "If that is meant, add --redefine.";
 
   private final ExtractSettings settings;
-  private final ColumnChanges fit;
+  private final ColumnChanges table;
   private final SourceState stored;
   private final boolean sameDatabase;
   private final LongSupplier storedRows;
 
   /** Counts the stored rows only if a message or a limit needs them. */
   Redefinition(
-      ExtractSettings settings, SourceSession session, ColumnChanges fit, LongSupplier storedRows) {
+      ExtractSettings settings,
+      SourceSession session,
+      ColumnChanges table,
+      LongSupplier storedRows) {
     this.settings = settings;
-    this.fit = fit;
-    this.stored = requireNonNull(fit.stored());
+    this.table = table;
+    this.stored = requireNonNull(table.stored());
     this.sameDatabase = session.mayBeDatabaseOf(stored.change().fingerprint().history());
     this.storedRows = storedRows;
   }
 
-  /**
-   * Fails if the run would redefine the table without {@code --redefine}. Otherwise returns whether
-   * it may.
-   */
+  /** Returns whether the run redefines the table, or fails if that needs {@code --redefine}. */
   boolean check() {
     String change = change();
     if (change != null && !settings.changes().redefine()) {
-      throw new TidemarkException(change + " " + WAY_OUT);
+      throw new TidemarkException(change + " " + ADVICE);
     }
     return change != null || narrowsRows();
   }
 
   /** Returns what has changed and what would become of the stored rows, or null. */
   private @Nullable String change() {
-    WriteMode mode = fit.spec().mode();
+    WriteMode mode = table.spec().mode();
     if (!sameDatabase) {
       return "It was copied from another database%s, and this run would %s. Check --jdbcUrl."
           .formatted(
@@ -70,7 +70,7 @@ final class Redefinition {
       return "It was written with --detectDeletes=false, and this run would remove the deleted rows that it has kept among its %s stored rows. Give that option again."
           .formatted(storedRows.getAsLong());
     }
-    return narrowsRows() && fit.replaces()
+    return narrowsRows() && table.replaces()
         ? whereChange()
             + " The table is replaced whole, so this run could remove any of its %s stored rows."
                 .formatted(storedRows.getAsLong())
@@ -80,8 +80,8 @@ final class Redefinition {
   /** Whether a new {@code --where} may leave out rows that a merge has stored. */
   private boolean narrowsRows() {
     String where = settings.tables().where();
-    return fit.spec().mode() == WriteMode.MERGE
-        && !fit.keepsPast()
+    return table.spec().mode() == WriteMode.MERGE
+        && !table.keepsPast()
         && where != null
         && !where.equals(stored.change().fingerprint().where());
   }
@@ -97,8 +97,8 @@ final class Redefinition {
   @Nullable DeleteLimit deleteLimit() {
     MaxDeletes maxDeletes = settings.changes().maxDeletes();
     if (narrowsRows() && !settings.changes().redefine()) {
-      return new DeleteLimit(0, storedRows.getAsLong(), whereChange() + " " + WAY_OUT);
-    } else if (maxDeletes == null || fit.spec().mode() == WriteMode.APPEND) {
+      return new DeleteLimit(0, storedRows.getAsLong(), whereChange() + " " + ADVICE);
+    } else if (maxDeletes == null || table.spec().mode() == WriteMode.APPEND) {
       return null;
     }
     long rows = storedRows.getAsLong();

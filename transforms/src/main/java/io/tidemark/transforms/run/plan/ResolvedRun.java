@@ -16,23 +16,24 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
-/** A run whose tables are found and whose snapshot is held, for as long as some work lasts. */
-public final class ResolvedRun {
-  private final Run run;
-  private final RunPlan plan;
-
-  public ResolvedRun(Run run, RunPlan plan) {
-    this.run = run;
-    this.plan = plan;
-  }
+/** A run whose tables are found and whose snapshot is held. Its plan has no ranges yet. */
+public record ResolvedRun(Run run, RunPlan plan) {
+  private static final Set<Failure.Kind> RETRIED =
+      Set.of(Failure.Kind.TRANSIENT, Failure.Kind.CONTESTED, Failure.Kind.SNAPSHOT_LOST);
 
   /**
-   * Finds the tables, reads their state, takes the snapshot and does the work. After a passing
-   * fault or the loss of the snapshot, it starts over with the next attempt.
+   * Finds the tables, reads their state, takes the snapshot and does the work. It starts over:
+   *
+   * <ul>
+   *   <li>after a transient error, a contested table or the loss of the snapshot, as a retry. Until
+   *       the first connection is made, the settings decide whether there are retries;
+   *   <li>before and after numbers are measured ({@link NumberInference}), which is not a retry.
+   * </ul>
    */
   public static <T> T retrying(
       Supplier<Run> attempts, RunListener listener, Function<ResolvedRun, T> work) {
@@ -40,39 +41,28 @@ public final class ResolvedRun {
     Iterator<Run> runs = Stream.iterate(first, earlier -> attempts.get()).iterator();
     AtomicBoolean mayRetry = new AtomicBoolean(first.settings().load().retriesFirstConnection());
     NumberInference numbers = new NumberInference(first);
-    return first
-        .retry()
-        .on(
-            Set.of(Failure.Kind.TRANSIENT, Failure.Kind.CONTESTED, Failure.Kind.SNAPSHOT_LOST),
-            () -> {
-              // An attempt that is spent on the types of numbers is no retry.
-              Optional<T> result = Optional.empty();
-              while (result.isEmpty()) {
-                try {
-                  result =
-                      once(
-                          runs.next(),
-                          numbers,
-                          () -> mayRetry.set(true),
-                          resolved ->
-                              numbers.measure(resolved)
-                                  ? Optional.empty()
-                                  : Optional.of(work.apply(resolved)));
-                } catch (TidemarkException e) {
-                  if (!numbers.startsMeasuring(e.failure())) {
-                    throw mayRetry.get()
-                        ? e
-                        : new TidemarkException(Failure.Kind.PERMANENT, e.failure().message(), e);
-                  }
-                  listener.waiting(e.failure().message());
-                }
+    Supplier<T> attempt =
+        () -> {
+          Optional<T> result = Optional.empty();
+          while (result.isEmpty()) {
+            try {
+              result = once(runs.next(), numbers, () -> mayRetry.set(true), work);
+            } catch (TidemarkException e) {
+              if (!numbers.startsMeasuring(e.failure())) {
+                throw mayRetry.get()
+                    ? e
+                    : new TidemarkException(Failure.Kind.PERMANENT, e.failure().message(), e);
               }
-              return result.get();
-            },
-            listener::retrying);
+              listener.waiting(e.failure().message());
+            }
+          }
+          return result.get();
+        };
+    return first.retry().on(RETRIED, attempt, listener::retrying);
   }
 
-  private static <T> T once(
+  /** Returns nothing if the attempt only measured numbers. */
+  private static <T> Optional<T> once(
       Run run, NumberInference numbers, Runnable onConnected, Function<ResolvedRun, T> work) {
     Output output = run.output();
     if (run.purpose() == Purpose.EXTRACT) {
@@ -82,16 +72,14 @@ public final class ResolvedRun {
     AtomicReference<Failure> lost = new AtomicReference<>();
     // With no snapshot to lose, later steps of the same run go on without this connection.
     boolean holds = !run.settings().load().plansOnWorker();
-    try (SourceSession session =
-        run.source()
-            .connect(
-                run.id(),
-                cause -> {
-                  lost.set(cause);
-                  if (holds) {
-                    live.loseSnapshot(cause);
-                  }
-                })) {
+    Consumer<Failure> onLost =
+        cause -> {
+          lost.set(cause);
+          if (holds) {
+            live.loseSnapshot(cause);
+          }
+        };
+    try (SourceSession session = run.source().connect(run.id(), onLost)) {
       onConnected.run();
       live.release = session::release;
       RunPlan plan;
@@ -101,33 +89,20 @@ public final class ResolvedRun {
         Failure cause = lost.get();
         throw cause == null ? e : new TidemarkException(cause);
       }
-      if (run.purpose() == Purpose.EXTRACT
-          && run.settings().launch().isInProcess()
-          && plan.mayReadChanges()) {
-        DuckDb.loadInBackground();
-      }
       if (run.purpose() == Purpose.EXTRACT) {
+        if (run.settings().launch().isInProcess() && plan.mayReadChanges()) {
+          DuckDb.loadInBackground();
+        }
         live.onTermination(() -> Conclusion.recordTermination(run, plan));
       }
-      return work.apply(new ResolvedRun(run, plan));
+      ResolvedRun resolved = new ResolvedRun(run, plan);
+      return numbers.measure(resolved) ? Optional.empty() : Optional.of(work.apply(resolved));
     }
   }
 
-  public Run run() {
-    return run;
-  }
-
-  /**
-   * Holds the snapshot until the work returns, even when the run's own steps have no more use for
-   * it.
-   */
+  /** Holds the snapshot until the work returns, even if the run's steps no longer need it. */
   public void keepSnapshot() {
     run.live().release = () -> {};
-  }
-
-  /** Returns the plan, which has no ranges yet. */
-  public RunPlan plan() {
-    return plan;
   }
 
   /** Returns why the snapshot was lost. A cluster's workers see only that it is gone. */

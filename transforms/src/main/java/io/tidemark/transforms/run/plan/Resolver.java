@@ -41,10 +41,11 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** Turns settings into a plan. A table that cannot keep the promises is refused here. */
+/** Turns settings into a plan. A table that cannot be copied correctly is refused here. */
 final class Resolver {
-  /** How long to wait for open transactions, so that a stamp settles in the run that saw it. */
+  /** How long to wait for open transactions, so that the newest cursor value is final. */
   private static final Duration SETTLING_TIME = Duration.ofSeconds(1);
 
   private static final Duration SETTLING_POLL = Duration.ofMillis(20);
@@ -61,7 +62,7 @@ final class Resolver {
   private final Map<String, TargetPlan> targets = new LinkedHashMap<>();
   private final List<ColumnChanges> accepted = new ArrayList<>();
 
-  /** Why rows may change with no write, by the labels of the tables where they may. */
+  /** By label, why a table's rows may change although nothing writes to the table. */
   private final Map<String, String> changesUnseen = new HashMap<>();
 
   Resolver(
@@ -77,6 +78,17 @@ final class Resolver {
     this.purpose = run.purpose();
   }
 
+  /**
+   * Returns the plan, without ranges. The order of the steps matters:
+   *
+   * <ol>
+   *   <li>Find the tables and their targets.
+   *   <li>Read each target's state, and accept or refuse its tables. This precedes the snapshot, or
+   *       a commit in between would be newer than the rows that are read.
+   *   <li>Read the newest cursor values, and the open transactions.
+   *   <li>Take the snapshot, and choose the rows to read of each table.
+   * </ol>
+   */
   RunPlan resolve() {
     SourceSession.Discovery discovery = session.discover();
     List<TableSpec> named = specify(discovery);
@@ -87,67 +99,49 @@ final class Resolver {
         (purpose == Purpose.EXTRACT && run.only().isEmpty()) ? others.dropped() : List.of();
 
     boolean seesTransactions = session.seesOpenTransactions();
-    // State comes before the snapshot: a commit in between would otherwise be newer than what is
-    // read.
+    Consumer<TableSpec> check = spec -> check(spec, discovery.problems(), seesTransactions);
     specs.stream()
         .filter(spec -> isInThisPass(spec.table()))
         .collect(Collectors.groupingBy(TableSpec::target, LinkedHashMap::new, Collectors.toList()))
-        .forEach(
-            (name, its) ->
-                admit(name, its, spec -> check(spec, discovery.problems(), seesTransactions)));
+        .forEach((name, feeding) -> admit(name, feeding, check));
 
     // An option that fits no table at all is a mistake on the command line.
     if (accepted.isEmpty() && !misfits.isEmpty() && misfits.size() == refused.size()) {
       throw misfits.get(0);
     }
-    Map<String, ChangeTracker.Probe> probes =
-        probe(
-            accepted.stream()
-                .map(ColumnChanges::spec)
-                .filter(spec -> purpose != Purpose.VERIFY && detection(spec).needsProbe())
-                .toList(),
-            seesTransactions);
+    Map<String, ChangeTracker.Probe> probes = probe(seesTransactions);
     int readers = Math.max(1, Math.min(settings.load().readers(), session.spareConnections()));
     Snapshot snapshot = session.takeSnapshot();
-
     List<TablePlan> tables = new ArrayList<>();
-    for (ColumnChanges fit : accepted) {
-      TableSpec spec = fit.spec();
-      TableSchema schema = requireNonNull(targets.get(spec.target())).drift().schema();
-      Optional.ofNullable(session.changedTables().get(spec.table().label()))
-          .ifPresent(failure -> contested.put(spec.table().label(), failure));
-      SourceState stored = fit.stored();
-      ChangeTracker tracker =
-          new ChangeTracker(
-              spec,
-              settings.changes(),
-              SourceFingerprint.of(spec, schema, settings.tables().where(), snapshot),
-              snapshot,
-              changesUnseen.get(spec.table().label()));
-      Selection selection =
-          purpose == Purpose.VERIFY
-              ? tracker.changedSince(requireNonNull(stored).change())
-              : tracker.select(
-                  (stored == null || fit.replaces()) ? null : stored.change(),
-                  probes.get(spec.table().label()));
-      // It orders versions, so it rises even if the clock falls.
-      tables.add(
-          TablePlan.of(
-              spec,
-              selection,
-              schema,
-              Math.max(snapshot.clock(), stored == null ? 0 : stored.extractedAt() + 1),
-              fit.storing(settings.entity())));
-    }
+    accepted.forEach(table -> tables.add(plan(table, snapshot, probes.get(table.label()))));
     dropped.forEach(run.listener()::dropped);
-    noteInStatus(Stream.concat(refused.stream(), dropped.stream()).toList());
+    recordForStatus(Stream.concat(refused.stream(), dropped.stream()).toList());
     return new RunPlan(run.id(), snapshot, readers, targets, tables, refused, contested, List.of());
   }
 
-  /**
-   * A table that was locked lacks its extra columns, so the options that name those cannot be
-   * judged yet.
-   */
+  private TablePlan plan(
+      ColumnChanges table, Snapshot snapshot, ChangeTracker.@Nullable Probe probe) {
+    TableSpec spec = table.spec();
+    String label = table.label();
+    TableSchema schema = requireNonNull(targets.get(spec.target())).drift().schema();
+    Optional.ofNullable(session.changedTables().get(label))
+        .ifPresent(failure -> contested.put(label, failure));
+    SourceState stored = table.stored();
+    SourceFingerprint fingerprint =
+        SourceFingerprint.of(spec, schema, settings.tables().where(), snapshot);
+    ChangeTracker tracker =
+        new ChangeTracker(
+            spec, settings.changes(), fingerprint, snapshot, changesUnseen.get(label));
+    Selection selection =
+        purpose == Purpose.VERIFY
+            ? tracker.changedSince(requireNonNull(stored).change())
+            : tracker.select((stored == null || table.replaces()) ? null : stored.change(), probe);
+    // The extraction time orders versions, so it must rise even if the clock falls.
+    long extractedAt = Math.max(snapshot.clock(), stored == null ? 0 : stored.extractedAt() + 1);
+    return TablePlan.of(spec, selection, schema, extractedAt, table.storing(settings.entity()));
+  }
+
+  /** A locked table lacks its extra columns, so options that name them cannot be checked yet. */
   private List<TableSpec> specify(SourceSession.Discovery discovery) {
     Map<String, Failure> locked = new TreeMap<>(discovery.problems());
     locked.values().removeIf(problem -> problem.kind() != Failure.Kind.CONTESTED);
@@ -177,18 +171,18 @@ final class Resolver {
     }
   }
 
-  /** So that status does not go on showing an earlier success. A new target is left uncreated. */
-  private void noteInStatus(List<TableReport> unread) {
+  /** Stops {@code status} from showing an earlier success. No new target is created for this. */
+  private void recordForStatus(List<TableReport> unread) {
     if (purpose != Purpose.EXTRACT || unread.isEmpty()) {
       return;
     }
     for (String name : output.targetNames()) {
-      List<TableReport> its =
+      List<TableReport> own =
           unread.stream().filter(report -> report.target().equals(name)).toList();
-      if (!its.isEmpty()) {
+      if (!own.isEmpty()) {
         BestEffort.run(
-            "note a refused table for status",
-            () -> output.target(name).log().recordFailure(run.id() + "-refused", its));
+            "record a refused table for status",
+            () -> output.target(name).log().recordFailure(run.id() + "-refused", own));
       }
     }
   }
@@ -201,49 +195,47 @@ final class Resolver {
     if (opened.isEmpty()) {
       return;
     }
-    List<ColumnChanges> fits = new ArrayList<>();
+    List<ColumnChanges> tables = new ArrayList<>();
     for (TableSpec spec : specs) {
-      unlessRefused(
-              List.of(spec),
-              () -> {
-                ColumnChanges fit = opened.get().fit(spec);
-                check.accept(fit.spec());
-                return fit;
-              })
-          .ifPresent(fits::add);
+      Supplier<ColumnChanges> compare =
+          () -> {
+            ColumnChanges table = opened.get().compare(spec);
+            check.accept(table.spec());
+            return table;
+          };
+      unlessRefused(List.of(spec), compare).ifPresent(tables::add);
     }
-    if (!fits.isEmpty()) {
-      unlessRefused(
-              fits.stream().map(ColumnChanges::spec).toList(),
-              () -> opened.get().plan(fits, extents))
-          .ifPresent(
-              plan -> {
-                targets.put(name, plan);
-                accepted.addAll(fits);
-              });
+    if (tables.isEmpty()) {
+      return;
+    }
+    List<TableSpec> passed = tables.stream().map(ColumnChanges::spec).toList();
+    Optional<TargetPlan> plan = unlessRefused(passed, () -> opened.get().plan(tables, extents));
+    if (plan.isPresent()) {
+      targets.put(name, plan.get());
+      accepted.addAll(tables);
     }
   }
 
+  /** Does a step, or refuses its tables if it fails. A failure of the whole run is thrown. */
   private <T> Optional<T> unlessRefused(List<TableSpec> specs, Supplier<T> step) {
     try {
       return Optional.of(step.get());
     } catch (BadOptionException e) {
       specs.forEach(spec -> misfit(spec.table(), spec.target(), e));
-      return Optional.empty();
     } catch (TidemarkException e) {
       if (e.failure().kind() == Failure.Kind.CONTESTED) {
         specs.forEach(spec -> contested.put(spec.table().label(), e.failure()));
       } else if (e.failure().kind() != Failure.Kind.PERMANENT) {
         throw e;
       }
-      specs.forEach(
-          spec ->
-              refused.add(TableReport.failed(spec.table().label(), spec.target(), e.failure())));
-      return Optional.empty();
+      for (TableSpec spec : specs) {
+        refused.add(TableReport.failed(spec.table().label(), spec.target(), e.failure()));
+      }
     }
+    return Optional.empty();
   }
 
-  /** A table that a pattern matched fails alone. */
+  /** A bad option fails the run if its table was named, but only the table if a pattern matched. */
   private void misfit(SourceTable table, String target, BadOptionException cause) {
     if (table.named()) {
       throw cause;
@@ -278,11 +270,11 @@ final class Resolver {
     if ((spec.table().writtenElsewhere() || !seesTransactions)
         && settings.changes().lastUpdatedOffset() == null) {
       throw new TidemarkException(
-          "Its changes are found by stamp alone, and the transactions that stamp them cannot be"
-              + " seen from here (a standby or replica, a foreign table, a materialized view, an"
-              + " account that may not list them, or a database that does not). State the longest"
-              + " delay with --lastUpdatedOffset, such as 1h, or use --writeMode=merge without"
-              + " --guardEvery, which compares values.");
+          "Its changes are found by last-updated value alone, and the transactions that set that"
+              + " value cannot be seen from here (a standby or replica, a foreign table, a"
+              + " materialized view, an account that may not list them, or a database that does"
+              + " not). State the longest delay with --lastUpdatedOffset, such as 1h, or use"
+              + " --writeMode=merge without --guardEvery, which compares values.");
     }
   }
 
@@ -290,25 +282,29 @@ final class Resolver {
     return ChangeDetection.of(spec, settings.changes(), changesUnseen.get(spec.table().label()));
   }
 
-  /** Reads the newest stamps, and then waits a moment for the transactions that were open. */
-  private Map<String, ChangeTracker.Probe> probe(List<TableSpec> specs, boolean seesTransactions) {
+  /** Reads the newest cursor values, then waits a moment for the transactions that were open. */
+  private Map<String, ChangeTracker.Probe> probe(boolean seesTransactions) {
+    List<TableSpec> specs =
+        accepted.stream()
+            .map(ColumnChanges::spec)
+            .filter(spec -> purpose != Purpose.VERIFY && detection(spec).needsProbe())
+            .toList();
     if (specs.isEmpty()) {
       return Map.of();
     }
     Map<String, Long> newest = session.newestCursorValues(specs);
     OpenTransactions open = seesTransactions ? session.openTransactions() : OpenTransactions.NONE;
     OpenTransactions waiting = open;
-    for (long deadline = System.nanoTime() + SETTLING_TIME.toNanos();
-        !waiting.isEmpty() && System.nanoTime() < deadline; ) {
+    long deadline = System.nanoTime() + SETTLING_TIME.toNanos();
+    while (!waiting.isEmpty() && System.nanoTime() < deadline) {
       Retry.pause(SETTLING_POLL);
       open = session.openTransactions();
       waiting = waiting.remainingIn(open);
     }
     Map<String, ChangeTracker.Probe> probes = new HashMap<>();
     for (TableSpec spec : specs) {
-      probes.put(
-          spec.table().label(),
-          new ChangeTracker.Probe(newest.get(spec.table().label()), waiting, open));
+      String label = spec.table().label();
+      probes.put(label, new ChangeTracker.Probe(newest.get(label), waiting, open));
     }
     return probes;
   }

@@ -16,10 +16,7 @@ import org.jspecify.annotations.Nullable;
 public final class ScratchCopies {
   private ScratchCopies() {}
 
-  /**
-   * Returns the plan that copies the rows of a filter to a new target, which it adds to {@code
-   * targets}.
-   */
+  /** Plans to copy the rows of a filter to a new target, and adds that to {@code targets}. */
   public static TablePlan plan(
       TablePlan table,
       TableSpec spec,
@@ -42,12 +39,12 @@ public final class ScratchCopies {
             spec.destination()),
         new Selection(
             filter,
-            filter != null,
+            /* changesOnly= */ filter != null,
             "verify",
             ChangeDetection.NONE,
             table.selection().next(),
-            null,
-            false),
+            /* guardedBelow= */ null,
+            /* resumable= */ false),
         schema,
         table.extractedAt(),
         TablePlan.Storing.REPLACE);

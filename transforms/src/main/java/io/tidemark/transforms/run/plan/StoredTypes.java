@@ -19,7 +19,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
@@ -27,18 +26,19 @@ import org.jspecify.annotations.Nullable;
 final class StoredTypes {
   private final Target target;
   private final @Nullable TableSchema stored;
-  private final List<ColumnChanges> fits;
+  private final List<ColumnChanges> tables;
   private final boolean rowsMustStay;
   private final Set<String> converted = new HashSet<>();
 
-  /**
-   * Takes the tables that feed the target, and whether its rows stay whatever their write mode is.
-   */
+  /** Takes the tables that feed the target. With {@code rowsMustStay}, none replaces its rows. */
   StoredTypes(
-      Target target, @Nullable TableSchema stored, List<ColumnChanges> fits, boolean rowsMustStay) {
+      Target target,
+      @Nullable TableSchema stored,
+      List<ColumnChanges> tables,
+      boolean rowsMustStay) {
     this.target = target;
     this.stored = stored;
-    this.fits = fits;
+    this.tables = tables;
     this.rowsMustStay = rowsMustStay;
   }
 
@@ -49,29 +49,26 @@ final class StoredTypes {
    */
   void inferNumbers(Map<String, Map<String, NumberExtent>> extents) {
     Map<String, ColumnType> types = new HashMap<>();
-    for (ColumnChanges fit : fits) {
-      TableSpec spec = fit.spec();
+    for (ColumnChanges table : tables) {
+      TableSpec spec = table.spec();
       Map<String, ColumnType> own = new HashMap<>();
       Set<String> provisional = new HashSet<>();
       for (String column : spec.columns().keySet().stream().filter(spec::infersType).toList()) {
         ColumnType type =
-            types.computeIfAbsent(column, name -> infer(fit, name, extentOf(name, extents)));
+            types.computeIfAbsent(column, name -> infer(table, name, extentOf(name, extents)));
         own.put(column, type);
-        if (type.isExactNumber() && !extents.containsKey(spec.table().label())) {
+        if (type.isExactNumber() && !extents.containsKey(table.label())) {
           provisional.add(column);
         }
       }
-      fit.setTypes(own, provisional);
+      table.setTypes(own, provisional);
     }
   }
 
   private NumberExtent extentOf(String column, Map<String, Map<String, NumberExtent>> extents) {
-    return fits.stream()
-        .map(
-            fit ->
-                extents
-                    .getOrDefault(fit.spec().table().label(), Map.of())
-                    .getOrDefault(column, NumberExtent.NONE))
+    return tables.stream()
+        .map(table -> extents.getOrDefault(table.label(), Map.of()))
+        .map(columns -> columns.getOrDefault(column, NumberExtent.NONE))
         .reduce(NumberExtent.NONE, NumberExtent::plus);
   }
 
@@ -85,14 +82,15 @@ final class StoredTypes {
    *   <li>Otherwise it keeps its type, and the values that do not fit are invalid.
    * </ol>
    */
-  private ColumnType infer(ColumnChanges fit, String name, NumberExtent extent) {
-    SourceColumn source = fit.spec().table().column(name);
-    Column column = storedColumn(fit, name);
+  private ColumnType infer(ColumnChanges table, String name, NumberExtent extent) {
+    SourceColumn source = table.spec().table().column(name);
+    Column column = storedColumn(table, name);
     if (column == null
         || !(column.type().isNumber() || column.type().kind() == ColumnType.Kind.TEXT)) {
       ColumnType type = extent.finite() ? extent.widen(requireNonNull(source.firstGuess())) : null;
       if (type == null) {
-        fit.note("stored %s as text, because no decimal type holds all its values".formatted(name));
+        table.note(
+            "stored %s as text, because no decimal type holds all its values".formatted(name));
       }
       return requireNonNullElse(type, source.type());
     } else if (!column.type().isExactNumber()) {
@@ -101,7 +99,7 @@ final class StoredTypes {
     ColumnType wider = extent.widen(column.type());
     if (wider == null
         || wider.equals(column.type())
-        || (keepsRows(fit) && !column.type().list() && firstMisfit(column, wider) != null)) {
+        || (keepsRows(table) && !column.type().list() && firstMisfit(column, wider) != null)) {
       return column.type();
     }
     converted.add(name);
@@ -119,19 +117,19 @@ final class StoredTypes {
    * </ol>
    */
   void applyOverrides() {
-    for (ColumnChanges fit : fits) {
-      for (String name : fit.spec().overridden()) {
-        ColumnType wanted = fit.spec().columns().get(name);
+    for (ColumnChanges table : tables) {
+      for (String name : table.spec().overridden()) {
+        ColumnType wanted = table.spec().columns().get(name);
         if (wanted == null) {
           continue;
         }
-        requireSameInOtherTables(fit, name, wanted);
-        Column column = storedColumn(fit, name);
-        if (column == null || !keepsRows(fit) || wanted.equals(column.type().widerWith(wanted))) {
+        requireSameInOtherTables(table, name, wanted);
+        Column column = storedColumn(table, name);
+        if (column == null || !keepsRows(table) || wanted.equals(column.type().widerWith(wanted))) {
           continue;
         }
-        if (!rowsMustStay && !fit.keepsPast()) {
-          fit.reload();
+        if (!rowsMustStay && !table.keepsPast()) {
+          table.reload();
           continue;
         }
         boolean convertible =
@@ -141,36 +139,27 @@ final class StoredTypes {
                 && (column.type().isExactNumber() || column.type().kind() == ColumnType.Kind.TEXT);
         String misfit = convertible ? firstMisfit(column, wanted) : null;
         if (!convertible || misfit != null) {
+          String reason =
+              misfit != null
+                  ? "that cannot hold the stored value " + StringUtils.abbreviate(misfit, 60)
+                  : "its stored rows have it as %s, which cannot be converted to that"
+                      .formatted(column.type());
           throw new TidemarkException(
               "--columnTypes asks for %s as %s, but %s. Leave the option out, choose another type, or write to a new target with --targetNames."
-                  .formatted(
-                      name,
-                      wanted,
-                      misfit != null
-                          ? "that cannot hold the stored value "
-                              + StringUtils.abbreviate(misfit, 60)
-                          : "its stored rows have it as %s, which cannot be converted to that"
-                              .formatted(column.type())));
+                  .formatted(name, wanted, reason));
         }
         converted.add(name);
       }
     }
   }
 
-  private void requireSameInOtherTables(ColumnChanges fit, String name, ColumnType wanted) {
-    for (ColumnChanges other : fits) {
-      ColumnType its = other.spec().columns().getOrDefault(name, wanted);
-      if (!wanted.equals(its.widerWith(wanted))) {
+  private void requireSameInOtherTables(ColumnChanges table, String name, ColumnType wanted) {
+    for (ColumnChanges other : tables) {
+      ColumnType theirs = other.spec().columns().getOrDefault(name, wanted);
+      if (!wanted.equals(theirs.widerWith(wanted))) {
         throw new TidemarkException(
             "--columnTypes asks for %s of %s as %s, but %s feeds the same target with %s. Give them one type, as in --columnTypes='%s:%s'."
-                .formatted(
-                    name,
-                    fit.spec().table().label(),
-                    wanted,
-                    other.spec().table().label(),
-                    its,
-                    name,
-                    wanted));
+                .formatted(name, table.label(), wanted, other.label(), theirs, name, wanted));
       }
     }
   }
@@ -180,21 +169,18 @@ final class StoredTypes {
     return converted;
   }
 
-  private boolean keepsRows(ColumnChanges fit) {
-    return rowsMustStay || !fit.replaces();
+  private boolean keepsRows(ColumnChanges table) {
+    return rowsMustStay || !table.replaces();
   }
 
-  private @Nullable Column storedColumn(ColumnChanges fit, String name) {
-    return stored == null
-        ? null
-        : stored.columns().stream()
-            .filter(
-                column ->
-                    column.source() != null
-                        && name.equals(
-                            fit.renames().getOrDefault(column.source(), column.source())))
-            .findFirst()
-            .orElse(null);
+  private @Nullable Column storedColumn(ColumnChanges table, String name) {
+    for (Column column : stored == null ? List.<Column>of() : stored.columns()) {
+      String source = column.source();
+      if (source != null && name.equals(table.renames().getOrDefault(source, source))) {
+        return column;
+      }
+    }
+    return null;
   }
 
   /** Returns a stored number that an exact type cannot hold, or null if it holds them all. */
@@ -203,25 +189,25 @@ final class StoredTypes {
       return null;
     }
     AtomicReference<String> misfit = new AtomicReference<>();
-    try (TableQueries table = target.reader().queries()) {
-      String value = "_tidemark_row." + table.quote(column.name());
-      String telling =
-          column.type().isExactNumber()
-              ? "MIN(%1$s), MAX(%1$s)".formatted(value)
-                  + (column.type().scale() > wanted.scale()
-                      ? ", MAX(CASE WHEN %1$s <> ROUND(%1$s, %2$s) THEN %1$s END)"
-                          .formatted(value, wanted.scale())
-                      : "")
-              : "DISTINCT " + value;
-      table.scan(
-          "SELECT %s FROM %s _tidemark_row".formatted(telling, table.relation()),
-          row ->
-              Stream.of(row)
-                  .filter(
-                      each ->
-                          each != null
-                              && JavaValues.toStored(each, wanted) instanceof JavaValues.Unfit)
-                  .forEach(each -> misfit.compareAndSet(null, JavaValues.text(each))));
+    try (TableQueries queries = target.reader().queries()) {
+      String value = "_tidemark_row." + queries.quote(column.name());
+      // Of exact numbers, only the extremes and a value with too many decimals can fail to fit.
+      boolean exact = column.type().isExactNumber();
+      String candidates = exact ? "MIN(%1$s), MAX(%1$s)".formatted(value) : "DISTINCT " + value;
+      if (exact && column.type().scale() > wanted.scale()) {
+        candidates +=
+            ", MAX(CASE WHEN %1$s <> ROUND(%1$s, %2$s) THEN %1$s END)"
+                .formatted(value, wanted.scale());
+      }
+      queries.scan(
+          "SELECT %s FROM %s _tidemark_row".formatted(candidates, queries.relation()),
+          row -> {
+            for (Object each : row) {
+              if (each != null && JavaValues.toStored(each, wanted) instanceof JavaValues.Unfit) {
+                misfit.compareAndSet(null, JavaValues.text(each));
+              }
+            }
+          });
     }
     return misfit.get();
   }

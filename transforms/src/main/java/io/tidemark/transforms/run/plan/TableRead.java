@@ -2,6 +2,7 @@ package io.tidemark.transforms.run.plan;
 
 import io.tidemark.options.BadOptionException;
 import io.tidemark.options.ExtractSettings;
+import io.tidemark.transforms.batch.ColumnBatch;
 import io.tidemark.transforms.batch.JavaValues;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
@@ -31,9 +32,7 @@ import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/**
- * One table or query, split into ranges, for a pipeline that wants its rows rather than its files.
- */
+/** One table or query, split into ranges, for a pipeline that wants rows rather than files. */
 public record TableRead(Run run, RunPlan plan, TableSchema schema) implements Serializable {
   /** Connects, finds the table and runs its bounds query. */
   public static TableRead of(Run run) {
@@ -65,16 +64,19 @@ public record TableRead(Run run, RunPlan plan, TableSchema schema) implements Se
       session.close();
       session.changedTables().forEach(TableRead::refuse);
       TableSchema schema =
-          Drift.of(null, List.of(spec), Map.of(), Set.of(), false, false, false)
+          Drift.of(
+                  null,
+                  List.of(spec),
+                  Map.of(),
+                  Set.of(),
+                  /* keepsStoredRows= */ false,
+                  /* keepsDropped= */ false,
+                  /* namesSources= */ false)
               .schema()
               .only(List.copyOf(spec.columns().keySet()));
+      SourceFingerprint fingerprint = SourceFingerprint.of(spec, schema, null, snapshot);
       Selection everything =
-          new ChangeTracker(
-                  spec,
-                  settings.changes(),
-                  SourceFingerprint.of(spec, schema, null, snapshot),
-                  snapshot,
-                  null)
+          new ChangeTracker(spec, settings.changes(), fingerprint, snapshot, null)
               .select(null, null);
       TablePlan table =
           TablePlan.of(spec, everything, schema, snapshot.clock(), TablePlan.Storing.REPLACE);
@@ -82,7 +84,7 @@ public record TableRead(Run run, RunPlan plan, TableSchema schema) implements Se
           new RunPlan(
               run.id(),
               snapshot,
-              run.settings().load().readers(),
+              settings.load().readers(),
               Map.of(),
               List.of(table),
               List.of(),
@@ -97,12 +99,10 @@ public record TableRead(Run run, RunPlan plan, TableSchema schema) implements Se
   /** One query can name only one part, so a partitioned table is read through its parent. */
   private static SourceTable inOnePart(SourceTable table) {
     if (table.plainParts().size() > 1) {
-      refuse(
-          table.label(),
-          new Failure(
-              Failure.Kind.PERMANENT,
-              "It has too many partitions for one query to lock. Read them one by one, or raise"
-                  + " max_locks_per_transaction."));
+      throw new TidemarkException(
+          table.label()
+              + ": It has too many partitions for one query to lock. Read them one by one, or raise"
+              + " max_locks_per_transaction.");
     }
     return table.parts().size() == 1 ? table : table.toBuilder().parts(table.plainParts()).build();
   }
@@ -117,22 +117,16 @@ public record TableRead(Run run, RunPlan plan, TableSchema schema) implements Se
         .resultSetReader(source.plain(plan.tables().get(0)), run.id(), plan.snapshot());
   }
 
-  /**
-   * Returns a decoder that passes each row on as {@link JavaValues}, unless a transform drops it.
-   */
+  /** Returns a decoder that passes on as {@link JavaValues} each row that no transform drops. */
   public ResultSetReader.RowDecoder decoder(Consumer<List<@Nullable Object>> sink) {
-    return reader()
-        .decoder(
-            run.source()
-                .transforming(
-                    plan.tables().get(0),
-                    batch -> {
-                      List<@Nullable Object> values = new ArrayList<>();
-                      for (Column column : schema.columns()) {
-                        values.add(
-                            JavaValues.get(batch.columns().get(values.size()), 0, column.type()));
-                      }
-                      sink.accept(values);
-                    }));
+    Consumer<ColumnBatch> oneRow =
+        batch -> {
+          List<@Nullable Object> values = new ArrayList<>();
+          for (Column column : schema.columns()) {
+            values.add(JavaValues.get(batch.columns().get(values.size()), 0, column.type()));
+          }
+          sink.accept(values);
+        };
+    return reader().decoder(run.source().transforming(plan.tables().get(0), oneRow));
   }
 }

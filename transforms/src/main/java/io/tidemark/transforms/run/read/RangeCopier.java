@@ -18,6 +18,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongConsumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** One lane's connection. It drains each range into a staged file, and never throws. */
@@ -36,7 +37,7 @@ public final class RangeCopier implements AutoCloseable {
   private Source.@Nullable Watch watch;
   private @Nullable Failure extractorFailure;
 
-  /** The metrics hear of this lane's progress, besides the run's own listener. */
+  /** Reports this lane's progress to {@code metrics}, as well as to the run's listener. */
   public RangeCopier(Run run, RunListener metrics) {
     this.metrics = metrics;
     this.run = run;
@@ -59,19 +60,14 @@ public final class RangeCopier implements AutoCloseable {
       if (known != null) {
         throw new TidemarkException(known);
       }
-      outcome =
-          Outcome.of(
-              range, run.sourceAccess().withRetries(() -> attempt(range), metrics::retrying));
+      Receipt receipt = run.sourceAccess().withRetries(() -> attempt(range), metrics::retrying);
+      outcome = Outcome.of(range, receipt);
     } catch (RuntimeException e) {
       outcome = Outcome.of(range, Failure.of(e));
     } catch (OutOfMemoryError e) {
-      outcome =
-          Outcome.of(
-              range,
-              new Failure(
-                  Failure.Kind.PERMANENT,
-                  "Java ran out of memory. Raise it, as with JAVA_OPTS=-Xmx2g, or lower"
-                      + " --maxConnections."));
+      String message =
+          "Java ran out of memory. Raise it, as with JAVA_OPTS=-Xmx2g, or lower --maxConnections.";
+      outcome = Outcome.of(range, new Failure(Failure.Kind.PERMANENT, message));
     }
     if (outcome.failure() != null && !SKIPPED.equals(outcome.failure())) {
       live.fail(range.table());
@@ -124,28 +120,16 @@ public final class RangeCopier implements AutoCloseable {
     return new RangeStager.Work(table, plan.targetOf(table).drift().schema(), range);
   }
 
-  /**
-   * One call of an extractor feeds every range, so the first to be asked for notes the receipts of
-   * all.
-   */
+  /** One call of an extractor feeds every range, so the first range stores all the receipts. */
   private List<Receipt> extracted(LongConsumer onRows) {
-    String note = "extracted.json";
-    Extracted done = run.notes().read(note, Extracted.class);
-    return (done != null
-            ? done
-            : run.notes()
-                .storeOnce(
-                    note,
-                    new Extracted(
-                        stager.stage(plan.ranges().stream().map(this::work).toList(), onRows)),
-                    Extracted.class))
-        .receipts();
+    Supplier<Extracted> extract =
+        () -> new Extracted(stager.stage(plan.ranges().stream().map(this::work).toList(), onRows));
+    return run.notes().computeOnce("extracted.json", Extracted.class, extract).receipts();
   }
 
   private void requireWanted(Range range) {
-    if (live.hasFailed(range.table())
-        || (live.anyHasFailed()
-            && run.settings().load().onFailure() == LoadSettings.OnFailure.STOP)) {
+    boolean stops = run.settings().load().onFailure() == LoadSettings.OnFailure.STOP;
+    if (live.hasFailed(range.table()) || (stops && live.anyHasFailed())) {
       throw new TidemarkException(SKIPPED);
     }
   }

@@ -1,8 +1,10 @@
 package io.tidemark.transforms.run.read;
 
+import io.tidemark.transforms.batch.ColumnBatch;
 import io.tidemark.transforms.fault.Termination;
 import io.tidemark.transforms.merge.SourceLookup;
 import io.tidemark.transforms.plan.Buckets;
+import io.tidemark.transforms.plan.Buckets.Checksum;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.Receipt;
@@ -11,16 +13,21 @@ import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.plan.TargetPlan;
 import io.tidemark.transforms.run.Parallel;
 import io.tidemark.transforms.run.Run;
+import io.tidemark.transforms.run.SourceAccess;
 import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.sink.Output;
 import io.tidemark.transforms.source.RangeReader;
+import io.tidemark.transforms.source.RangeReader.KeyQueries;
+import io.tidemark.transforms.source.RangeReader.Share;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiFunction;
+import java.util.function.Consumer;
 import java.util.function.LongConsumer;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -33,13 +40,15 @@ public final class RangeStager implements SourceLookup, AutoCloseable {
   private final Run run;
   private final RunPlan plan;
   private final Output output;
+  private final SourceAccess source;
   private final RangeReader reader;
 
   public RangeStager(Run run) {
     this.run = run;
     this.plan = run.plan();
     this.output = run.output();
-    this.reader = run.sourceAccess().reader(plan);
+    this.source = run.sourceAccess();
+    this.reader = source.reader(plan);
   }
 
   /** A range, and the table and schema that it is read for. */
@@ -50,68 +59,51 @@ public final class RangeStager implements SourceLookup, AutoCloseable {
     Termination.haltIfBegun();
     long started = System.currentTimeMillis();
     // Each open file holds a row group, and needs room beside it for its pages and batches.
-    long rowGroupBytes =
-        Math.min(
-            MAX_ROW_GROUP_BYTES,
-            Runtime.getRuntime().maxMemory() / 8 / lanesInThisProcess() / works.size());
-    List<RowShaper> shapers =
-        works.stream()
-            .map(
-                work ->
-                    new RowShaper(
-                        work.table(),
-                        work.schema(),
-                        plan.snapshot().clock(),
-                        plan.targetOf(work.table()).expected() + 1))
-            .toList();
-    List<StagedFile> files =
-        works.stream()
-            .map(
-                work -> {
-                  TargetPlan target = plan.targetOf(work.table());
-                  return new StagedFile(
-                      output.store(),
-                      run.transaction(target).stagingFolder(),
-                      DataFile.named(
-                          work.table().label(), target.expected() + 1, work.range().index()),
-                      work.schema(),
-                      work.table().spec(),
-                      rowGroupBytes);
-                })
-            .toList();
+    long memoryPerFile = Runtime.getRuntime().maxMemory() / 8 / lanesInThisProcess() / works.size();
+    long rowGroupBytes = Math.min(MAX_ROW_GROUP_BYTES, memoryPerFile);
+    List<RowShaper> shapers = new ArrayList<>();
+    List<StagedFile> files = new ArrayList<>();
+    List<RangeReader.Request> requests = new ArrayList<>();
+    for (Work work : works) {
+      TablePlan table = work.table();
+      TargetPlan target = plan.targetOf(table);
+      long entry = target.expected() + 1;
+      String folder = run.transaction(target).stagingFolder();
+      DataFile named = DataFile.named(table.label(), entry, work.range().index());
+      RowShaper shaper = new RowShaper(table, work.schema(), plan.snapshot().clock(), entry);
+      StagedFile file =
+          new StagedFile(output.store(), folder, named, work.schema(), table.spec(), rowGroupBytes);
+      Consumer<ColumnBatch> write =
+          batch -> {
+            Termination.haltIfBegun();
+            file.write(shaper.shape(batch));
+            onRows.accept(batch.rows());
+          };
+      shapers.add(shaper);
+      files.add(file);
+      requests.add(new RangeReader.Request(table, work.range(), write));
+    }
     try {
-      List<RangeReader.Summary> summaries =
-          reader.read(
-              IntStream.range(0, works.size())
-                  .mapToObj(
-                      i ->
-                          new RangeReader.Request(
-                              works.get(i).table(),
-                              works.get(i).range(),
-                              batch -> {
-                                Termination.haltIfBegun();
-                                files.get(i).write(shapers.get(i).shape(batch));
-                                onRows.accept(batch.rows());
-                              }))
-                  .toList());
-      return IntStream.range(0, works.size())
-          .mapToObj(
-              i -> {
-                RangeReader.Summary read = summaries.get(i);
-                return new Receipt(
-                    files.get(i).finish(),
-                    shapers.get(i).newestCursorValue(),
-                    works.get(i).range().filter() == null ? 0 : shapers.get(i).guardOnlyRows(),
-                    read.infinities(),
-                    read.invalidValues(),
-                    read.roundedValues(),
-                    shapers.get(i).sawEdgeKey(),
-                    started,
-                    System.currentTimeMillis(),
-                    read.counter(),
-                    read.message());
-              })
-          .toList();
+      List<RangeReader.Summary> summaries = reader.read(requests);
+      List<Receipt> receipts = new ArrayList<>();
+      for (int i = 0; i < works.size(); i++) {
+        RangeReader.Summary read = summaries.get(i);
+        RowShaper shaper = shapers.get(i);
+        receipts.add(
+            new Receipt(
+                files.get(i).finish(),
+                shaper.newestCursorValue(),
+                works.get(i).range().filter() == null ? 0 : shaper.guardOnlyRows(),
+                read.infinities(),
+                read.invalidValues(),
+                read.roundedValues(),
+                shaper.sawEdgeKey(),
+                started,
+                System.currentTimeMillis(),
+                read.counter(),
+                read.message()));
+      }
+      return receipts;
     } finally {
       files.forEach(StagedFile::close);
     }
@@ -126,12 +118,11 @@ public final class RangeStager implements SourceLookup, AutoCloseable {
 
   /** Fails if two of a table's keys would be stored as one. */
   public void requireDistinctKeys(TablePlan table) {
-    run.sourceAccess()
-        .withRetries(
-            () -> {
-              reader.requireDistinctKeys(table);
-              return table;
-            });
+    source.withRetries(
+        () -> {
+          reader.requireDistinctKeys(table);
+          return table;
+        });
   }
 
   @Override
@@ -141,46 +132,35 @@ public final class RangeStager implements SourceLookup, AutoCloseable {
 
   @Override
   public long count(TablePlan table) {
-    return inShares(table, (each, share) -> each.keyQueries(table).count(share)).stream()
-        .mapToLong(Long::longValue)
-        .sum();
+    return inShares(table, KeyQueries::count).stream().mapToLong(Long::longValue).sum();
   }
 
   @Override
-  public @Nullable Map<Long, Buckets.Checksum> checksums(TablePlan table, Buckets buckets) {
-    Map<Long, Buckets.Checksum> all = new HashMap<>();
-    for (Optional<Map<Long, Buckets.Checksum>> some :
-        inShares(
-            table,
-            (each, share) ->
-                Optional.ofNullable(each.keyQueries(table).checksums(share, buckets)))) {
+  public @Nullable Map<Long, Checksum> checksums(TablePlan table, Buckets buckets) {
+    Map<Long, Checksum> all = new HashMap<>();
+    for (Optional<Map<Long, Checksum>> some :
+        inShares(table, (keys, share) -> Optional.ofNullable(keys.checksums(share, buckets)))) {
       if (some.isEmpty()) {
         return null;
       }
-      some.get().forEach((id, checksums) -> all.merge(id, checksums, Buckets.Checksum::plus));
+      some.get().forEach((id, checksum) -> all.merge(id, checksum, Checksum::plus));
     }
     return all;
   }
 
-  /** Asks about a large table on the connections that no other lane can be using. */
-  private <T> List<T> inShares(
-      TablePlan table, BiFunction<RangeReader, RangeReader.Share, T> question) {
-    boolean large =
-        isOneInstant(table)
-            && table.spec().table().parts().stream().mapToLong(SourceTable.Part::bytes).sum()
-                >= SHARED_FROM_BYTES;
-    int shares = large ? Math.max(1, plan.readers() / plan.targetsThatAskAgain()) : 1;
+  /** Spreads a query of a large table over the connections that no other lane can be using. */
+  private <T> List<T> inShares(TablePlan table, BiFunction<KeyQueries, Share, T> query) {
+    long bytes = table.spec().table().parts().stream().mapToLong(SourceTable.Part::bytes).sum();
+    boolean large = isOneInstant(table) && bytes >= SHARED_FROM_BYTES;
+    int count = large ? Math.max(1, plan.readers() / plan.targetsThatAskAgain()) : 1;
+    List<Share> shares = IntStream.range(0, count).mapToObj(i -> new Share(i, count)).toList();
     return Parallel.map(
-        IntStream.range(0, shares).boxed().toList(),
         shares,
-        index -> {
-          try (RangeReader another = index == 0 ? null : run.sourceAccess().reader(plan)) {
-            return run.sourceAccess()
-                .withRetries(
-                    () ->
-                        question.apply(
-                            another == null ? reader : another,
-                            new RangeReader.Share(index, shares)));
+        count,
+        share -> {
+          try (RangeReader another = share.index() == 0 ? null : source.reader(plan)) {
+            RangeReader own = another == null ? reader : another;
+            return source.withRetries(() -> query.apply(own.keyQueries(table), share));
           }
         });
   }
@@ -198,15 +178,12 @@ public final class RangeStager implements SourceLookup, AutoCloseable {
   }
 
   private List<DataFile> stageEach(TablePlan table, TableSchema schema, List<Range> ranges) {
-    return Receipt.files(
-        ranges.stream()
-            .map(
-                range ->
-                    run.sourceAccess()
-                        .withRetries(
-                            () ->
-                                stage(List.of(new Work(table, schema, range)), rows -> {}).get(0)))
-            .toList());
+    List<Receipt> receipts = new ArrayList<>();
+    for (Range range : ranges) {
+      List<Work> work = List.of(new Work(table, schema, range));
+      receipts.addAll(source.withRetries(() -> stage(work, rows -> {})));
+    }
+    return Receipt.files(receipts);
   }
 
   @Override

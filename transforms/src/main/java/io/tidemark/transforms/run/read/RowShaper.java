@@ -15,16 +15,15 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Gives a source's batches the columns of the target, and keeps track of their stamps. */
+/** Gives a source's batches the columns of the target, and tracks their cursor values. */
 final class RowShaper {
-
   private final @Nullable Cursor cursor;
   private final int cursorField;
   private final long extractedAt;
   private final long present;
   private final @Nullable Long guardedBelow;
 
-  /** For each column of the target its field in a batch, or -1. */
+  /** The position in a batch of each of the target's columns, or -1. */
   private final int[] fields;
 
   private final List<ColumnVector> columns = new ArrayList<>();
@@ -36,7 +35,6 @@ final class RowShaper {
   private boolean sawEdgeKey;
 
   RowShaper(TablePlan table, TableSchema schema, long clock, long entry) {
-
     this.cursor = table.spec().cursor();
     this.cursorField =
         cursor == null
@@ -54,16 +52,18 @@ final class RowShaper {
             .mapToInt(column -> column.source() == null ? -1 : copied.indexOf(column.source()))
             .toArray();
     for (Column column : schema.columns()) {
-      columns.add(
-          column.equals(Column.EXTRACTED_AT)
-              ? LongVector.constant(extractedAt)
-              : column.equals(Column.RUN)
-                  ? LongVector.constant(entry)
-                  : column.equals(Column.SOURCE_TABLE)
-                      ? BytesVector.constant(table.label())
-                      : (column.equals(Column.LAST_UPDATED) || fields[columns.size()] >= 0)
-                          ? lastUpdated
-                          : ColumnVector.allNull(column.type()));
+      if (column.equals(Column.EXTRACTED_AT)) {
+        columns.add(LongVector.constant(extractedAt));
+      } else if (column.equals(Column.RUN)) {
+        columns.add(LongVector.constant(entry));
+      } else if (column.equals(Column.SOURCE_TABLE)) {
+        columns.add(BytesVector.constant(table.label()));
+      } else if (column.equals(Column.LAST_UPDATED) || fields[columns.size()] >= 0) {
+        // For a copied column this is a placeholder, which each batch replaces.
+        columns.add(lastUpdated);
+      } else {
+        columns.add(ColumnVector.allNull(column.type()));
+      }
     }
   }
 
@@ -77,12 +77,8 @@ final class RowShaper {
       observe(cursor, (LongVector) read.columns().get(cursorField), read.rows());
     }
     for (int field : temporalKeyFields) {
-      sawEdgeKey =
-          sawEdgeKey
-              || hasEdge(
-                  (LongVector) read.columns().get(field),
-                  read.rows(),
-                  readFields.get(field).type());
+      LongVector times = (LongVector) read.columns().get(field);
+      sawEdgeKey = sawEdgeKey || hasEdge(times, read.rows(), readFields.get(field).type());
     }
     return new ColumnBatch(columns, read.rows());
   }
@@ -118,7 +114,7 @@ final class RowShaper {
     }
   }
 
-  /** Returns the largest stamp that is not in the future. */
+  /** Returns the largest cursor value that is not in the future. */
   @Nullable Long newestCursorValue() {
     return newest == Long.MIN_VALUE ? null : newest;
   }

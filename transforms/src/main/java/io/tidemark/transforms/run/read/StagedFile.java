@@ -4,6 +4,7 @@ import io.tidemark.transforms.batch.ColumnBatch;
 import io.tidemark.transforms.batch.LongVector;
 import io.tidemark.transforms.parquet.BatchWriter;
 import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.plan.DataFile.KeyBounds;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.schema.TableSpec;
@@ -11,9 +12,12 @@ import io.tidemark.transforms.store.Store;
 import java.io.IOException;
 import java.io.OutputStream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** A range's file. It is created by the first row, and deleted if it is closed unfinished. */
 final class StagedFile implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(StagedFile.class);
   private final Store store;
   private final String path;
   private final DataFile named;
@@ -77,10 +81,8 @@ final class StagedFile implements AutoCloseable {
     try {
       long bytes = writer.finish();
       out = null;
-      return named.holding(
-          rows,
-          bytes,
-          boundsColumn == null ? null : new DataFile.KeyBounds(boundsColumn.name(), min, max));
+      KeyBounds keys = boundsColumn == null ? null : new KeyBounds(boundsColumn.name(), min, max);
+      return named.holding(rows, bytes, keys);
     } catch (IOException e) {
       throw store.failure(path, e);
     }
@@ -92,8 +94,9 @@ final class StagedFile implements AutoCloseable {
       // An object appears only when its stream is closed.
       try {
         out.close();
-      } catch (IOException sameFault) {
+      } catch (IOException e) {
         // Whatever stopped the write is already on its way to the caller.
+        LOG.info("Could not close the unfinished file {}", path, e);
       }
       store.delete(path);
     }
