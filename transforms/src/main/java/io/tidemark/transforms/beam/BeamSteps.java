@@ -32,7 +32,7 @@ public final class BeamSteps {
     return input.apply(name, ParDo.of(new WorkFn<>(work))).setCoder(coder);
   }
 
-  /** The same for each key's values, which a shuffle first brings together. */
+  /** Applies a function to each key's values, which a shuffle first brings together. */
   public static <V, O> PCollection<O> perKey(
       PCollection<KV<Integer, V>> input,
       String shuffle,

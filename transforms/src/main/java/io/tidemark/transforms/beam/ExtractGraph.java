@@ -1,5 +1,8 @@
 package io.tidemark.transforms.beam;
 
+import static io.tidemark.transforms.beam.BeamSteps.flatMap;
+import static io.tidemark.transforms.beam.BeamSteps.perKey;
+
 import io.tidemark.options.BadOptionException;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.Outcome;
@@ -14,12 +17,10 @@ import io.tidemark.transforms.run.plan.Planning;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Consumer;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.beam.sdk.coders.Coder;
 import org.apache.beam.sdk.coders.SerializableCoder;
@@ -75,14 +76,14 @@ public record ExtractGraph(List<Run> runs, @Nullable FailureHandler failures)
       PCollection<T> trigger, SerializableFunction<T, List<Integer>> picking) {
     Coder<KV<Integer, RunItem>> keyed = BeamSteps.keyed(RunItem.class);
     PCollection<KV<Integer, RunItem>> split =
-        BeamSteps.flatMap(
+        flatMap(
             trigger,
             "Split ranges",
             keyed,
             (element, options) -> split(picking.apply(element), options));
     // A lane's ranges stay together from here on, which is what caps the connections.
     PCollection<RunItem> lanes =
-        BeamSteps.perKey(
+        perKey(
             split,
             "Group by lane",
             "Start lanes",
@@ -105,21 +106,12 @@ public record ExtractGraph(List<Run> runs, @Nullable FailureHandler failures)
                 .withOutputParallelization(false)
                 .withCoder(keyed));
     PCollection<KV<Integer, RunItem>> merged =
-        BeamSteps.perKey(outcomes, "Gather by target", "Merge", keyed, this::merge);
+        perKey(outcomes, "Gather by target", "Merge", keyed, this::merge);
     PCollection<KV<Integer, RunItem>> rewritten =
-        BeamSteps.perKey(
-            merged,
-            "Spread rewrites",
-            "Rewrite files",
-            keyed,
-            (lane, work) -> work.stream().map(this::rewrite).toList());
+        perKey(merged, "Spread rewrites", "Rewrite files", keyed, (lane, work) -> rewrite(work));
     // Whether any target may commit can depend on all the others.
-    return BeamSteps.perKey(
-        rewritten,
-        "Gather all",
-        "Commit",
-        SerializableCoder.of(TableReport.class),
-        (only, work) -> commit(work));
+    Coder<TableReport> reports = SerializableCoder.of(TableReport.class);
+    return perKey(rewritten, "Gather all", "Commit", reports, (only, work) -> commit(work));
   }
 
   private List<KV<Integer, RunItem>> split(List<Integer> picked, PipelineOptions options) {
@@ -127,77 +119,76 @@ public record ExtractGraph(List<Run> runs, @Nullable FailureHandler failures)
     long[] loads =
         new long[runs.stream().mapToInt(run -> run.settings().load().readers()).max().orElse(1)];
     for (int index : picked) {
-      guarded(
-          index,
-          run -> {
-            String jobId =
-                run.settings().launch().isTemplate()
-                    ? options.as(JobIdOptions.class).getJobId()
-                    : null;
-            // A run's lanes, heaviest first, join the lightest of those that all runs share.
-            Iterator<Integer> shared =
-                IntStream.range(0, loads.length)
-                    .boxed()
-                    .sorted(Comparator.comparingLong(lane -> loads[lane]))
-                    .toList()
-                    .iterator();
-            for (List<Range> ranges : new Planning(run).lanes(jobId)) {
-              int lane = shared.next();
-              for (Range range : ranges) {
-                loads[lane] += Math.max(1, range.bytes());
-                all.add(KV.of(lane, new RunItem(index, range)));
-              }
-            }
-          });
+      guarded(index, run -> all.addAll(assign(index, lanesOf(run, options), loads)));
     }
     return all;
   }
 
+  private static List<List<Range>> lanesOf(Run run, PipelineOptions options) {
+    boolean template = run.settings().launch().isTemplate();
+    return new Planning(run).lanes(template ? options.as(JobIdOptions.class).getJobId() : null);
+  }
+
+  /** Adds a run's lanes, heaviest first, to the lightest of the lanes that all runs share. */
+  private static List<KV<Integer, RunItem>> assign(int run, List<List<Range>> lanes, long[] loads) {
+    List<Integer> lightestFirst =
+        IntStream.range(0, loads.length)
+            .boxed()
+            .sorted(Comparator.comparingLong(lane -> loads[lane]))
+            .toList();
+    List<KV<Integer, RunItem>> assigned = new ArrayList<>();
+    for (int i = 0; i < lanes.size(); i++) {
+      int shared = lightestFirst.get(i);
+      for (Range range : lanes.get(i)) {
+        loads[shared] += Math.max(1, range.bytes());
+        assigned.add(KV.of(shared, new RunItem(run, range)));
+      }
+    }
+    return assigned;
+  }
+
   private KV<Integer, RunItem> byTarget(RunItem outcome) {
-    return KV.of(
-        new MergeSteps(runs.get(outcome.run())).laneOf(((Outcome) outcome.value()).table()),
-        outcome);
+    int table = ((Outcome) outcome.value()).table();
+    return KV.of(new MergeSteps(runs.get(outcome.run())).laneOf(table), outcome);
   }
 
   private List<KV<Integer, RunItem>> merge(int lane, List<RunItem> outcomes) {
     List<KV<Integer, RunItem>> all = new ArrayList<>();
-    byRun(outcomes, Outcome.class)
-        .forEach(
-            (index, its) -> {
-              Run run = runs.get(index);
-              for (TargetWork work : new MergeSteps(run).merge(lane, its)) {
-                all.add(
-                    KV.of(
-                        (lane + all.size()) % run.settings().load().readers(),
-                        new RunItem(index, work)));
-              }
-            });
+    for (Map.Entry<Integer, List<Outcome>> own : byRun(outcomes, Outcome.class).entrySet()) {
+      Run run = runs.get(own.getKey());
+      for (TargetWork work : new MergeSteps(run).merge(lane, own.getValue())) {
+        int rewriteLane = (lane + all.size()) % run.settings().load().readers();
+        all.add(KV.of(rewriteLane, new RunItem(own.getKey(), work)));
+      }
+    }
     return all;
   }
 
-  private KV<Integer, RunItem> rewrite(RunItem work) {
-    return KV.of(
-        0,
-        new RunItem(
-            work.run(), new MergeSteps(runs.get(work.run())).rewrite((TargetWork) work.value())));
+  /** Gives all results one key, because they are committed together. */
+  private List<KV<Integer, RunItem>> rewrite(List<RunItem> work) {
+    List<KV<Integer, RunItem>> all = new ArrayList<>();
+    for (RunItem item : work) {
+      TargetWork done = new MergeSteps(runs.get(item.run())).rewrite((TargetWork) item.value());
+      all.add(KV.of(0, new RunItem(item.run(), done)));
+    }
+    return all;
   }
 
   private List<TableReport> commit(List<RunItem> work) {
     List<TableReport> reports = new ArrayList<>();
     byRun(work, TargetWork.class)
         .forEach(
-            (index, its) ->
-                guarded(index, run -> reports.addAll(new Committer(run).commit(its).tables())));
+            (index, own) ->
+                guarded(index, run -> reports.addAll(new Committer(run).commit(own).tables())));
     return reports;
   }
 
-  private static <T> Map<Integer, List<T>> byRun(List<RunItem> values, Class<T> type) {
-    return values.stream()
-        .collect(
-            Collectors.groupingBy(
-                RunItem::run,
-                TreeMap::new,
-                Collectors.mapping(each -> type.cast(each.value()), Collectors.toList())));
+  private static <T> Map<Integer, List<T>> byRun(List<RunItem> items, Class<T> type) {
+    Map<Integer, List<T>> values = new TreeMap<>();
+    for (RunItem item : items) {
+      values.computeIfAbsent(item.run(), run -> new ArrayList<>()).add(type.cast(item.value()));
+    }
+    return values;
   }
 
   private void guarded(int index, Consumer<Run> work) {

@@ -1,6 +1,8 @@
 package io.tidemark.transforms.beam;
 
 import static java.util.Objects.requireNonNull;
+import static org.apache.beam.sdk.util.SerializableUtils.deserializeFromByteArray;
+import static org.apache.beam.sdk.util.SerializableUtils.serializeToByteArray;
 
 import io.tidemark.transforms.run.Parallel;
 import java.util.ArrayList;
@@ -8,6 +10,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.apache.beam.runners.core.DoFnRunner;
 import org.apache.beam.runners.core.DoFnRunners;
@@ -31,7 +34,6 @@ import org.apache.beam.sdk.transforms.reflect.DoFnInvoker;
 import org.apache.beam.sdk.transforms.reflect.DoFnInvokers;
 import org.apache.beam.sdk.transforms.reflect.DoFnSignature;
 import org.apache.beam.sdk.transforms.reflect.DoFnSignatures;
-import org.apache.beam.sdk.util.SerializableUtils;
 import org.apache.beam.sdk.util.WindowedValueMultiReceiver;
 import org.apache.beam.sdk.values.KV;
 import org.apache.beam.sdk.values.PCollection;
@@ -83,19 +85,15 @@ public final class LocalRunner extends PipelineRunner<PipelineResult> {
         });
     Map<PCollection<?>, List<List<Object>>> bundles = new HashMap<>();
     for (TransformHierarchy.Node step : steps) {
-      bundles.put(
-          step.getOutputs().values().iterator().next(),
-          evaluate(
-              step,
-              step.getInputs().values().stream()
-                  .flatMap(input -> requireNonNull(bundles.get(input)).stream())
-                  .toList()));
+      List<List<Object>> input = new ArrayList<>();
+      step.getInputs().values().forEach(each -> input.addAll(requireNonNull(bundles.get(each))));
+      bundles.put(step.getOutputs().values().iterator().next(), evaluate(step, input));
     }
     return new Done();
   }
 
   /**
-   * Whether a step is one of these. No other window than the global one can then occur.
+   * Whether a step is one of these. Only the global window can then occur.
    *
    * <ul>
    *   <li>An impulse or a flatten.
@@ -127,14 +125,10 @@ public final class LocalRunner extends PipelineRunner<PipelineResult> {
       return inParallel(parDo.getFn(), bundles);
     } else if (transform instanceof GroupByKey) {
       Map<Object, List<Object>> groups = new LinkedHashMap<>();
-      bundles.stream()
-          .flatMap(List::stream)
-          .map(KV.class::cast)
-          .forEachOrdered(
-              pair ->
-                  groups
-                      .computeIfAbsent(pair.getKey(), key -> new ArrayList<>())
-                      .add(pair.getValue()));
+      for (Object element : bundles.stream().flatMap(List::stream).toList()) {
+        KV<?, ?> pair = (KV<?, ?>) element;
+        groups.computeIfAbsent(pair.getKey(), key -> new ArrayList<>()).add(pair.getValue());
+      }
       return groups.entrySet().stream()
           .map(group -> List.<Object>of(KV.of(group.getKey(), group.getValue())))
           .toList();
@@ -144,25 +138,17 @@ public final class LocalRunner extends PipelineRunner<PipelineResult> {
 
   private List<List<Object>> inParallel(DoFn<?, ?> function, List<List<Object>> bundles) {
     // A function may keep state, such as a connection, so bundles do not share one.
-    byte[] serialized =
-        bundles.size() > 1 ? SerializableUtils.serializeToByteArray(function) : null;
+    byte[] serialized = bundles.size() > 1 ? serializeToByteArray(function) : null;
+    IntFunction<Object> copy =
+        i -> i == 0 ? function : deserializeFromByteArray(requireNonNull(serialized), "a step");
     return Parallel.map(
         IntStream.range(0, bundles.size()).boxed().toList(),
         options.as(Options.class).getLanes(),
-        i ->
-            process(
-                (DoFn<?, ?>)
-                    (i == 0
-                        ? function
-                        : SerializableUtils.deserializeFromByteArray(
-                            requireNonNull(serialized), "a step")),
-                bundles.get(i)));
+        i -> process((DoFn<?, ?>) copy.apply(i), bundles.get(i)));
   }
 
-  @SuppressWarnings({
-    "unchecked",
-    "NullAway"
-  }) // Only state, timers and side inputs need what is left out.
+  // The null arguments are needed only for state, timers and side inputs.
+  @SuppressWarnings({"unchecked", "NullAway"})
   private <I, O> List<Object> process(DoFn<I, O> function, List<Object> bundle) {
     List<Object> output = new ArrayList<>();
     WindowedValueMultiReceiver receiver =

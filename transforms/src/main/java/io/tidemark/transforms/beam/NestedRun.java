@@ -7,7 +7,6 @@ import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.RunPlan;
 import io.tidemark.transforms.plan.RunResult;
 import io.tidemark.transforms.plan.TablePlan;
-import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.plan.TargetPlan;
 import io.tidemark.transforms.run.Attempts;
 import io.tidemark.transforms.run.Conclusion;
@@ -18,7 +17,9 @@ import io.tidemark.transforms.run.RunListener;
 import io.tidemark.transforms.run.plan.ResolvedRun;
 import io.tidemark.transforms.run.plan.ScratchCopies;
 import io.tidemark.transforms.schema.TableSchema;
+import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.sink.Target;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -30,12 +31,16 @@ import org.apache.beam.sdk.Pipeline;
 import org.apache.beam.sdk.options.PipelineOptionsFactory;
 import org.apache.beam.sdk.runners.TransformHierarchy;
 import org.apache.beam.sdk.transforms.resourcehints.ResourceHints;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Runs the graph of an extraction inside one worker, on the {@link LocalRunner}. That is for work
  * which the outer graph cannot know of when it is built, such as a later pass.
  */
 public final class NestedRun {
+  private static final Logger LOG = LoggerFactory.getLogger(NestedRun.class);
+
   /** What a run planned and did. */
   public record Finished(RunPlan plan, RunResult record) {}
 
@@ -43,28 +48,28 @@ public final class NestedRun {
 
   /** Finds the tables and copies them, unless the run has ended already. */
   public static Finished of(Run described) {
-    Run run = described.inThisProcess(true);
+    Run run = described.inThisProcess(/* holdsSnapshot= */ true);
     if (!described.settings().launch().waits()) {
       Leftovers.clearOldNotes(run.output());
     }
     RunResult earlier = run.notes().record();
     return earlier != null
         ? new Finished(run.plan(), earlier)
-        : ResolvedRun.retrying(
-            () -> run, run.live().listener, resolved -> of(run, resolved.plan()));
+        : ResolvedRun.retrying(() -> run, run.listener(), resolved -> of(run, resolved.plan()));
   }
 
   /**
    * Makes attempts at a pass of a run, each of which keeps the ranges that an earlier one finished.
    *
-   * @param keepsSnapshot whether a plan's snapshot must last until the last function has returned
+   * @param keepsSnapshot whether a plan's snapshot must last until {@code afterCommit} has returned
    */
   public static RunResult attempts(
       Run pass,
       RunListener listener,
       Predicate<RunPlan> keepsSnapshot,
       Function<Finished, RunResult> afterCommit) {
-    try (Attempts attempts = new Attempts(pass.inThisProcess(true), listener)) {
+    try (Attempts attempts =
+        new Attempts(pass.inThisProcess(/* holdsSnapshot= */ true), listener)) {
       return ResolvedRun.retrying(
           attempts,
           listener,
@@ -89,38 +94,23 @@ public final class NestedRun {
    */
   public static Target copy(
       Run earlier, RunPlan plan, List<TablePlan> tables, TableSchema schema, String scratch) {
-    // By the start of its id, the earlier run's watch takes these readers for its own.
+    // The earlier run's watch recognizes these readers as its own by the start of the id.
     String id = plan.runId() + "-" + UUID.randomUUID().toString().substring(0, 8);
     Run run = earlier.copyingTo(id, scratch).inThisProcess(plan.snapshot().id() != null);
     Map<String, TargetPlan> targets = new HashMap<>();
-    List<TablePlan> copies =
-        tables.stream()
-            .map(
-                table ->
-                    ScratchCopies.plan(
-                        table,
-                        table
-                            .spec()
-                            .withColumns(name -> schema.forSource(name) != null)
-                            .withTypes(Map.of(), Set.of()),
-                        "copy",
-                        null,
-                        schema,
-                        targets))
-            .toList();
+    List<TablePlan> copies = new ArrayList<>();
+    for (TablePlan table : tables) {
+      TableSpec spec = table.spec().withColumns(name -> schema.forSource(name) != null);
+      TableSpec untyped = spec.withTypes(Map.of(), Set.of());
+      copies.add(ScratchCopies.plan(table, untyped, "copy", /* filter= */ null, schema, targets));
+    }
     try {
-      RunResult record = of(run, plan.copying(id, targets, copies)).record();
-      if (record.snapshotLost() != null || !record.contested().isEmpty()) {
-        throw new TidemarkException(
-            new Failure(
-                Failure.Kind.CONTESTED,
-                record.tables().stream()
-                    .filter(table -> table.status() != TableReport.Status.COMMITTED)
-                    .findFirst()
-                    .orElseThrow()
-                    .message()));
+      RunResult result = of(run, plan.copying(id, targets, copies)).record();
+      if (result.snapshotLost() != null || !result.contested().isEmpty()) {
+        String cause = result.uncommitted().get(0).message();
+        throw new TidemarkException(new Failure(Failure.Kind.CONTESTED, cause));
       }
-      Conclusion.conclude(run, record);
+      Conclusion.conclude(run, result);
     } finally {
       LiveRun.remove(id);
     }
@@ -140,8 +130,11 @@ public final class NestedRun {
       LocalRunner.fromOptions(options).run(pipeline);
     } catch (RuntimeException e) {
       // The last step throws when a table has failed, and the result says which.
-      if (run.notes().record() == null) {
+      RunResult result = run.notes().record();
+      if (result == null) {
         throw new TidemarkException(Failure.of(e).kind(), Failure.of(e).message(), e);
+      } else if (result.succeeded()) {
+        LOG.warn("Run {} failed after all its tables had committed", run.id(), e);
       }
     }
     return new Finished(run.plan(), requireNonNull(run.notes().record()));

@@ -35,7 +35,7 @@ final class RangeDataSource {
   private final List<Run> runs;
   private final RunListener metrics;
   private @Nullable RangeCopier copier;
-  private int copiersRun;
+  private int connectedRun;
 
   private RangeDataSource(List<Run> runs, RunListener metrics) {
     this.runs = runs;
@@ -78,12 +78,12 @@ final class RangeDataSource {
 
   /** A lane is connected for one run at a time. */
   private RunItem copy(RunItem range) {
-    if (copier == null || copiersRun != range.run()) {
+    if (copier == null || connectedRun != range.run()) {
       disconnect();
-      copiersRun = range.run();
-      copier = new RangeCopier(runs.get(copiersRun), metrics);
+      connectedRun = range.run();
+      copier = new RangeCopier(runs.get(connectedRun), metrics);
     }
-    return new RunItem(copiersRun, copier.copy((Range) range.value()));
+    return new RunItem(connectedRun, copier.copy((Range) range.value()));
   }
 
   private @Nullable Object disconnect() {
@@ -95,8 +95,8 @@ final class RangeDataSource {
   }
 
   /**
-   * Implements a JDBC interface, so that another version of JdbcIO may make calls that this one
-   * does not. The first case that applies answers a call:
+   * Implements a JDBC interface leniently, because another version of JdbcIO may make other calls.
+   * The first case that applies answers a call:
    *
    * <ol>
    *   <li>The function that is given for the method's name.
