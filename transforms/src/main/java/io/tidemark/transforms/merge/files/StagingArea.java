@@ -1,6 +1,7 @@
 package io.tidemark.transforms.merge.files;
 
 import io.tidemark.transforms.engine.SqlEngine;
+import io.tidemark.transforms.parquet.Concatenation;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.store.Store;
@@ -16,6 +17,11 @@ public record StagingArea(Store store, String staging, SqlEngine engine) {
 
   public String locate(DataFile file) {
     return store.locate(path(file));
+  }
+
+  /** Returns some staged files of one schema, joined into one without decoding them. */
+  public Concatenation concatenation(List<DataFile> files) {
+    return new Concatenation(store, files.stream().map(this::path).toList());
   }
 
   /** Returns the rows of files that are staged here. */

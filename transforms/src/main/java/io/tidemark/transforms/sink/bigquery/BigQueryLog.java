@@ -5,6 +5,7 @@ import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.Retry;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.TableReport;
+import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.sink.CommitLog;
 import io.tidemark.transforms.sink.CommitStateUnknownException;
 import io.tidemark.transforms.sink.PastRun;
@@ -16,9 +17,9 @@ import io.tidemark.transforms.sink.bigquery.client.DatasetClient;
 import io.tidemark.transforms.sink.bigquery.client.QueryExecutor;
 import io.tidemark.transforms.sink.bigquery.client.StagingTables;
 import java.time.Duration;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -58,7 +59,7 @@ final class BigQueryLog implements CommitLog {
   /** Only the last entry can have work left, because each commit first finishes the one before. */
   @Override
   public void publish(long number) {
-    settled(states.last());
+    finishMigration(states.last());
   }
 
   @Override
@@ -77,6 +78,15 @@ final class BigQueryLog implements CommitLog {
     stagingTables(runId).deleteAll();
   }
 
+  /**
+   * Makes one attempt at a commit.
+   *
+   * <ol>
+   *   <li>Finishes the migration of the last commit.
+   *   <li>Creates the table if there is none, and adds the columns that the new schema needs.
+   *   <li>Changes the rows and the state in one transaction.
+   * </ol>
+   */
   private TableCommit transact(long entry, String runId, PendingCommit change) {
     StagedTables staged = (StagedTables) change.rows();
     TableCommit last = states.last();
@@ -85,49 +95,36 @@ final class BigQueryLog implements CommitLog {
           "The state of %s was changed or deleted while the run was at work."
               .formatted(api.qualified(name)));
     }
-    Set<String> storedSources =
-        last == null
-            ? Set.of()
-            : last.sources().keySet().stream()
-                .map(label -> change.renamedSources().getOrDefault(label, label))
-                .collect(Collectors.toSet());
-    Table found = settled(last);
+    Set<String> storedSources = new HashSet<>();
+    if (last != null) {
+      for (String label : last.sources().keySet()) {
+        storedSources.add(change.renamedSources().getOrDefault(label, label));
+      }
+    }
+    Table found = finishMigration(last);
+    List<String> clustering = last == null ? List.of() : last.clustering();
     Layout layout =
-        Layout.of(
-            api.settings,
-            staged.specs(),
-            staged.drift(),
-            found,
-            last == null ? List.of() : last.clustering(),
-            storedSources);
+        Layout.of(api.settings, staged.specs(), staged.drift(), found, clustering, storedSources);
     states.create();
     Table table = found != null ? found : definition.create(staged, layout);
 
     // A table that was made just now has the new schema, whatever its state says.
+    TableSchema schema = (last == null || found == null) ? null : last.schema();
     StoredRows stored =
         new StoredRows(
-            api.sql(name),
-            BigQuerySchema.byName(table),
-            (last == null || found == null) ? null : last.schema(),
-            storedSources,
-            staged.drift());
-    Set<String> replaced =
-        staged.steps().stream()
-            .filter(step -> step.action() == StagedTables.Action.REPLACE)
-            .map(StagedTables.Step::source)
-            .collect(Collectors.toSet());
+            api.sql(name), BigQuerySchema.byName(table), schema, storedSources, staged.drift());
+    boolean replacesAll = staged.replacedSources().containsAll(storedSources);
     Migration migration =
         new Migration(
             stored,
             entry,
-            found != null && !replaced.containsAll(storedSources),
+            /* keepsRows= */ found != null && !replacesAll,
             table.getTimePartitioning() == null ? null : table.getTimePartitioning().getField(),
             column -> TableDefinition.describe(column, staged.specs()));
     if (!definition.prepare(
         table, migration, layout, last == null ? List.of() : last.primaryKey())) {
-      throw new TidemarkException(
-          new Failure(
-              Failure.Kind.TRANSIENT, "Others keep altering %s.".formatted(api.qualified(name))));
+      String message = "Others keep altering %s.".formatted(api.qualified(name));
+      throw new TidemarkException(new Failure(Failure.Kind.TRANSIENT, message));
     }
 
     TableCommit next =
@@ -141,16 +138,13 @@ final class BigQueryLog implements CommitLog {
             layout.primaryKey(),
             migration.pending());
     try {
+      List<String> statements = new DataStatements(api, name, migration, staged).all(replacesAll);
       // This line commits.
-      states.commit(
-          next,
-          new DataStatements(api, name, migration, staged, replaced.containsAll(storedSources))
-              .all(),
-          change.reports());
+      states.commit(next, statements, change.reports());
     } catch (QueryExecutor.JobStateUnknownException e) {
       throw new CommitStateUnknownException(e);
     } catch (TidemarkException e) {
-      // The job has had its own retries.
+      // The executor has already retried the job, so the failure must not be retried again.
       throw new TidemarkException(Failure.Kind.PERMANENT, e.failure().message(), e);
     }
     return next;
@@ -158,7 +152,7 @@ final class BigQueryLog implements CommitLog {
 
   @Override
   public void recordFailure(String runId, List<TableReport> failed) {
-    // Its state is what makes status list a target.
+    // The status command lists only the targets that have a state table.
     states.create();
     states.recordFailure(runId, failed);
   }
@@ -169,11 +163,11 @@ final class BigQueryLog implements CommitLog {
   }
 
   StagingTables stagingTables(String runId) {
-    return new StagingTables(api, dataset.executor(), name, runId);
+    return new StagingTables(dataset, name, runId);
   }
 
   /** Returns the table, if it exists, once it has the columns of a commit. */
-  @Nullable Table settled(@Nullable TableCommit commit) {
+  @Nullable Table finishMigration(@Nullable TableCommit commit) {
     Table table = api.table(name);
     return (commit == null || table == null) ? table : definition.finish(table, commit);
   }

@@ -31,9 +31,7 @@ import java.util.function.Consumer;
  * loaded.
  */
 public final class BigQueryOutput implements Output {
-  /**
-   * What BigQuery accepts. The reserved starts of a column's name are BigQuery's and Tidemark's.
-   */
+  /** The names and types that BigQuery accepts. Some column prefixes are reserved by Tidemark. */
   public static final Destination BIGQUERY =
       new Destination(
           "BigQuery",
@@ -110,39 +108,38 @@ public final class BigQueryOutput implements Output {
   public void check(List<TableSpec> specs) {
     dataset.api().location();
     requireMatches("clusterBy", settings.clusterBy(), specs);
-    requireMatches(
-        "partitionBy",
+    List<NamePattern> partitionColumns =
         settings.partitionBy().stream()
             .map(BigQuerySettings.PartitionBy::column)
             .filter(Objects::nonNull)
-            .toList(),
-        specs);
+            .toList();
+    requireMatches("partitionBy", partitionColumns, specs);
   }
 
   private static void requireMatches(
       String option, List<NamePattern> names, List<TableSpec> specs) {
     for (NamePattern name : names) {
-      if (specs.stream()
-          .map(List::of)
-          .allMatch(
-              one ->
-                  Layout.matches(
-                          name,
-                          one,
-                          Drift.of(null, one, Map.of(), Set.of(), false, false, true).schema())
-                      .isEmpty())) {
+      if (specs.stream().noneMatch(spec -> hasColumn(spec, name))) {
+        List<String> known =
+            specs.stream().flatMap(spec -> spec.columns().keySet().stream()).toList();
         throw new BadOptionException(
             "--%s: no copied column is called %s.%s"
-                .formatted(
-                    option,
-                    name,
-                    Suggestions.didYouMean(
-                        name.simpleName(),
-                        specs.stream()
-                            .flatMap(spec -> spec.columns().keySet().stream())
-                            .toList())));
+                .formatted(option, name, Suggestions.didYouMean(name.simpleName(), known)));
       }
     }
+  }
+
+  private static boolean hasColumn(TableSpec spec, NamePattern name) {
+    Drift firstLoad =
+        Drift.of(
+            null,
+            List.of(spec),
+            Map.of(),
+            Set.of(),
+            /* keepsStoredRows= */ false,
+            /* keepsDropped= */ false,
+            /* namesSources= */ true);
+    return !Layout.matches(name, List.of(spec), firstLoad.schema()).isEmpty();
   }
 
   @Override

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import com.google.api.services.bigquery.model.Table;
 import io.tidemark.transforms.engine.TableQueries;
 import io.tidemark.transforms.fault.TidemarkException;
-import io.tidemark.transforms.merge.files.FileRows;
 import io.tidemark.transforms.merge.files.StagingArea;
 import io.tidemark.transforms.parquet.RowFile;
 import io.tidemark.transforms.plan.DataFile;
@@ -19,10 +18,11 @@ import io.tidemark.transforms.sink.bigquery.client.BigQueryQueries;
 import io.tidemark.transforms.sink.bigquery.client.BigQuerySchema;
 import io.tidemark.transforms.sink.bigquery.client.BigQuerySql;
 import io.tidemark.transforms.sink.bigquery.client.DatasetClient;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.stream.Collectors;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a BigQuery table with query jobs. */
@@ -39,53 +39,33 @@ record BigQueryReader(DatasetClient dataset, BigQueryApi api, String name, Strin
       return Map.of(
           state.sources().keySet().iterator().next(), new Size(rows, table.getNumBytes()));
     }
-    return dataset
-        .executor()
-        .query(
-            "status",
-            "SELECT %s, COUNT(*) FROM %s t GROUP BY 1"
-                .formatted(BigQuerySql.of("t", Column.SOURCE_TABLE), api.sql(name)))
-        .stream()
-        .collect(
-            Collectors.toMap(
-                row -> String.valueOf(row[0]),
-                row -> {
-                  long its = (Long) requireNonNull(row[1]);
-                  return new Size(
-                      its, Math.round((double) table.getNumBytes() * its / Math.max(1, rows)));
-                }));
+    String sql =
+        "SELECT %s, COUNT(*) FROM %s t GROUP BY 1"
+            .formatted(BigQuerySql.of("t", Column.SOURCE_TABLE), api.sql(name));
+    Map<String, Size> sizes = new HashMap<>();
+    for (@Nullable Object[] row : dataset.executor().query("status", sql)) {
+      long sourceRows = (Long) requireNonNull(row[1]);
+      long bytes = Math.round((double) table.getNumBytes() * sourceRows / Math.max(1, rows));
+      sizes.put(String.valueOf(row[0]), new Size(sourceRows, bytes));
+    }
+    return sizes;
   }
 
   @Override
   public Visible visibleRows(TargetState state, String source, Drift drift, StagingArea scratch) {
-    StoredRows stored =
-        new StoredRows(
-            api.sql(name),
-            BigQuerySchema.byName(api.table(name)),
-            state.schema(),
-            state.sources().keySet(),
-            drift);
-    DataFile named = DataFile.named(source, 0, 0);
+    StoredRows stored = StoredRows.in(api.sql(name), api.table(name), state, drift);
     AtomicLong rows = new AtomicLong();
-    long bytes =
-        RowFile.write(
-            scratch.store(),
-            scratch.path(named),
-            drift.schema(),
-            sink -> {
-              if (stored.hasRowsOf(source)) {
-                dataset
-                    .executor()
-                    .scan(
-                        "verify",
-                        "SELECT * FROM " + stored.of(source),
-                        sink.andThen(row -> rows.incrementAndGet()));
-              }
-            });
-    return new Visible(
-        FileRows.of(
-            List.of(named.holding(rows.get(), bytes, null)), scratch::locate, drift.schema()),
-        1);
+    Consumer<Consumer<@Nullable Object[]>> download =
+        sink -> {
+          if (stored.hasRowsOf(source)) {
+            String sql = "SELECT * FROM " + stored.of(source);
+            dataset.executor().scan("verify", sql, sink.andThen(row -> rows.incrementAndGet()));
+          }
+        };
+    DataFile named = DataFile.named(source, 0, 0);
+    long bytes = RowFile.write(scratch.store(), scratch.path(named), drift.schema(), download);
+    DataFile file = named.holding(rows.get(), bytes, null);
+    return new Visible(scratch.rows(List.of(file), drift.schema()), /* intactFiles= */ 1);
   }
 
   @Override

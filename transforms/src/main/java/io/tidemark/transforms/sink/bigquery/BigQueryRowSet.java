@@ -15,8 +15,10 @@ import io.tidemark.transforms.schema.Cursor;
 import io.tidemark.transforms.schema.LatestVersion;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.schema.TableSpec;
+import io.tidemark.transforms.sink.bigquery.client.BigQueryApi;
 import io.tidemark.transforms.sink.bigquery.client.BigQuerySql;
 import io.tidemark.transforms.sink.bigquery.client.DatasetClient;
+import io.tidemark.transforms.sink.bigquery.client.QueryExecutor;
 import io.tidemark.transforms.sink.bigquery.client.StagingTables;
 import java.math.BigDecimal;
 import java.util.ArrayList;
@@ -32,7 +34,8 @@ import org.jspecify.annotations.Nullable;
  * occurs twice.
  */
 final class BigQueryRowSet implements RowSet {
-  private final DatasetClient dataset;
+  private final BigQueryApi api;
+  private final QueryExecutor executor;
   private final StagingTables tables;
   private final StagingArea staging;
   private final Layout layout;
@@ -61,7 +64,8 @@ final class BigQueryRowSet implements RowSet {
       StoredRows storedRows,
       Layout layout,
       TablePlan table) {
-    this.dataset = dataset;
+    this.api = dataset.api();
+    this.executor = dataset.executor();
     this.tables = tables;
     this.staging = staging;
     this.layout = layout;
@@ -108,7 +112,7 @@ final class BigQueryRowSet implements RowSet {
 
   @Override
   public void addChanged(FileRows read) {
-    // Of a table that is read again whole, few rows may be new.
+    // If the whole table was read again, few of its rows may be new, so they prove no excess.
     if (table.selection().filter() != null) {
       layout.requireWithinQuota(staging.engine(), read);
     }
@@ -120,7 +124,7 @@ final class BigQueryRowSet implements RowSet {
             : null;
     if (read.rows() > 0) {
       List<Column> copied = schema.forSources(List.copyOf(spec.columns().keySet()));
-      String rows = sql(loaded(read));
+      String rows = api.sql(loaded(read));
       insertRows(
           "compare",
           key.isEmpty() ? beyondStoredDuplicates(rows, copied) : unequalToLatest(rows, copied));
@@ -163,7 +167,7 @@ final class BigQueryRowSet implements RowSet {
             BigQuerySql.combined("s", copied));
   }
 
-  /** Of n equal rows read and m stored, the first m are the stored ones. */
+  /** If n equal rows were read and m are stored, selects the last n - m. */
   private String beyondStoredDuplicates(String rows, List<Column> copied) {
     String row = BigQuerySql.combined("s", copied);
     return ("(SELECT s.*, %s AS _tidemark_row, ROW_NUMBER() OVER (PARTITION BY %s) AS _tidemark_nth"
@@ -175,57 +179,39 @@ final class BigQueryRowSet implements RowSet {
 
   @Override
   public long countAddedUpTo(Cursor cursor, long below) {
-    String test =
-        cursor.type().isTemporal()
-            ? "UNIX_MICROS(%1$s) <= %2$s OR %1$s = %3$s"
-                .formatted(
-                    BigQuerySql.of("s", Column.LAST_UPDATED),
-                    cursor.toMicros(below),
-                    BigQuerySql.of("s", Column.EXTRACTED_AT))
-            : "%1$s <= %2$s OR %1$s IS NULL"
-                .formatted(
-                    BigQuerySql.of("s", requireNonNull(schema.forSource(cursor.column()))), below);
-    return dataset
-        .executor()
-        .queryLong(
-            "compare",
-            "SELECT COUNT(*) FROM %s s WHERE NOT s.%s AND (%s)"
-                .formatted(changes(), DELETED, test));
+    String test;
+    if (cursor.type().isTemporal()) {
+      // A row whose last-updated value is NULL holds the time of its extraction instead.
+      String updated = BigQuerySql.of("s", Column.LAST_UPDATED);
+      test =
+          "UNIX_MICROS(%1$s) <= %2$s OR %1$s = %3$s"
+              .formatted(updated, cursor.toMicros(below), BigQuerySql.of("s", Column.EXTRACTED_AT));
+    } else {
+      String updated = BigQuerySql.of("s", requireNonNull(schema.forSource(cursor.column())));
+      test = "%1$s <= %2$s OR %1$s IS NULL".formatted(updated, below);
+    }
+    String sql =
+        "SELECT COUNT(*) FROM %s s WHERE NOT s.%s AND (%s)".formatted(changes(), DELETED, test);
+    return executor.queryLong("compare", sql);
   }
 
   private void insertRows(String kind, String from) {
     heldCount = null;
-    rowsStored +=
-        dataset
-            .executor()
-            .execute(
-                kind,
-                "INSERT INTO %s (%s, %s) SELECT %s, FALSE FROM %s"
-                    .formatted(
-                        changes(),
-                        BigQuerySql.names(schema.columns()),
-                        DELETED,
-                        BigQuerySql.of("s", schema.columns()),
-                        from));
+    String names = BigQuerySql.names(schema.columns());
+    String sql =
+        "INSERT INTO %s (%s, %s) SELECT %s, FALSE FROM %s"
+            .formatted(changes(), names, DELETED, BigQuerySql.of("s", schema.columns()), from);
+    rowsStored += executor.execute(kind, sql);
   }
 
   /** Marks the stored keys that meet a condition and are not among the given ones. */
   private void markDeleted(FileRows sourceKeys, String condition) {
-    long marked =
-        dataset
-            .executor()
-            .execute(
-                "deletes",
-                "INSERT INTO %s (%s, %s) SELECT %s, TRUE FROM %s t WHERE %s AND %s%s"
-                    .formatted(
-                        changes(),
-                        BigQuerySql.names(key),
-                        DELETED,
-                        BigQuerySql.of("t", key),
-                        stored,
-                        notIn(sql(loaded(sourceKeys)), "s"),
-                        notIn(changes(), "s"),
-                        condition));
+    String into = "%s (%s, %s)".formatted(changes(), BigQuerySql.names(key), DELETED);
+    String absent = notIn(api.sql(loaded(sourceKeys)), "s") + " AND " + notIn(changes(), "s");
+    String sql =
+        "INSERT INTO %s SELECT %s, TRUE FROM %s t WHERE %s%s"
+            .formatted(into, BigQuerySql.of("t", key), stored, absent, condition);
+    long marked = executor.execute("deletes", sql);
     rowsDeleted += marked;
     heldCount = heldCount == null ? null : Long.valueOf(heldCount - marked);
   }
@@ -236,23 +222,20 @@ final class BigQueryRowSet implements RowSet {
 
   /** Returns a relation of the keys that the table would hold after the commit. */
   private String held() {
-    return rowsStored + rowsDeleted == 0
-        ? stored
-        : "(SELECT %s FROM %s t WHERE %s UNION ALL SELECT %s FROM %s s WHERE NOT s.%s)"
-            .formatted(
-                BigQuerySql.of("t", key),
-                stored,
-                notIn(changes(), "s"),
-                BigQuerySql.of("s", key),
-                changes(),
-                DELETED);
+    if (rowsStored + rowsDeleted == 0) {
+      return stored;
+    }
+    String unchanged =
+        "SELECT %s FROM %s t WHERE %s"
+            .formatted(BigQuerySql.of("t", key), stored, notIn(changes(), "s"));
+    return "(%s UNION ALL SELECT %s FROM %s s WHERE NOT s.%s)"
+        .formatted(unchanged, BigQuerySql.of("s", key), changes(), DELETED);
   }
 
   @Override
   public long count() {
     if (heldCount == null) {
-      heldCount =
-          dataset.executor().queryLong("keys", "SELECT COUNT(*) FROM %s t".formatted(held()));
+      heldCount = executor.queryLong("keys", "SELECT COUNT(*) FROM %s t".formatted(held()));
     }
     return heldCount;
   }
@@ -262,14 +245,9 @@ final class BigQueryRowSet implements RowSet {
     if (!first.type().isInteger()) {
       return null;
     }
-    @Nullable Object[] ends =
-        dataset
-            .executor()
-            .query(
-                "keys",
-                "SELECT MIN(%1$s), MAX(%1$s) FROM %2$s t"
-                    .formatted(BigQuerySql.of("t", first), held()))
-            .get(0);
+    String sql =
+        "SELECT MIN(%1$s), MAX(%1$s) FROM %2$s t".formatted(BigQuerySql.of("t", first), held());
+    @Nullable Object[] ends = executor.query("keys", sql).get(0);
     return (ends[0] instanceof Long least && ends[1] instanceof Long most)
         ? new DataFile.KeyBounds(first.name(), least, most)
         : null;
@@ -277,24 +255,18 @@ final class BigQueryRowSet implements RowSet {
 
   @Override
   public Map<Long, Buckets.Checksum> checksums(Buckets buckets) {
+    String sum =
+        buckets.sumsHashes()
+            ? "SUM(CAST(%s AS NUMERIC))".formatted(BigQuerySql.hash("t", key))
+            : "0";
+    String sql =
+        "SELECT %s, COUNT(*), %s FROM %s t GROUP BY 1"
+            .formatted(BigQuerySql.bucket("t", key, buckets), sum, held());
     Map<Long, Buckets.Checksum> checksums = new HashMap<>();
-    dataset
-        .executor()
-        .scan(
-            "keys",
-            "SELECT %s, COUNT(*), %s FROM %s t GROUP BY 1"
-                .formatted(
-                    BigQuerySql.bucket("t", key, buckets),
-                    buckets.sumsHashes()
-                        ? "SUM(CAST(%s AS NUMERIC))".formatted(BigQuerySql.hash("t", key))
-                        : "0",
-                    held()),
-            row ->
-                checksums.put(
-                    (Long) row[0],
-                    new Buckets.Checksum(
-                        (Long) requireNonNull(row[1]),
-                        new BigDecimal(String.valueOf(row[2])).toBigIntegerExact())));
+    for (@Nullable Object[] row : executor.query("keys", sql)) {
+      var hashes = new BigDecimal(String.valueOf(row[2])).toBigIntegerExact();
+      checksums.put((Long) row[0], new Buckets.Checksum((Long) requireNonNull(row[1]), hashes));
+    }
     return checksums;
   }
 
@@ -305,31 +277,24 @@ final class BigQueryRowSet implements RowSet {
 
   @Override
   public void deleteAbsent(FileRows sourceKeys, Buckets buckets, NavigableSet<Long> ids) {
-    // As distances from the first, even all of them fit a query's megabyte.
+    // Written as distances from the first id, even all ids fit BigQuery's 1 MB limit on a query.
+    String distances =
+        ids.stream().map(id -> Long.toString(id - ids.first())).collect(joining(","));
+    String bucket = BigQuerySql.bucket("t", key, buckets);
     markDeleted(
-        sourceKeys,
-        " AND %s - (%s) IN UNNEST([%s])"
-            .formatted(
-                BigQuerySql.bucket("t", key, buckets),
-                ids.first(),
-                ids.stream().map(id -> Long.toString(id - ids.first())).collect(joining(","))));
+        sourceKeys, " AND %s - (%s) IN UNNEST([%s])".formatted(bucket, ids.first(), distances));
   }
 
   @Override
   public List<List<@Nullable String>> missingKeys(FileRows sourceKeys, int limit) {
     List<List<@Nullable String>> keys = new ArrayList<>();
     if (sourceKeys.rows() > 0) {
-      dataset
-          .executor()
-          .scan(
-              "keys",
-              "SELECT %s FROM %s s WHERE %s LIMIT %s"
-                  .formatted(
-                      BigQuerySql.texts("s", key),
-                      sql(loaded(sourceKeys)),
-                      notIn(held(), "t"),
-                      limit),
-              row -> keys.add(Arrays.stream(row).map(value -> (String) value).toList()));
+      String from = api.sql(loaded(sourceKeys));
+      String sql =
+          "SELECT %s FROM %s s WHERE %s LIMIT %s"
+              .formatted(BigQuerySql.texts("s", key), from, notIn(held(), "t"), limit);
+      executor.scan(
+          "keys", sql, row -> keys.add(Arrays.stream(row).map(String.class::cast).toList()));
     }
     return keys;
   }
@@ -341,21 +306,19 @@ final class BigQueryRowSet implements RowSet {
     insertRows(
         "missing",
         "%s s WHERE %s AND %s"
-            .formatted(sql(loaded(fetched)), notIn(stored, "t"), notIn(changes(), "t")));
+            .formatted(api.sql(loaded(fetched)), notIn(stored, "t"), notIn(changes(), "t")));
   }
 
+  /** Returns the name of a staging table with the rows, which are loaded on the first call. */
   private String loaded(FileRows rows) {
     return loaded.computeIfAbsent(rows, each -> tables.load(staging, each));
   }
 
+  /** Returns the staging table of changes, for SQL. The first call creates it. */
   private String changes() {
     if (changes == null) {
       changes = tables.create(schema);
     }
-    return sql(changes);
-  }
-
-  private String sql(String name) {
-    return dataset.api().sql(name);
+    return api.sql(changes);
   }
 }

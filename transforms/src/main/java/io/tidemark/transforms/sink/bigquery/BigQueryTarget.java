@@ -1,5 +1,6 @@
 package io.tidemark.transforms.sink.bigquery;
 
+import static io.tidemark.transforms.plan.TableReport.Status.COMMITTED;
 import static java.util.Objects.requireNonNullElse;
 
 import com.google.api.services.bigquery.model.Table;
@@ -23,16 +24,16 @@ import io.tidemark.transforms.sink.bigquery.client.DatasetClient;
 import io.tidemark.transforms.store.Store;
 import java.math.BigInteger;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A BigQuery table. LoadedTable jobs fill staging tables, and one transaction changes its rows and
- * its state.
+ * A BigQuery table. Load jobs fill staging tables, and one transaction changes its rows and its
+ * state.
  */
 final class BigQueryTarget implements Target {
 
@@ -73,14 +74,12 @@ final class BigQueryTarget implements Target {
       }
       Table table = api.table(name);
       boolean published = !TableDefinition.isPending(table, last);
-      List<TargetState.Loss> missing =
-          Stream.ofNullable(published ? loss(table, last) : null)
-              .flatMap(
-                  what ->
-                      last.sources().keySet().stream()
-                          .map(source -> new TargetState.Loss(source, what)))
-              .toList();
-      // A commit in between would explain a difference.
+      String lost = published ? loss(table, last) : null;
+      List<TargetState.Loss> missing = new ArrayList<>();
+      if (lost != null) {
+        last.sources().keySet().forEach(source -> missing.add(new TargetState.Loss(source, lost)));
+      }
+      // If another run has committed meanwhile, that may explain the loss, so look again.
       if (missing.isEmpty() || last.equals(states.last())) {
         return new TargetState(
             last.entry(), published, last.schema(), List.of(), last.sources(), missing, List.of());
@@ -103,7 +102,7 @@ final class BigQueryTarget implements Target {
 
   @Override
   public void prepareToWrite() {
-    log.settled(states.last());
+    log.finishMigration(states.last());
   }
 
   @Override
@@ -126,7 +125,7 @@ final class BigQueryTarget implements Target {
     }
   }
 
-  /** An empty table may have been made for us, with its access rules. */
+  /** Users may create the table beforehand, to set its access rules. It must be empty and fit. */
   private void requireAdoptable(Table table, TableSchema schema) {
     if ((requireNonNullElse(table.getNumRows(), BigInteger.ZERO).signum() > 0
             || table.getStreamingBuffer() != null)
@@ -164,20 +163,9 @@ final class BigQueryTarget implements Target {
       log.publish(state.entry());
     }
     Table table = api.table(name);
-    StoredRows stored =
-        new StoredRows(
-            api.sql(name),
-            BigQuerySchema.byName(table),
-            state.schema(),
-            state.sources().keySet(),
-            plan.drift());
-    return new BigQueryWriter(
-        dataset,
-        log.stagingTables(runId),
-        staging,
-        stored,
-        table,
-        layout(plan, state, specs, table));
+    StoredRows stored = StoredRows.in(api.sql(name), table, state, plan.drift());
+    Layout layout = layout(plan, state, specs, table);
+    return new BigQueryWriter(dataset, log.stagingTables(runId), staging, stored, table, layout);
   }
 
   private Layout layout(
@@ -217,11 +205,9 @@ final class BigQueryTarget implements Target {
             ? "reset: deleted. Within the dataset's time travel window, bq cp restores its rows from %s@%s"
                 .formatted(name, before)
             : "reset: no rows were stored";
-    return (last == null ? Set.of(name) : last.sources().keySet())
-        .stream()
-            .map(
-                source ->
-                    TableReport.of(source, name, TableReport.Status.COMMITTED, message, 0, 0, null))
-            .toList();
+    Set<String> sources = last == null ? Set.of(name) : last.sources().keySet();
+    return sources.stream()
+        .map(source -> TableReport.of(source, name, COMMITTED, message, 0, 0, null))
+        .toList();
   }
 }

@@ -18,15 +18,8 @@ final class DataStatements {
   private final Migration migration;
   private final StagedTables staged;
   private final TableSchema schema;
-  private final boolean replacesAll;
 
-  DataStatements(
-      BigQueryApi api,
-      String target,
-      Migration migration,
-      StagedTables staged,
-      boolean replacesAll) {
-    this.replacesAll = replacesAll;
+  DataStatements(BigQueryApi api, String target, Migration migration, StagedTables staged) {
     this.api = api;
     this.table = api.sql(target);
     this.migration = migration;
@@ -34,7 +27,11 @@ final class DataStatements {
     this.schema = staged.drift().schema();
   }
 
-  List<String> all() {
+  /**
+   * Returns the statements in order: fill new columns, rename sources, delete the replaced rows,
+   * and insert or merge the staged rows.
+   */
+  List<String> all(boolean replacesAll) {
     List<String> statements = new ArrayList<>();
     if (!migration.filled.isEmpty()) {
       statements.add(
@@ -43,33 +40,18 @@ final class DataStatements {
               .collect(joining(", ", "UPDATE " + table + " t SET ", " WHERE TRUE")));
     }
     if (schema.namesSources()) {
-      staged
-          .drift()
-          .renamedSources()
-          .forEach(
-              (from, to) ->
-                  statements.add(
-                      "UPDATE %s t SET %s = %s WHERE %s"
-                          .formatted(
-                              table,
-                              inTable(Column.SOURCE_TABLE),
-                              BigQuerySql.literal(to),
-                              isOf(from))));
+      for (var renamed : staged.drift().renamedSources().entrySet()) {
+        statements.add(
+            "UPDATE %s t SET %s WHERE %s"
+                .formatted(table, sourceIs(renamed.getValue()), sourceIs(renamed.getKey())));
+      }
     }
-    List<String> replaced =
-        staged.steps().stream()
-            .filter(step -> step.action() == StagedTables.Action.REPLACE)
-            .map(StagedTables.Step::source)
-            .toList();
+    List<String> replaced = staged.replacedSources();
     if (!replaced.isEmpty()) {
       // Unlike a load that truncates, this leaves the table's access policies alone.
+      String isReplaced = replaced.stream().map(this::sourceIs).collect(joining(" OR "));
       statements.add(
-          "DELETE FROM %s t WHERE %s"
-              .formatted(
-                  table,
-                  replacesAll
-                      ? "TRUE"
-                      : replaced.stream().map(this::isOf).collect(joining(" OR "))));
+          "DELETE FROM %s t WHERE %s".formatted(table, replacesAll ? "TRUE" : isReplaced));
     }
     for (StagedTables.Step step : staged.steps()) {
       if (step.table() != null) {
@@ -101,7 +83,7 @@ final class DataStatements {
             table,
             rows,
             BigQuerySql.sameKey(spec, key, this::inTable),
-            schema.namesSources() ? " AND " + isOf(step.source()) : "",
+            schema.namesSources() ? " AND " + sourceIs(step.source()) : "",
             BigQuerySql.within(inTable(key.get(0)), step.bounds()),
             StagingTables.DELETED,
             schema.columns().stream()
@@ -112,7 +94,7 @@ final class DataStatements {
             BigQuerySql.of("s", schema.columns()));
   }
 
-  private String isOf(String source) {
+  private String sourceIs(String source) {
     return inTable(Column.SOURCE_TABLE) + " = " + BigQuerySql.literal(source);
   }
 

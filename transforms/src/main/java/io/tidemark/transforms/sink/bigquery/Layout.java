@@ -6,6 +6,7 @@ import com.google.api.services.bigquery.model.Table;
 import com.google.api.services.bigquery.model.TimePartitioning;
 import io.tidemark.options.BadOptionException;
 import io.tidemark.options.BigQuerySettings;
+import io.tidemark.options.BigQuerySettings.Unit;
 import io.tidemark.options.NamePattern;
 import io.tidemark.options.WriteMode;
 import io.tidemark.transforms.engine.SqlEngine;
@@ -23,7 +24,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Set;
 import java.util.function.Function;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,7 +33,7 @@ import org.jspecify.annotations.Nullable;
  */
 record Layout(
     @Nullable Column partitionColumn,
-    BigQuerySettings.@Nullable Unit unit,
+    @Nullable Unit unit,
     List<String> clustering,
     List<String> primaryKey) {
   static final int MAX_PARTITIONS_PER_JOB = 4000;
@@ -42,7 +42,16 @@ record Layout(
   private static final int MAX_COLUMNS = 10_000;
 
   /**
-   * Applies the options to a target, and fails if it exists and cannot follow them.
+   * Applies the options to a target.
+   *
+   * <ul>
+   *   <li>The primary key is declared only if every source in the table is known to keep it unique,
+   *       because BigQuery trusts a declared key when it plans a query.
+   *   <li>The clustering is that of {@code --clusterBy}. Without that option, an existing table
+   *       keeps its clustering, and a new merged table is clustered by its key.
+   *   <li>A new table is partitioned as {@code --partitionBy} says. An existing table keeps its
+   *       partitions, and this method fails if the option or the new schema needs others.
+   * </ul>
    *
    * @param storedSources the labels of the sources whose rows it holds
    * @param earlier the clustering of the last commit, in case a failed one has taken it off the
@@ -65,16 +74,14 @@ record Layout(
     if (!key.isEmpty() && schema.namesSources()) {
       key.add(Column.SOURCE_TABLE);
     }
-    // BigQuery trusts a declared key when it plans a query, so it is declared only where it is
-    // certain.
     boolean unique =
-        specs.stream().map(spec -> spec.table().label()).toList().containsAll(storedSources)
-            && specs.stream()
-                .allMatch(
-                    spec ->
-                        spec.mode() != WriteMode.APPEND
-                            && spec.keyEnforced()
-                            && spec.storedKey().equals(first.storedKey()));
+        specs.stream().map(spec -> spec.table().label()).toList().containsAll(storedSources);
+    for (TableSpec spec : specs) {
+      unique &=
+          spec.mode() != WriteMode.APPEND
+              && spec.keyEnforced()
+              && spec.storedKey().equals(first.storedKey());
+    }
     List<String> primaryKey =
         (unique && key.size() <= MAX_PRIMARY_KEY && key.stream().allMatch(Layout::canCluster))
             ? names(key)
@@ -84,13 +91,14 @@ record Layout(
     if (clustering.isEmpty() && existing == null && first.merges()) {
       clustering = names(key.stream().takeWhile(Layout::canCluster).limit(MAX_CLUSTERING).toList());
     } else if (clustering.isEmpty() && existing != null) {
+      List<String> present =
+          existing.getClustering() == null ? earlier : existing.getClustering().getFields();
       clustering =
-          names(
-              (existing.getClustering() == null ? earlier : existing.getClustering().getFields())
-                  .stream()
-                      .map(name -> continued(name, drift))
-                      .filter(column -> column != null && canCluster(column))
-                      .toList());
+          present.stream()
+              .map(name -> continued(name, drift))
+              .filter(column -> column != null && canCluster(column))
+              .map(Column::name)
+              .toList();
     }
 
     Layout layout = new Layout(null, null, clustering, primaryKey);
@@ -116,19 +124,17 @@ record Layout(
   private Layout withRequestedPartitions(
       BigQuerySettings settings, List<TableSpec> specs, TableSchema schema) {
     // A candidate that names this table outranks one for all tables.
-    for (BigQuerySettings.PartitionBy candidate :
-        settings.partitionBy().stream()
-            .sorted(
-                Comparator.comparing(each -> each.column() == null || !each.column().isQualified()))
-            .toList()) {
+    List<BigQuerySettings.PartitionBy> candidates = new ArrayList<>(settings.partitionBy());
+    candidates.sort(
+        Comparator.comparing(each -> each.column() == null || !each.column().isQualified()));
+    for (BigQuerySettings.PartitionBy candidate : candidates) {
       if (candidate.column() == null) {
         return new Layout(null, candidate.unit(), clustering, primaryKey);
       }
       for (Column column : matches(candidate.column(), specs, schema)) {
         if (!column.type().isTemporal()
             || column.type().list()
-            || (column.type().kind() == ColumnType.Kind.DATE
-                && candidate.unit() == BigQuerySettings.Unit.HOUR)) {
+            || (column.type().kind() == ColumnType.Kind.DATE && candidate.unit() == Unit.HOUR)) {
           throw new BadOptionException(
               "--partitionBy: %s.%s is %s. Choose a timestamp, or a date with day, month or year."
                   .formatted(specs.get(0).target(), column.name(), column.type()));
@@ -151,29 +157,23 @@ record Layout(
           "Its partitioning column %s has a new name or type, which BigQuery cannot follow.%s"
               .formatted(field, wayOut));
     }
-    Layout actual =
-        new Layout(
-            column,
-            partitions == null ? null : BigQuerySettings.Unit.valueOf(partitions.getType()),
-            clustering,
-            primaryKey);
+    Unit actualUnit = partitions == null ? null : Unit.valueOf(partitions.getType());
+    Layout actual = new Layout(column, actualUnit, clustering, primaryKey);
     if (requested.unit != null
         && !(requested.equals(actual) && (field == null) == (requested.partitionColumn == null))) {
+      String by = requireNonNullElse(field, "ingestion time");
+      String present =
+          actualUnit == null
+              ? "not partitioned by time"
+              : "partitioned by " + by + " and " + actualUnit.name().toLowerCase(Locale.ROOT);
       throw new TidemarkException(
           "Its table exists and is %s, which BigQuery cannot change to what --partitionBy says.%s"
-              .formatted(
-                  partitions == null
-                      ? "not partitioned by time"
-                      : "partitioned by "
-                          + requireNonNullElse(field, "ingestion time")
-                          + " and "
-                          + partitions.getType().toLowerCase(Locale.ROOT),
-                  wayOut));
+              .formatted(present, wayOut));
     }
     return actual;
   }
 
-  /** Returns the column that continues one of the table's, or null if it is dropped. */
+  /** Returns what a stored column becomes in the new schema, or null if the column is dropped. */
   private static @Nullable Column continued(String name, Drift drift) {
     return drift.schema().columns().stream()
         .filter(
@@ -185,23 +185,19 @@ record Layout(
 
   /** Returns the columns that a name means, in the source's spelling or in BigQuery's. */
   static List<Column> matches(NamePattern name, List<TableSpec> specs, TableSchema schema) {
-    return specs.stream()
-        .flatMap(
-            spec ->
-                Stream.<Function<Column, String>>of(
-                        column -> requireNonNullElse(column.source(), column.name()), Column::name)
-                    .map(
-                        spelling ->
-                            name.select(
-                                schema.columns(),
-                                column ->
-                                    List.of(
-                                        spec.table().schema(),
-                                        spec.table().name(),
-                                        spelling.apply(column)))))
-        .filter(found -> !found.isEmpty())
-        .findFirst()
-        .orElse(List.of());
+    List<Function<Column, String>> spellings =
+        List.of(column -> requireNonNullElse(column.source(), column.name()), Column::name);
+    for (TableSpec spec : specs) {
+      for (Function<Column, String> spelling : spellings) {
+        Function<Column, List<String>> path =
+            column -> List.of(spec.table().schema(), spec.table().name(), spelling.apply(column));
+        List<Column> found = name.select(schema.columns(), path);
+        if (!found.isEmpty()) {
+          return found;
+        }
+      }
+    }
+    return List.of();
   }
 
   private static boolean canCluster(Column column) {
@@ -226,17 +222,20 @@ record Layout(
 
   /** Fails if one statement could not write the rows. */
   void requireWithinQuota(SqlEngine engine, FileRows rows) {
-    if (partitionColumn != null && unit != null && rows.rows() > MAX_PARTITIONS_PER_JOB) {
-      long partitions = Partitions.count(engine, rows, partitionColumn, unit);
-      if (partitions > MAX_PARTITIONS_PER_JOB) {
-        throw new TidemarkException(
-            "Its rows fall into %s partitions of %s by %s, and BigQuery lets one job write at most %s. Nothing was loaded. Choose a larger unit in --partitionBy."
-                .formatted(
-                    partitions,
-                    partitionColumn.name(),
-                    unit.name().toLowerCase(Locale.ROOT),
-                    MAX_PARTITIONS_PER_JOB));
-      }
+    if (partitionColumn == null || unit == null || rows.rows() <= MAX_PARTITIONS_PER_JOB) {
+      return;
+    }
+    // NULLs share one partition, and dates outside 1960 to 2159 share another.
+    String relation = rows.sql(engine, List.of(partitionColumn));
+    long partitions =
+        engine.queryLong(
+            "SELECT count(*) FROM (SELECT DISTINCT CASE WHEN year(%1$s) NOT BETWEEN 1960 AND 2159 THEN 0.5 ELSE epoch(date_trunc('%2$s', %1$s)) END FROM %3$s)"
+                .formatted(rows.name(partitionColumn), unit, relation));
+    if (partitions > MAX_PARTITIONS_PER_JOB) {
+      String unitName = unit.name().toLowerCase(Locale.ROOT);
+      throw new TidemarkException(
+          "Its rows fall into %s partitions of %s by %s, and BigQuery lets one job write at most %s. Nothing was loaded. Choose a larger unit in --partitionBy."
+              .formatted(partitions, partitionColumn.name(), unitName, MAX_PARTITIONS_PER_JOB));
     }
   }
 }

@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * How a table gets to a new schema. A transaction cannot alter a table, so columns are added before
  * it, filled in it, and renamed and dropped after it. Until it commits, nothing but empty columns
- * has appeared. The columns that are ours for the while are named after the entry and the attempt.
+ * has appeared. Temporary columns are named after the entry and the attempt.
  */
 final class Migration {
   private static final Pattern TEMPORARY = Pattern.compile("_tidemark_(\\d{1,12})_.*");
@@ -60,7 +60,17 @@ final class Migration {
   private int temporaries;
 
   /**
-   * Compares the table with the schema that it is to have.
+   * Compares the table with the schema that it is to have. Each column of that schema is one of:
+   *
+   * <ol>
+   *   <li>A stored column whose type still fits. It is kept, and renamed if need be.
+   *   <li>A new column whose name is free. It is added. If a field of that name and type is there
+   *       but is not part of the last commit, that field is used and its values are reset.
+   *   <li>A column whose type has changed, or whose name is taken. It is added under a temporary
+   *       name, filled, and renamed after the commit.
+   * </ol>
+   *
+   * <p>The stored columns that are left over get temporary names, and are dropped after the commit.
    *
    * @param keepsRows whether any stored row outlives the commit
    * @param undroppable a column that stays, whatever becomes of its source, or null
@@ -105,12 +115,10 @@ final class Migration {
         TableFieldSchema model = origin == null ? namesake : rows.fields().get(origin.name());
         // The old column's access rules must guard its values in the new one.
         TableFieldSchema field =
-            (model == null
-                    ? new TableFieldSchema().setDescription(description.apply(column))
-                    : model.clone())
-                .setPrecision(null)
-                .setScale(null)
-                .setMaxLength(null);
+            model == null
+                ? new TableFieldSchema().setDescription(description.apply(column))
+                : model.clone();
+        field.setPrecision(null).setScale(null).setMaxLength(null);
         field.putAll(BigQuerySchema.of(shadow, column.type()));
         added.add(field);
         presentNames.put(column.name(), shadow);
@@ -133,7 +141,7 @@ final class Migration {
   private void carry(String from, String to) {
     presentNames.put(to, from);
     if (!from.equals(to)) {
-      // By way of a third name, since two columns may swap theirs.
+      // The column goes by way of a temporary name, because two columns may swap their names.
       String between = temporary();
       away.add(new Move(from, between));
       intoPlace.add(new Move(between, to));
@@ -153,13 +161,15 @@ final class Migration {
     return prefix + "trial";
   }
 
-  /** Returns a statement that renames a column of ours to the marker. */
+  /**
+   * Returns a statement that renames the trial column to the marker, to prove that renaming works.
+   */
   String trial(String table) {
     return "ALTER TABLE %s RENAME COLUMN %s TO %s"
         .formatted(table, BigQuerySql.quote(trialColumn()), BigQuerySql.quote(prefix + "pending"));
   }
 
-  /** Fails if BigQuery would refuse to carry it out. */
+  /** Fails if BigQuery would refuse to carry out this migration. */
   void requirePossibleIn(Table table) {
     List<String> fixed = new ArrayList<>();
     if (table.getRangePartitioning() != null) {
@@ -194,17 +204,14 @@ final class Migration {
 
   /** Returns the one statement that gives every column its name. */
   static String renaming(String table, Pending pending) {
-    return Stream.concat(
-            Stream.of(new Move(pending.marker(), pending.marker() + "_no_more")),
-            pending.moves().stream())
-        .map(
-            move ->
-                "RENAME COLUMN %s TO %s"
-                    .formatted(BigQuerySql.quote(move.from()), BigQuerySql.quote(move.to())))
-        .collect(joining(", ", "ALTER TABLE " + table + " ", ""));
+    List<Move> moves = new ArrayList<>(pending.moves());
+    moves.add(0, new Move(pending.marker(), pending.marker() + "_no_more"));
+    return moves.stream()
+        .map(move -> BigQuerySql.quote(move.from()) + " TO " + BigQuerySql.quote(move.to()))
+        .collect(joining(", RENAME COLUMN ", "ALTER TABLE " + table + " RENAME COLUMN ", ""));
   }
 
-  /** Returns the statement that drops what is left of attempts up to a finished entry, or null. */
+  /** Returns the statement that drops the temporary columns of finished entries, or null. */
   static @Nullable String clearing(String table, Collection<String> columns, long entry) {
     String drops =
         columns.stream()

@@ -20,18 +20,22 @@ record StagedTables(Drift drift, List<TableSpec> specs, List<Step> steps, List<D
     return steps.stream().map(Step::table).filter(Objects::nonNull).toList();
   }
 
+  List<String> replacedSources() {
+    return steps.stream().filter(step -> step.action == Action.REPLACE).map(Step::source).toList();
+  }
+
   /** What the commit does with a source's rows. */
   enum Action {
-    /** Deletes the stored ones first. */
+    /** Deletes the stored rows, and then inserts. */
     REPLACE,
     INSERT,
     MERGE
   }
 
   /**
-   * One source's part.
+   * What the commit does for one source.
    *
-   * @param table holds its rows, or is null if there are none
+   * @param table the staging table with the source's changes, or null if there are none
    * @param bounds of the key's first column in that table, or null
    */
   record Step(

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import com.google.api.services.bigquery.model.Clustering;
+import com.google.api.services.bigquery.model.Table;
 import com.google.api.services.bigquery.model.TableRow;
 import io.tidemark.transforms.format.StoredFormat;
 import io.tidemark.transforms.format.StoredReport;
@@ -32,13 +33,8 @@ final class StateTable {
   static final String STATE_PREFIX = "_tidemark_state_";
 
   private static final String RUNS = "_tidemark_runs";
-  private static final String RUNS_COLUMNS = "(target, entry, run_id, ended_at, report)";
 
-  private record Report(List<StoredReport> tables) {
-    List<TableReport> toReports() {
-      return StoredReport.toReports(tables);
-    }
-  }
+  private record Report(List<StoredReport> tables) {}
 
   private final BigQueryApi api;
   private final QueryExecutor executor;
@@ -54,17 +50,17 @@ final class StateTable {
 
   static void createRuns(BigQueryApi api) {
     if (api.table(RUNS) == null) {
-      api.create(
-          RUNS,
+      List<String> columns =
+          List.of(
+              "target STRING",
+              "entry INT64",
+              "run_id STRING",
+              "ended_at TIMESTAMP",
+              "report STRING");
+      Table runs =
           BigQuerySchema.ownTable(
-                  "Tidemark's runs on this dataset. A failed one has no entry.",
-                  List.of(
-                      "target STRING",
-                      "entry INT64",
-                      "run_id STRING",
-                      "ended_at TIMESTAMP",
-                      "report STRING"))
-              .setClustering(new Clustering().setFields(List.of("target"))));
+              "Tidemark's runs on this dataset. A failed one has no entry.", columns);
+      api.create(RUNS, runs.setClustering(new Clustering().setFields(List.of("target"))));
     }
   }
 
@@ -92,14 +88,14 @@ final class StateTable {
     return api.rows(state).stream()
         .filter(row -> entry(row) > 0)
         .max(Comparator.comparingLong(StateTable::entry))
-        .map(
-            row ->
-                StoredFormat.parse(
-                    String.valueOf(row.getF().get(1).getV()).getBytes(UTF_8),
-                    api.qualified(state),
-                    StoredCommit.class,
-                    StoredCommit::toCommit))
+        .map(this::parse)
         .orElse(null);
+  }
+
+  private TableCommit parse(TableRow row) {
+    byte[] json = String.valueOf(row.getF().get(1).getV()).getBytes(UTF_8);
+    return StoredFormat.parse(
+        json, api.qualified(state), StoredCommit.class, StoredCommit::toCommit);
   }
 
   private static long entry(TableRow row) {
@@ -119,33 +115,20 @@ final class StateTable {
         "UPDATE %s SET entry = %s, state = @state WHERE TRUE"
             .formatted(api.sql(state), next.entry()));
     script.addAll(statements);
-    script.add(noting(Long.toString(next.entry()), next.runId()));
+    script.add(insertRun(Long.toString(next.entry()), next.runId()));
     script.add("COMMIT TRANSACTION;");
-    executor.execute(
-        "commit",
-        String.join(";\n", script),
-        Map.of(
-            "state",
-            text(StoredCommit.of(next)),
-            "report",
-            text(new Report(StoredReport.of(reports)))));
+    Map<String, String> parameters =
+        Map.of("state", text(StoredCommit.of(next)), "report", reportText(reports));
+    executor.execute("commit", String.join(";\n", script), parameters);
   }
 
   void recordFailure(String runId, List<TableReport> failed) {
-    executor.execute(
-        "failure",
-        noting("NULL", runId),
-        Map.of("report", text(new Report(StoredReport.of(failed)))));
+    executor.execute("failure", insertRun("NULL", runId), Map.of("report", reportText(failed)));
   }
 
-  private String noting(String entry, String runId) {
-    return "INSERT INTO %s %s VALUES (%s, %s, %s, CURRENT_TIMESTAMP(), @report)"
-        .formatted(
-            api.sql(RUNS),
-            RUNS_COLUMNS,
-            BigQuerySql.literal(target),
-            entry,
-            BigQuerySql.literal(runId));
+  private String insertRun(String entry, String runId) {
+    return "INSERT INTO %s (target, entry, run_id, ended_at, report) VALUES (%s, %s, %s, CURRENT_TIMESTAMP(), @report)"
+        .formatted(api.sql(RUNS), BigQuerySql.literal(target), entry, BigQuerySql.literal(runId));
   }
 
   /** Returns the run that took an entry, or null if none has. */
@@ -154,9 +137,9 @@ final class StateTable {
     if (last == null || last.entry() < number) {
       return null;
     }
-    // A table that was started over has had the number before.
+    // After a reset the numbers are used again, so only the latest run with this number counts.
     return runs(" AND entry = " + number, 1).stream()
-        .map(note -> new CommitLog.Entry(note.runId(), note.tables()))
+        .map(run -> new CommitLog.Entry(run.runId(), run.tables()))
         .findFirst()
         .orElse(new CommitLog.Entry(last.runId(), List.of()));
   }
@@ -166,24 +149,22 @@ final class StateTable {
   }
 
   private List<PastRun> runs(String condition, int limit) {
-    return executor
-        .query(
-            "history",
-            "SELECT run_id, ended_at, report, entry FROM %s WHERE target = %s%s ORDER BY ended_at DESC LIMIT %s"
-                .formatted(api.sql(RUNS), BigQuerySql.literal(target), condition, limit))
-        .stream()
-        .map(
-            row ->
-                new PastRun(
-                    (Long) row[3],
-                    String.valueOf(row[0]),
-                    EpochTime.instant((Long) requireNonNull(row[1])).toString(),
-                    Json.parse(
-                            String.valueOf(row[2]).getBytes(UTF_8),
-                            api.qualified(RUNS),
-                            Report.class)
-                        .toReports()))
-        .toList();
+    String sql =
+        "SELECT run_id, ended_at, report, entry FROM %s WHERE target = %s%s ORDER BY ended_at DESC LIMIT %s"
+            .formatted(api.sql(RUNS), BigQuerySql.literal(target), condition, limit);
+    return executor.query("history", sql).stream().map(this::toRun).toList();
+  }
+
+  private PastRun toRun(@Nullable Object[] row) {
+    String endedAt = EpochTime.instant((Long) requireNonNull(row[1])).toString();
+    byte[] json = String.valueOf(row[2]).getBytes(UTF_8);
+    List<StoredReport> tables = Json.parse(json, api.qualified(RUNS), Report.class).tables();
+    return new PastRun(
+        (Long) row[3], String.valueOf(row[0]), endedAt, StoredReport.toReports(tables));
+  }
+
+  private static String reportText(List<TableReport> reports) {
+    return text(new Report(StoredReport.of(reports)));
   }
 
   private static String text(Object value) {

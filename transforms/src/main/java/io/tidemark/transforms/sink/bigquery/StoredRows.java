@@ -1,15 +1,16 @@
 package io.tidemark.transforms.sink.bigquery;
 
-import static java.util.stream.Collectors.joining;
-
+import com.google.api.services.bigquery.model.Table;
 import com.google.api.services.bigquery.model.TableFieldSchema;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.Drift;
 import io.tidemark.transforms.schema.TableSchema;
+import io.tidemark.transforms.sink.TargetState;
 import io.tidemark.transforms.sink.bigquery.client.BigQuerySchema;
 import io.tidemark.transforms.sink.bigquery.client.BigQuerySql;
 import java.util.Map;
 import java.util.Set;
+import java.util.StringJoiner;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -17,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * A table's rows, seen through the schema that they are to have.
  *
  * @param table its name in SQL
- * @param fields what it has now; none if it does not exist
+ * @param fields the table's present fields; none if the table does not exist
  * @param stored the schema of the last commit, or null
  * @param sources the sources of that commit
  */
@@ -27,6 +28,11 @@ record StoredRows(
     @Nullable TableSchema stored,
     Set<String> sources,
     Drift drift) {
+  static StoredRows in(String name, @Nullable Table table, TargetState state, Drift drift) {
+    return new StoredRows(
+        name, BigQuerySchema.byName(table), state.schema(), state.sources().keySet(), drift);
+  }
+
   boolean hasRowsOf(String source) {
     return !fields.isEmpty() && sources.contains(source);
   }
@@ -55,24 +61,16 @@ record StoredRows(
 
   /** Returns a relation of one source's rows. BigQuery reads only the columns that a query uses. */
   String of(String source) {
+    StringJoiner values = new StringJoiner(", ");
+    for (Column column : drift.schema().columns()) {
+      String value =
+          column.equals(Column.SOURCE_TABLE) ? BigQuerySql.literal(source) : value(column);
+      values.add(value + " AS " + BigQuerySql.quote(column.name()));
+    }
+    String label = BigQuerySql.literal(storedLabel(source));
+    String where = " WHERE " + BigQuerySql.of("t", Column.SOURCE_TABLE) + " = " + label;
     return "(SELECT %s FROM %s t%s)"
-        .formatted(
-            drift.schema().columns().stream()
-                .map(
-                    column ->
-                        (column.equals(Column.SOURCE_TABLE)
-                                ? BigQuerySql.literal(source)
-                                : value(column))
-                            + " AS "
-                            + BigQuerySql.quote(column.name()))
-                .collect(joining(", ")),
-            table,
-            origin(Column.SOURCE_TABLE) == null
-                ? ""
-                : " WHERE "
-                    + BigQuerySql.of("t", Column.SOURCE_TABLE)
-                    + " = "
-                    + BigQuerySql.literal(storedLabel(source)));
+        .formatted(values, table, origin(Column.SOURCE_TABLE) == null ? "" : where);
   }
 
   private String storedLabel(String source) {

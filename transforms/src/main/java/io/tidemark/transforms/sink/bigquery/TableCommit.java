@@ -7,9 +7,9 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All that a table is after one commit.
+ * The complete state of a table after one commit.
  *
- * @param tableCreated tells the table from another that has taken its name
+ * @param tableCreated the table's creation time, which shows if another table has taken its name
  * @param migration what must follow the commit, or null
  */
 record TableCommit(

@@ -2,7 +2,6 @@ package io.tidemark.transforms.sink.bigquery;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.joining;
 
 import com.google.api.client.util.Data;
 import com.google.api.services.bigquery.model.Clustering;
@@ -17,12 +16,15 @@ import io.tidemark.transforms.sink.bigquery.client.BigQueryApi;
 import io.tidemark.transforms.sink.bigquery.client.BigQuerySchema;
 import io.tidemark.transforms.sink.bigquery.client.DatasetClient;
 import io.tidemark.transforms.sink.bigquery.client.QueryExecutor;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.StringJoiner;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /**
  * The changes to a table that cannot be part of a transaction: those before a commit, and those
@@ -48,28 +50,23 @@ final class TableDefinition {
 
   /** Creates the table, empty, unless it exists, and returns it. */
   Table create(StagedTables staged, Layout layout) {
-    List<TableFieldSchema> fields =
-        staged.drift().schema().columns().stream()
-            .map(
-                column ->
-                    BigQuerySchema.of(column.name(), column.type())
-                        .setDescription(describe(column, staged.specs())))
-            .toList();
-    String description =
-        staged.specs().stream()
-            .map(TableSpec::table)
-            .map(
-                source ->
-                    (source.comment() == null ? "" : source.comment() + "\n")
-                        + "Copied by Tidemark from "
-                        + source.label()
-                        + ".")
-            .collect(joining("\n"));
+    List<TableFieldSchema> fields = new ArrayList<>();
+    for (Column column : staged.drift().schema().columns()) {
+      TableFieldSchema field = BigQuerySchema.of(column.name(), column.type());
+      fields.add(field.setDescription(describe(column, staged.specs())));
+    }
+    StringJoiner description = new StringJoiner("\n");
+    for (TableSpec spec : staged.specs()) {
+      if (spec.table().comment() != null) {
+        description.add(spec.table().comment());
+      }
+      description.add("Copied by Tidemark from " + spec.table().label() + ".");
+    }
     api.create(
         name,
         new Table()
             .setSchema(BigQuerySchema.schema(fields))
-            .setDescription(shortened(description, MAX_TABLE_DESCRIPTION))
+            .setDescription(shortened(description.toString(), MAX_TABLE_DESCRIPTION))
             .setLabels(Map.of(LABEL, "target"))
             .setTimePartitioning(layout.timePartitioning())
             .setClustering(clustering(layout.clustering()))
@@ -94,19 +91,15 @@ final class TableDefinition {
               ? "The row's last-updated time, or else the time it was read."
               : "The table that the row came from.";
     }
-    return specs.stream()
-        .filter(spec -> spec.columns().containsKey(column.source()))
-        .map(spec -> spec.table().column(column.source()))
-        .map(
-            source ->
-                shortened(
-                    requireNonNullElse(
-                        source.comment(),
-                        "%s (%s) in the source."
-                            .formatted(source.name(), source.typeNames().get(0))),
-                    MAX_COLUMN_DESCRIPTION))
-        .findFirst()
-        .orElse("");
+    for (TableSpec spec : specs) {
+      if (spec.columns().containsKey(column.source())) {
+        var source = spec.table().column(column.source());
+        String origin =
+            "%s (%s) in the source.".formatted(source.name(), source.typeNames().get(0));
+        return shortened(requireNonNullElse(source.comment(), origin), MAX_COLUMN_DESCRIPTION);
+      }
+    }
+    return "";
   }
 
   private static String shortened(String text, int length) {
@@ -133,13 +126,14 @@ final class TableDefinition {
         && !table.getClustering().getFields().equals(layout.clustering())) {
       changes.setClustering(Data.nullOf(Clustering.class));
     }
-    // A key that users declared is theirs to keep.
+    // Only a key that Tidemark declared is removed, never a key that a user declared.
     if (!earlierKey.isEmpty()
         && primaryKey(table).equals(earlierKey)
         && !earlierKey.equals(layout.primaryKey())) {
       changes.setTableConstraints(Data.nullOf(TableConstraints.class));
     }
-    // After a lost reply, what has changed the table is this very patch.
+    // If a reply was lost, the retry finds the table changed by this very patch. The trial column
+    // shows that.
     if (!changes.isEmpty()
         && !api.patch(table, changes)
         && !BigQuerySchema.byName(read()).containsKey(migration.trialColumn())) {
@@ -190,6 +184,8 @@ final class TableDefinition {
         if (isPending(read(), commit)) {
           throw e;
         }
+        LoggerFactory.getLogger(TableDefinition.class)
+            .info("The columns of {} are renamed, in spite of an error: {}", name, e.getMessage());
       }
       table = read();
     }
@@ -203,8 +199,8 @@ final class TableDefinition {
   }
 
   /**
-   * Sets a commit's clustering, key and entities. Only its own run does that, since a later one may
-   * have taken them off.
+   * Sets a commit's clustering, key and entities. Only the run that made the commit does that,
+   * because a later run may have removed them on purpose.
    */
   void restoreLayout(Table table, TableCommit commit) {
     Map<String, TableFieldSchema> fields = BigQuerySchema.byName(table);
@@ -224,12 +220,9 @@ final class TableDefinition {
             .flatMap(entity -> entity.lines().stream())
             .distinct()
             .toList();
-    String description =
-        shortened(
-            StringUtils.substringBefore(requireNonNullElse(table.getDescription(), ""), FROM_MODEL)
-                + FROM_MODEL
-                + String.join("\n", entities),
-            MAX_TABLE_DESCRIPTION);
+    String present = requireNonNullElse(table.getDescription(), "");
+    String start = StringUtils.substringBefore(present, FROM_MODEL) + FROM_MODEL;
+    String description = shortened(start + String.join("\n", entities), MAX_TABLE_DESCRIPTION);
     if (!entities.isEmpty() && !description.equals(table.getDescription())) {
       changes.setDescription(description);
     }

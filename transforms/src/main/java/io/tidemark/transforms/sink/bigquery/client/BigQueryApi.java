@@ -6,11 +6,13 @@ import com.google.api.client.googleapis.json.GoogleJsonResponseException;
 import com.google.api.client.http.InputStreamContent;
 import com.google.api.client.json.gson.GsonFactory;
 import com.google.api.services.bigquery.Bigquery;
+import com.google.api.services.bigquery.model.Dataset;
 import com.google.api.services.bigquery.model.GetQueryResultsResponse;
 import com.google.api.services.bigquery.model.Job;
 import com.google.api.services.bigquery.model.Table;
 import com.google.api.services.bigquery.model.TableDataInsertAllRequest;
 import com.google.api.services.bigquery.model.TableDataInsertAllResponse;
+import com.google.api.services.bigquery.model.TableDataList;
 import com.google.api.services.bigquery.model.TableList;
 import com.google.api.services.bigquery.model.TableReference;
 import com.google.api.services.bigquery.model.TableRow;
@@ -32,7 +34,7 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** BigQuery's REST calls on one dataset. Each is repeated while its fault may pass. */
+/** BigQuery's REST calls on one dataset. A call is repeated after a transient error. */
 public final class BigQueryApi {
   private static final Retry RETRY = Retry.doubling(7, Duration.ofMillis(250));
   private static final int READ_TIMEOUT_MILLIS = 60_000;
@@ -49,11 +51,17 @@ public final class BigQueryApi {
   }
 
   public final BigQuerySettings settings;
+  private final String project;
+  private final String dataset;
+  private final String billingProject;
   private final GoogleAccess access;
   private @Nullable Bigquery client;
 
   public BigQueryApi(BigQuerySettings settings, GoogleAccess access) {
     this.settings = settings;
+    this.project = settings.project();
+    this.dataset = settings.dataset();
+    this.billingProject = settings.billingProject();
     this.access = access;
   }
 
@@ -72,21 +80,20 @@ public final class BigQueryApi {
     return client;
   }
 
-  /** Returns nothing if the answer has the expected error status. */
+  /** Makes a call, and returns nothing if it fails with the expected HTTP status. */
   private <T> Optional<T> unless(int expected, Call<T> call) {
-    return RETRY.on(
-        Set.of(Failure.Kind.TRANSIENT),
-        () -> {
-          try {
-            return Optional.ofNullable(call.on(client()));
-          } catch (IOException e) {
-            if (GoogleAccess.statusOf(e) == expected) {
-              return Optional.empty();
-            }
-            throw explain(e);
-          }
-        },
-        failure -> {});
+    return RETRY.on(Set.of(Failure.Kind.TRANSIENT), () -> tryOnce(expected, call), failure -> {});
+  }
+
+  private <T> Optional<T> tryOnce(int expected, Call<T> call) {
+    try {
+      return Optional.ofNullable(call.on(client()));
+    } catch (IOException e) {
+      if (GoogleAccess.statusOf(e) == expected) {
+        return Optional.empty();
+      }
+      throw explain(e);
+    }
   }
 
   private <T> T call(Call<T> call) {
@@ -94,15 +101,12 @@ public final class BigQueryApi {
   }
 
   private static TidemarkException explain(IOException error) {
-    String reason =
-        (error instanceof GoogleJsonResponseException reply
-                && reply.getDetails() != null
-                && reply.getDetails().getErrors() != null)
-            ? reply.getDetails().getErrors().stream()
-                .map(each -> String.valueOf(each.getReason()))
-                .findFirst()
-                .orElse("")
-            : "";
+    String reason = "";
+    if (error instanceof GoogleJsonResponseException reply && reply.getDetails() != null) {
+      var errors = reply.getDetails().getErrors();
+      reason =
+          (errors == null || errors.isEmpty()) ? "" : String.valueOf(errors.get(0).getReason());
+    }
     Failure failure = Reasons.explain(reason, GoogleAccess.messageOf(error));
     return new TidemarkException(
         GoogleAccess.isTransient(error) ? Failure.Kind.TRANSIENT : failure.kind(),
@@ -122,39 +126,32 @@ public final class BigQueryApi {
   }
 
   private Facts facts() {
-    return DATASETS.computeIfAbsent(
-        settings,
-        key -> {
-          var dataset =
-              unless(
-                      NOT_FOUND,
-                      client ->
-                          client.datasets().get(settings.project(), settings.dataset()).execute())
-                  .orElseThrow(
-                      () ->
-                          new TidemarkException(
-                              "The dataset %s does not exist. Check --output, or create it: bq mk --dataset %s:%s"
-                                  .formatted(settings, settings.project(), settings.dataset())));
-          String location = dataset.getLocation();
-          if (!requireNonNullElse(dataset.getDefaultCollation(), "").isEmpty()) {
-            throw new TidemarkException(
-                "The dataset %s has the default collation %s, under which keys that differ would match. Use one with no default collation."
-                    .formatted(settings, dataset.getDefaultCollation()));
-          }
-          if (settings.location() != null && !settings.location().equalsIgnoreCase(location)) {
-            throw new TidemarkException(
-                "The dataset %s is in %s, but --datasetLocation is %s."
-                    .formatted(settings, location, settings.location()));
-          }
-          return new Facts(location, dataset.getDefaultPartitionExpirationMs() != null);
-        });
+    return DATASETS.computeIfAbsent(settings, key -> readFacts());
+  }
+
+  private Facts readFacts() {
+    Dataset found =
+        unless(NOT_FOUND, client -> client.datasets().get(project, dataset).execute()).orElse(null);
+    if (found == null) {
+      throw new TidemarkException(
+          "The dataset %s does not exist. Check --output, or create it: bq mk --dataset %s:%s"
+              .formatted(settings, project, dataset));
+    }
+    if (!requireNonNullElse(found.getDefaultCollation(), "").isEmpty()) {
+      throw new TidemarkException(
+          "The dataset %s has the default collation %s, under which keys that differ would match. Use one with no default collation."
+              .formatted(settings, found.getDefaultCollation()));
+    }
+    if (settings.location() != null && !settings.location().equalsIgnoreCase(found.getLocation())) {
+      throw new TidemarkException(
+          "The dataset %s is in %s, but --datasetLocation is %s."
+              .formatted(settings, found.getLocation(), settings.location()));
+    }
+    return new Facts(found.getLocation(), found.getDefaultPartitionExpirationMs() != null);
   }
 
   TableReference reference(String table) {
-    return new TableReference()
-        .setProjectId(settings.project())
-        .setDatasetId(settings.dataset())
-        .setTableId(table);
+    return new TableReference().setProjectId(project).setDatasetId(dataset).setTableId(table);
   }
 
   /** Returns a table's name with its project and dataset. */
@@ -168,87 +165,64 @@ public final class BigQueryApi {
   }
 
   public @Nullable Table table(String name) {
-    return unless(
-            NOT_FOUND,
-            client -> client.tables().get(settings.project(), settings.dataset(), name).execute())
+    return unless(NOT_FOUND, client -> client.tables().get(project, dataset, name).execute())
         .orElse(null);
   }
 
   /** Creates a table unless one has the name. */
   public void create(String name, Table table) {
-    unless(
-        DUPLICATE,
-        client ->
-            client
-                .tables()
-                .insert(
-                    settings.project(),
-                    settings.dataset(),
-                    table.setTableReference(reference(name)))
-                .execute());
+    table.setTableReference(reference(name));
+    unless(DUPLICATE, client -> client.tables().insert(project, dataset, table).execute());
   }
 
   /** Changes the given fields of a table. Returns false if it has changed since it was read. */
   public boolean patch(Table read, Table changes) {
-    return unless(
-            STALE,
-            client -> {
-              var patch =
-                  client
-                      .tables()
-                      .patch(
-                          settings.project(),
-                          settings.dataset(),
-                          read.getTableReference().getTableId(),
-                          changes);
-              patch.getRequestHeaders().setIfMatch(read.getEtag());
-              return patch.execute();
-            })
-        .isPresent();
+    String name = read.getTableReference().getTableId();
+    Call<Table> patchIfUnchanged =
+        client -> {
+          var patch = client.tables().patch(project, dataset, name, changes);
+          patch.getRequestHeaders().setIfMatch(read.getEtag());
+          return patch.execute();
+        };
+    return unless(STALE, patchIfUnchanged).isPresent();
   }
 
   public void delete(String table) {
-    unless(
-        NOT_FOUND,
-        client -> client.tables().delete(settings.project(), settings.dataset(), table).execute());
+    unless(NOT_FOUND, client -> client.tables().delete(project, dataset, table).execute());
   }
 
   public List<String> tableNames() {
-    return paged(
-            token ->
-                call(
-                    client ->
-                        client
-                            .tables()
-                            .list(settings.project(), settings.dataset())
-                            .setMaxResults(1000L)
-                            .setPageToken(token)
-                            .execute()),
-            TableList::getNextPageToken)
+    return paged(this::tablesPage, TableList::getNextPageToken)
         .flatMap(page -> Stream.ofNullable(page.getTables()).flatMap(List::stream))
         .map(table -> table.getTableReference().getTableId())
         .toList();
   }
 
+  private TableList tablesPage(@Nullable String token) {
+    return call(
+        client ->
+            client
+                .tables()
+                .list(project, dataset)
+                .setMaxResults(1000L)
+                .setPageToken(token)
+                .execute());
+  }
+
   /** Reads a small table without a job. It has no rows if it does not exist. */
   public List<TableRow> rows(String table) {
-    return paged(
-            token ->
-                unless(
-                    NOT_FOUND,
-                    client ->
-                        client
-                            .tabledata()
-                            .list(settings.project(), settings.dataset(), table)
-                            .setPageToken(token)
-                            .execute()),
-            page -> page.map(each -> each.getPageToken()).orElse(null))
-        .flatMap(Optional::stream)
+    return paged(token -> rowsPage(table, token), TableDataList::getPageToken)
         .flatMap(page -> Stream.ofNullable(page.getRows()).flatMap(List::stream))
         .toList();
   }
 
-  /** A short or empty page is not the end; only one without a token is. */
+  private TableDataList rowsPage(String table, @Nullable String token) {
+    Call<TableDataList> list =
+        client -> client.tabledata().list(project, dataset, table).setPageToken(token).execute();
+    return unless(NOT_FOUND, list).orElseGet(TableDataList::new);
+  }
+
+  /** Fetches pages until one has no token. A short or empty page is not the end. */
   static <P> Stream<P> paged(
       Function<@Nullable String, P> fetch, Function<P, @Nullable String> nextToken) {
     return Stream.iterate(
@@ -260,29 +234,25 @@ public final class BigQueryApi {
 
   /** Streams one row into a table. Its id makes a repeat harmless. */
   void append(String table, String rowId, Map<String, Object> row) {
-    TableDataInsertAllRequest request =
-        new TableDataInsertAllRequest()
-            .setRows(List.of(new TableDataInsertAllRequest.Rows().setInsertId(rowId).setJson(row)));
-    TableDataInsertAllResponse reply =
-        call(
-            client -> {
-              try {
-                return client
-                    .tabledata()
-                    .insertAll(settings.project(), settings.dataset(), table, request)
-                    .execute();
-              } catch (GoogleJsonResponseException e) {
-                if (e.getStatusCode() == NOT_FOUND) {
-                  // Streaming learns of a new table late.
-                  throw new TidemarkException(
-                      Failure.Kind.TRANSIENT, explain(e).failure().message(), e);
-                }
-                throw e;
-              }
-            });
-    if (reply.getInsertErrors() != null && !reply.getInsertErrors().isEmpty()) {
+    var content = new TableDataInsertAllRequest.Rows().setInsertId(rowId).setJson(row);
+    var request = new TableDataInsertAllRequest().setRows(List.of(content));
+    Call<TableDataInsertAllResponse> insert =
+        client -> {
+          try {
+            return client.tabledata().insertAll(project, dataset, table, request).execute();
+          } catch (GoogleJsonResponseException e) {
+            if (e.getStatusCode() == NOT_FOUND) {
+              // The streaming API learns of a new table late.
+              throw new TidemarkException(
+                  Failure.Kind.TRANSIENT, explain(e).failure().message(), e);
+            }
+            throw e;
+          }
+        };
+    var errors = call(insert).getInsertErrors();
+    if (errors != null && !errors.isEmpty()) {
       throw new TidemarkException(
-          "BigQuery refused a row of %s: %s".formatted(table, reply.getInsertErrors().get(0)));
+          "BigQuery refused a row of %s: %s".formatted(table, errors.get(0)));
     }
   }
 
@@ -297,51 +267,35 @@ public final class BigQueryApi {
 
   private Job insert(Bigquery client, Job job, @Nullable Concatenation upload) throws IOException {
     if (upload == null) {
-      return client.jobs().insert(settings.billingProject(), job).execute();
+      return client.jobs().insert(billingProject, job).execute();
     }
     try (InputStream content = upload.open()) {
-      var insert =
-          client
-              .jobs()
-              .insert(
-                  settings.billingProject(),
-                  job,
-                  new InputStreamContent("application/octet-stream", content)
-                      .setLength(upload.bytes()));
+      var media = new InputStreamContent("application/octet-stream", content);
+      var insert = client.jobs().insert(billingProject, job, media.setLength(upload.bytes()));
       insert.getMediaHttpUploader().setChunkSize(UPLOAD_CHUNK_BYTES);
       return insert.setDisableGZipContent(true).execute();
     }
   }
 
   Job job(String id) {
-    return call(
-        client ->
-            client.jobs().get(settings.billingProject(), id).setLocation(location()).execute());
+    return call(client -> client.jobs().get(billingProject, id).setLocation(location()).execute());
   }
 
   void cancel(String id) {
     unless(
         NOT_FOUND,
-        client ->
-            client.jobs().cancel(settings.billingProject(), id).setLocation(location()).execute());
+        client -> client.jobs().cancel(billingProject, id).setLocation(location()).execute());
   }
 
   /** Returns a page of the result of a query that is done. */
   GetQueryResultsResponse results(String id, @Nullable String token) {
     return call(
         client -> {
-          GetQueryResultsResponse page =
-              client
-                  .jobs()
-                  .getQueryResults(settings.billingProject(), id)
-                  .setLocation(location())
-                  .setFormatOptionsUseInt64Timestamp(true)
-                  .setPageToken(token)
-                  .execute();
+          var request = client.jobs().getQueryResults(billingProject, id).setLocation(location());
+          var page = request.setFormatOptionsUseInt64Timestamp(true).setPageToken(token).execute();
           if (!Boolean.TRUE.equals(page.getJobComplete())) {
-            throw new TidemarkException(
-                new Failure(
-                    Failure.Kind.TRANSIENT, "BigQuery has no result for the job " + id + " yet."));
+            String message = "BigQuery has no result for the job " + id + " yet.";
+            throw new TidemarkException(new Failure(Failure.Kind.TRANSIENT, message));
           }
           return page;
         });

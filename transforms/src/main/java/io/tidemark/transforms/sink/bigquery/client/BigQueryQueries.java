@@ -1,7 +1,11 @@
 package io.tidemark.transforms.sink.bigquery.client;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.api.services.bigquery.model.Table;
+import com.google.api.services.bigquery.model.TimePartitioning;
 import io.tidemark.options.BadOptionException;
+import io.tidemark.options.BigQuerySettings;
 import io.tidemark.transforms.engine.TableQueries;
 import io.tidemark.transforms.schema.ColumnType;
 import java.util.List;
@@ -32,7 +36,38 @@ public record BigQueryQueries(
       throw new BadOptionException(
           "__PARTITION__ needs a stored table. Group a memory table by a column or an expression.");
     }
-    return PartitionExpression.of(table);
+    String name = table.getTableReference().getTableId();
+    TimePartitioning partitions = table.getTimePartitioning();
+    if (partitions == null) {
+      String actual =
+          table.getRangePartitioning() == null
+              ? "not partitioned"
+              : "partitioned by integer ranges";
+      throw new BadOptionException(
+          "__PARTITION__ needs a table that is partitioned by time, but %s is %s."
+              .formatted(name, actual));
+    }
+    String field = partitions.getField();
+    String column = field == null ? "_PARTITIONTIME" : BigQuerySql.quote(field);
+    String type =
+        field == null
+            ? "TIMESTAMP"
+            : BigQuerySchema.typeName(requireNonNull(BigQuerySchema.byName(table).get(field)));
+    // Partitions begin and end in UTC. A DATETIME has no zone, and its functions take none.
+    String zone = type.equals("TIMESTAMP") ? ", \"UTC\"" : "";
+    String day = type.equals("DATE") ? column : "DATE(" + column + zone + ")";
+    return switch (BigQuerySettings.Unit.valueOf(partitions.getType())) {
+      case HOUR -> {
+        if (type.equals("DATE")) {
+          throw new BadOptionException(
+              "__PARTITION__: %s is partitioned by the hour of %s, but a DATE has no hours."
+                  .formatted(name, field));
+        }
+        yield "%s_TRUNC(%s, HOUR%s)".formatted(type, column, zone);
+      }
+      case DAY -> day;
+      case MONTH, YEAR -> "DATE_TRUNC(%s, %s)".formatted(day, partitions.getType());
+    };
   }
 
   @Override

@@ -6,6 +6,7 @@ import com.google.api.services.bigquery.model.Table;
 import com.google.api.services.bigquery.model.TableFieldSchema;
 import com.google.api.services.bigquery.model.TableSchema;
 import io.tidemark.transforms.schema.ColumnType;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -38,7 +39,7 @@ public final class BigQuerySchema {
     };
   }
 
-  /** The API answers with the older names. */
+  /** Returns a field's type as SQL spells it. The API answers with the legacy names. */
   public static String typeName(TableFieldSchema field) {
     return switch (field.getType()) {
       case "BOOLEAN" -> "BOOL";
@@ -98,13 +99,11 @@ public final class BigQuerySchema {
 
   /** Describes a table of Tidemark's own, from columns such as "entry INT64". */
   public static Table ownTable(String description, List<String> columns) {
-    return new Table()
-        .setDescription(description)
-        .setSchema(
-            schema(
-                columns.stream()
-                    .map(column -> column.split(" ", 2))
-                    .map(parts -> new TableFieldSchema().setName(parts[0]).setType(parts[1]))
-                    .toList()));
+    List<TableFieldSchema> fields = new ArrayList<>();
+    for (String column : columns) {
+      String[] nameAndType = column.split(" ", 2);
+      fields.add(new TableFieldSchema().setName(nameAndType[0]).setType(nameAndType[1]));
+    }
+    return new Table().setDescription(description).setSchema(schema(fields));
   }
 }

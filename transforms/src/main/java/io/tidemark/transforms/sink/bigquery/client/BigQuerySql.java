@@ -113,24 +113,30 @@ public final class BigQuerySql {
         : "MOD(%s, %s)".formatted(hash(alias, key), buckets.count());
   }
 
-  /** Where a text differs from the source's, the buckets differ too, and the keys decide. */
+  /**
+   * Hashes a key's text. If the source spells a value differently, its bucket only seems to differ,
+   * and the comparison of the keys themselves then finds no difference.
+   */
   public static String hash(String alias, List<Column> key) {
     return "CAST('0x' || SUBSTR(TO_HEX(SHA256(ARRAY_TO_STRING([%s], '|'))), 1, 15) AS INT64)"
         .formatted(texts(alias, key));
   }
 
+  /** Returns a select list of the key's values as text. */
   public static String texts(String alias, List<Column> key) {
     return key.stream()
-        .map(
-            column ->
-                (column.type().list()
-                        ? "TO_JSON_STRING(%s)"
-                        : switch (column.type().kind()) {
-                          case BOOLEAN -> "SUBSTR(CAST(%s AS STRING), 1, 1)";
-                          case BYTES -> "'\\\\x' || TO_HEX(%s)";
-                          default -> "CAST(%s AS STRING)";
-                        })
-                    .formatted(of(alias, column)))
+        .map(column -> text(of(alias, column), column.type()))
         .collect(joining(", "));
+  }
+
+  private static String text(String value, ColumnType type) {
+    if (type.list()) {
+      return "TO_JSON_STRING(%s)".formatted(value);
+    }
+    return switch (type.kind()) {
+      case BOOLEAN -> "SUBSTR(CAST(%s AS STRING), 1, 1)".formatted(value);
+      case BYTES -> "'\\\\x' || TO_HEX(%s)".formatted(value);
+      default -> "CAST(%s AS STRING)".formatted(value);
+    };
   }
 }

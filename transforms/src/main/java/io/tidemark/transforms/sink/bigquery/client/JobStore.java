@@ -13,14 +13,12 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.UUID;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -53,41 +51,29 @@ public final class JobStore {
 
   public void create() {
     if (api.table(TABLE) == null) {
+      TimePartitioning byDay = new TimePartitioning().setType("DAY").setField("noted_at");
       api.create(
           TABLE,
           BigQuerySchema.ownTable("The jobs that Tidemark has run on this dataset.", COLUMNS)
-              .setTimePartitioning(
-                  new TimePartitioning()
-                      .setType("DAY")
-                      .setField("noted_at")
-                      .setExpirationMs(KEPT.toMillis())));
+              .setTimePartitioning(byDay.setExpirationMs(KEPT.toMillis())));
     }
   }
 
   void record(String runId, String kind, Job job, String state) {
-    String id = job.getJobReference().getJobId();
-    Map<String, Object> row =
-        new HashMap<>(
-            Map.of(
-                "job_id",
-                id,
-                "noted_at",
-                Instant.now().truncatedTo(ChronoUnit.MICROS).toString(),
-                "state",
-                state,
-                "run_id",
-                runId,
-                "kind",
-                kind));
+
+    Map<String, Object> row = new HashMap<>();
+    row.put("job_id", job.getJobReference().getJobId());
+    row.put("noted_at", Instant.now().truncatedTo(ChronoUnit.MICROS).toString());
+    row.put("state", state);
+    row.put("run_id", runId);
+    row.put("kind", kind);
     if (state.equals("SUBMITTED") && job.getConfiguration().getQuery() != null) {
       row.put("statement", shortened(job.getConfiguration().getQuery().getQuery()));
     }
     JobStatistics statistics = job.getStatistics();
     if (statistics != null && statistics.getEndTime() != null) {
-      row.put(
-          "milliseconds",
-          statistics.getEndTime()
-              - requireNonNullElse(statistics.getStartTime(), statistics.getEndTime()));
+      long end = statistics.getEndTime();
+      row.put("milliseconds", end - requireNonNullElse(statistics.getStartTime(), end));
       row.put("slot_milliseconds", statistics.getTotalSlotMs());
       row.put(
           "bytes_billed",
@@ -114,31 +100,28 @@ public final class JobStore {
     if (api.table(TABLE) == null) {
       return List.of();
     }
-    Map<Object, List<@Nullable Object[]>> byJob =
-        executor
-            .query(
-                "status",
-                "SELECT DISTINCT %s FROM %s WHERE job_id IN (SELECT job_id FROM %s GROUP BY job_id ORDER BY MIN(noted_at) DESC LIMIT %s) ORDER BY noted_at"
-                    .formatted(
-                        COLUMNS.stream()
-                            .map(column -> column.substring(0, column.indexOf(' ')))
-                            .collect(joining(", ")),
-                        api.sql(TABLE),
-                        api.sql(TABLE),
-                        limit))
-            .stream()
-            .collect(
-                Collectors.groupingBy(
-                    row -> requireNonNull(row[0]), LinkedHashMap::new, Collectors.toList()));
-    List<PastJob> notes =
-        byJob.values().stream()
-            .map(JobStore::note)
-            .collect(Collectors.toCollection(ArrayList::new));
-    Collections.reverse(notes);
-    return notes;
+    String names = COLUMNS.stream().map(column -> column.split(" ", 2)[0]).collect(joining(", "));
+    String sql =
+        "SELECT DISTINCT %s FROM %s WHERE job_id IN (SELECT job_id FROM %s GROUP BY job_id ORDER BY MIN(noted_at) DESC LIMIT %s) ORDER BY noted_at"
+            .formatted(names, api.sql(TABLE), api.sql(TABLE), limit);
+    Map<Object, List<@Nullable Object[]>> byJob = new LinkedHashMap<>();
+    for (@Nullable Object[] row : executor.query("status", sql)) {
+      byJob.computeIfAbsent(requireNonNull(row[0]), id -> new ArrayList<>()).add(row);
+    }
+    List<PastJob> jobs = new ArrayList<>();
+    byJob.values().forEach(rows -> jobs.add(0, toJob(rows)));
+    return jobs;
   }
 
-  private static PastJob note(List<@Nullable Object[]> rows) {
+  private static PastJob.State toState(@Nullable Object[] row) {
+    Instant at = EpochTime.instant((Long) requireNonNull(row[1]));
+    return new PastJob.State(String.valueOf(row[2]), at.toString());
+  }
+
+  /**
+   * Sums up the rows of one job, oldest first. Their cells are in the order of {@link #COLUMNS}.
+   */
+  private static PastJob toJob(List<@Nullable Object[]> rows) {
     @Nullable Object[] first = rows.get(0);
     @Nullable Object[] last = rows.get(rows.size() - 1);
     return new PastJob(
@@ -146,13 +129,7 @@ public final class JobStore {
         String.valueOf(first[4]),
         String.valueOf(first[0]),
         (String) first[5],
-        rows.stream()
-            .map(
-                row ->
-                    new PastJob.State(
-                        String.valueOf(row[2]),
-                        EpochTime.instant((Long) requireNonNull(row[1])).toString()))
-            .toList(),
+        rows.stream().map(JobStore::toState).toList(),
         (Long) last[6],
         (Long) last[7],
         (Long) last[8],

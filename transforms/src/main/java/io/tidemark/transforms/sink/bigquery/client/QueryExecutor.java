@@ -13,7 +13,9 @@ import com.google.api.services.bigquery.model.JobReference;
 import com.google.api.services.bigquery.model.QueryParameter;
 import com.google.api.services.bigquery.model.QueryParameterType;
 import com.google.api.services.bigquery.model.QueryParameterValue;
+import com.google.api.services.bigquery.model.TableRow;
 import io.tidemark.transforms.batch.BatchBuilder;
+import io.tidemark.transforms.fault.BestEffort;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.Retry;
 import io.tidemark.transforms.fault.TidemarkException;
@@ -35,8 +37,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Runs every job. Ids are our own, so a request that is repeated starts nothing twice; a job gets
- * the next id only once it is known to have failed.
+ * Runs BigQuery jobs. Tidemark chooses each job's id, so a repeated request starts nothing twice. A
+ * job is tried again under a new id only once it is known to have failed.
  */
 public final class QueryExecutor {
   private static final Logger LOG = LoggerFactory.getLogger(QueryExecutor.class);
@@ -93,11 +95,12 @@ public final class QueryExecutor {
   public void scan(String kind, String sql, Consumer<@Nullable Object[]> sink) {
     String id = run(kind, configure(sql, Map.of()), null).getJobReference().getJobId();
     BigQueryApi.paged(token -> api.results(id, token), GetQueryResultsResponse::getPageToken)
-        .filter(page -> page.getRows() != null)
         .forEachOrdered(
-            page ->
-                page.getRows()
-                    .forEach(row -> sink.accept(Cells.of(row, page.getSchema().getFields()))));
+            page -> {
+              for (TableRow row : requireNonNullElse(page.getRows(), List.<TableRow>of())) {
+                sink.accept(Cells.of(row, page.getSchema().getFields()));
+              }
+            });
   }
 
   public List<@Nullable Object[]> query(String kind, String sql) {
@@ -112,20 +115,15 @@ public final class QueryExecutor {
 
   /** Returns the bytes that a query would process, without running it. */
   public long dryRun(String sql) {
-    Job job =
-        api.start(
-            job(newId("estimate"), "estimate", configure(sql, Map.of()).setDryRun(true)), null);
+    JobConfiguration configuration = configure(sql, Map.of()).setDryRun(true);
+    Job job = api.start(job(newId("estimate"), "estimate", configuration), null);
     return requireNonNullElse(job.getStatistics().getTotalBytesProcessed(), 0L);
   }
 
   /** Loads from the configuration's URIs or from an upload, and returns the number of rows. */
   long load(JobConfigurationLoad load, @Nullable Concatenation upload) {
-    return requireNonNullElse(
-        run("load", new JobConfiguration().setLoad(load), upload)
-            .getStatistics()
-            .getLoad()
-            .getOutputRows(),
-        0L);
+    Job done = run("load", new JobConfiguration().setLoad(load), upload);
+    return requireNonNullElse(done.getStatistics().getLoad().getOutputRows(), 0L);
   }
 
   private JobConfiguration configure(String sql, Map<String, String> parameters) {
@@ -136,20 +134,17 @@ public final class QueryExecutor {
             .setPriority(api.settings.priority().name())
             .setMaximumBytesBilled(api.settings.maximumBytesBilled());
     if (!parameters.isEmpty()) {
-      query
-          .setParameterMode("NAMED")
-          .setQueryParameters(
-              parameters.entrySet().stream()
-                  .map(
-                      each ->
-                          new QueryParameter()
-                              .setName(each.getKey())
-                              .setParameterType(new QueryParameterType().setType("STRING"))
-                              .setParameterValue(
-                                  new QueryParameterValue().setValue(each.getValue())))
-                  .toList());
+      query.setParameterMode("NAMED");
+      query.setQueryParameters(parameters.entrySet().stream().map(QueryExecutor::text).toList());
     }
     return new JobConfiguration().setQuery(query);
+  }
+
+  private static QueryParameter text(Map.Entry<String, String> parameter) {
+    return new QueryParameter()
+        .setName(parameter.getKey())
+        .setParameterType(new QueryParameterType().setType("STRING"))
+        .setParameterValue(new QueryParameterValue().setValue(parameter.getValue()));
   }
 
   private String newId(String kind) {
@@ -160,12 +155,9 @@ public final class QueryExecutor {
     Map<String, String> labels = new TreeMap<>(api.settings.labels());
     labels.put("tidemark_run", runId.toLowerCase(Locale.ROOT));
     labels.put("tidemark_kind", kind);
+    JobReference reference = new JobReference().setProjectId(api.settings.billingProject());
     return new Job()
-        .setJobReference(
-            new JobReference()
-                .setProjectId(api.settings.billingProject())
-                .setLocation(api.location())
-                .setJobId(id))
+        .setJobReference(reference.setLocation(api.location()).setJobId(id))
         .setConfiguration(configuration.setLabels(labels));
   }
 
@@ -189,12 +181,13 @@ public final class QueryExecutor {
   }
 
   /**
-   * Returns the job once it is done. If that cannot be seen, it may still run, and must not be
-   * repeated.
+   * Starts a job, and returns it once it is done, whether it has succeeded or failed.
+   *
+   * @throws JobStateUnknownException if the job may still be running
    */
   private Job await(String kind, Job request, @Nullable Concatenation upload) {
     String id = request.getJobReference().getJobId();
-    note(kind, request, "SUBMITTED");
+    recordState(kind, request, "SUBMITTED");
     AWAITED.put(id, () -> cancel(kind, request));
     Job started = null;
     try {
@@ -224,7 +217,7 @@ public final class QueryExecutor {
     while (!"DONE".equals(job.getStatus().getState())) {
       if (!seen.equals(job.getStatus().getState())) {
         seen = job.getStatus().getState();
-        noteIfPossible(kind, job, seen);
+        recordIfPossible(kind, job, seen);
       }
       if (Instant.now().isAfter(told.plus(PROGRESS_EVERY))) {
         told = Instant.now();
@@ -233,35 +226,36 @@ public final class QueryExecutor {
                 .formatted(
                     id, seen.toLowerCase(Locale.ROOT), Duration.between(since, told).toSeconds()));
       }
-      // So the wait adds at most a quarter to a job's time.
+      // The pause grows with the job's age, so polling adds at most a quarter to the job's time.
       Duration pause = FIRST_POLL.plus(Duration.between(since, Instant.now()).dividedBy(4));
       Retry.pause(Collections.min(List.of(pause, SLOWEST_POLL)));
       job = api.job(id);
     }
-    noteIfPossible(kind, job, job.getStatus().getErrorResult() == null ? "DONE" : "FAILED");
+    recordIfPossible(kind, job, job.getStatus().getErrorResult() == null ? "DONE" : "FAILED");
     return job;
   }
 
   private void cancel(String kind, Job request) {
-    try {
-      api.cancel(request.getJobReference().getJobId());
-      note(kind, request, "CANCELLED");
-    } catch (TidemarkException e) {
-      LOG.warn("Could not cancel {}: {}", request.getJobReference().getJobId(), e.getMessage());
-    }
+    String id = request.getJobReference().getJobId();
+    BestEffort.run(
+        "cancel " + id,
+        () -> {
+          api.cancel(id);
+          recordState(kind, request, "CANCELLED");
+        });
   }
 
-  private void note(String kind, Job job, String state) {
+  private void recordState(String kind, Job job, String state) {
     LOG.info("BigQuery job {}: {}", job.getJobReference().getJobId(), state);
     if (store != null) {
       store.record(runId, kind, job, state);
     }
   }
 
-  /** A job that has started goes on, noted or not. */
-  private void noteIfPossible(String kind, Job job, String state) {
+  /** A job that has started goes on, even if its state cannot be recorded. */
+  private void recordIfPossible(String kind, Job job, String state) {
     try {
-      note(kind, job, state);
+      recordState(kind, job, state);
     } catch (TidemarkException e) {
       say("A job's state is missing from the job store. " + e.failure().message());
     }

@@ -15,8 +15,8 @@ final class Reasons {
           "jobInternalError",
           "jobRateLimitExceeded");
 
-  /** A transaction that met another has no reason of its own. */
-  private static final Pattern MET_ANOTHER = Pattern.compile("(?i)due to concurrent update");
+  /** A conflict between transactions has no reason code, so only its message shows it. */
+  private static final Pattern CONFLICT = Pattern.compile("(?i)due to concurrent update");
 
   private Reasons() {}
 
@@ -34,13 +34,10 @@ final class Reasons {
                   : "";
           default -> "";
         };
+    boolean isTransient = TRANSIENT.contains(reason) || CONFLICT.matcher(message).find();
+    String oneLine = message.replaceAll("\\s*\\R\\s*", " ").replaceFirst("\\.$", "");
     return new Failure(
-        (TRANSIENT.contains(reason) || MET_ANOTHER.matcher(message).find())
-            ? Failure.Kind.TRANSIENT
-            : Failure.Kind.PERMANENT,
-        "BigQuery: "
-            + message.replaceAll("\\s*\\R\\s*", " ").replaceFirst("\\.$", "")
-            + "."
-            + advice);
+        isTransient ? Failure.Kind.TRANSIENT : Failure.Kind.PERMANENT,
+        "BigQuery: " + oneLine + "." + advice);
   }
 }

@@ -10,7 +10,6 @@ import io.tidemark.transforms.fault.BestEffort;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.merge.files.FileRows;
 import io.tidemark.transforms.merge.files.StagingArea;
-import io.tidemark.transforms.parquet.Concatenation;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.TableSchema;
@@ -22,7 +21,6 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.UUID;
-import java.util.stream.Stream;
 
 /**
  * The tables in which one run's rows wait for one target. Each attempt makes its own, and they
@@ -39,7 +37,7 @@ public final class StagingTables {
   /** A failed upload is sent again from its start. */
   private static final long MAX_UPLOAD_BYTES = 8L << 30;
 
-  /** Its footer, which lists each file's columns, is held in memory. */
+  /** An upload's footer lists each column of each file, and is held in memory. */
   private static final int MAX_UPLOAD_CHUNKS = 200_000;
 
   private final BigQueryApi api;
@@ -47,34 +45,29 @@ public final class StagingTables {
   private final String prefix;
   private final List<String> created = new ArrayList<>();
 
-  public StagingTables(BigQueryApi api, QueryExecutor executor, String target, String runId) {
-    this.api = api;
-    this.executor = executor;
-    this.prefix =
-        "_tidemark_staging_%s_%s_"
-            .formatted(
-                runId.replace('-', '_'),
-                UUID.nameUUIDFromBytes(target.getBytes(UTF_8)).toString().substring(0, 8));
+  public StagingTables(DatasetClient dataset, String target, String runId) {
+    this.api = dataset.api();
+    this.executor = dataset.executor();
+    String targetHash = UUID.nameUUIDFromBytes(target.getBytes(UTF_8)).toString().substring(0, 8);
+    this.prefix = "_tidemark_staging_%s_%s_".formatted(runId.replace('-', '_'), targetHash);
   }
 
-  /** Creates an empty table, and returns its name. */
+  /** Creates an empty table with the extra column {@link #DELETED}, and returns its name. */
   public String create(TableSchema schema) {
-    return create(
-        Stream.concat(
-                fields(schema).stream(),
-                Stream.of(BigQuerySchema.of(DELETED, ColumnType.of(ColumnType.Kind.BOOLEAN))))
-            .toList());
+    List<TableFieldSchema> fields = new ArrayList<>(fields(schema));
+    fields.add(BigQuerySchema.of(DELETED, ColumnType.of(ColumnType.Kind.BOOLEAN)));
+    return create(fields);
   }
 
   /** Creates a table with the rows of a query, and returns its name. */
   public String createAs(String query) {
     String name = newName();
     // A job that is tried again may find the table of its first try.
+    Instant expiry = Instant.now().plus(KEPT).truncatedTo(ChronoUnit.SECONDS);
     executor.execute(
         "step",
         "CREATE OR REPLACE TABLE %s OPTIONS (expiration_timestamp = TIMESTAMP '%s') AS %s"
-            .formatted(
-                api.sql(name), Instant.now().plus(KEPT).truncatedTo(ChronoUnit.SECONDS), query));
+            .formatted(api.sql(name), expiry, query));
     return name;
   }
 
@@ -86,11 +79,8 @@ public final class StagingTables {
 
   private String create(List<TableFieldSchema> fields) {
     String name = newName();
-    api.create(
-        name,
-        new Table()
-            .setSchema(BigQuerySchema.schema(fields))
-            .setExpirationTime(Instant.now().plus(KEPT).toEpochMilli()));
+    Table table = new Table().setSchema(BigQuerySchema.schema(fields));
+    api.create(name, table.setExpirationTime(Instant.now().plus(KEPT).toEpochMilli()));
     return name;
   }
 
@@ -119,13 +109,10 @@ public final class StagingTables {
               .setParquetOptions(new ParquetOptions().setEnableListInference(true))
               .setDecimalTargetTypes(List.of("NUMERIC", "BIGNUMERIC"));
       // Files are named one by one, since a wildcard would take in those of lost attempts too.
-      loaded +=
-          inBucket
-              ? executor.load(
-                  load.setSourceUris(files.stream().map(staging::locate).toList()), null)
-              : executor.load(
-                  load,
-                  new Concatenation(staging.store(), files.stream().map(staging::path).toList()));
+      if (inBucket) {
+        load.setSourceUris(files.stream().map(staging::locate).toList());
+      }
+      loaded += executor.load(load, inBucket ? null : staging.concatenation(files));
     }
     if (loaded != rows.rows()) {
       throw new TidemarkException(
@@ -151,7 +138,7 @@ public final class StagingTables {
     return groups;
   }
 
-  /** Deletes the tables that this attempt created, but for those that its commit needs. */
+  /** Deletes the tables that this attempt created, except those that its commit needs. */
   public void deleteAllBut(Collection<String> needed) {
     delete(created.stream().filter(name -> !needed.contains(name)).toList());
   }

@@ -8,13 +8,13 @@ import com.google.api.services.bigquery.model.TableFieldSchema;
 import io.tidemark.options.BigQuerySettings;
 import io.tidemark.options.model.Join;
 import io.tidemark.options.model.Step;
+import io.tidemark.transforms.batch.ColumnBatch;
 import io.tidemark.transforms.batch.JavaValues;
 import io.tidemark.transforms.batch.ValueLimits;
 import io.tidemark.transforms.engine.DuckDb;
 import io.tidemark.transforms.engine.TableQueries;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.google.GoogleAccess;
-import io.tidemark.transforms.merge.files.FileRows;
 import io.tidemark.transforms.merge.files.StagingArea;
 import io.tidemark.transforms.parquet.RowFile;
 import io.tidemark.transforms.plan.DataFile;
@@ -34,12 +34,14 @@ import io.tidemark.transforms.sink.bigquery.client.DatasetClient;
 import io.tidemark.transforms.sink.bigquery.client.JobStore;
 import io.tidemark.transforms.sink.bigquery.client.QueryExecutor;
 import io.tidemark.transforms.sink.bigquery.client.StagingTables;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -65,8 +67,7 @@ public final class BigQueryEngine implements PushdownEngine {
   }
 
   private StagingTables temporary() {
-    return new StagingTables(
-        dataset.api(), dataset.executor(), "", requireNonNull(context).runId());
+    return new StagingTables(dataset, "", requireNonNull(context).runId());
   }
 
   @Override
@@ -93,18 +94,15 @@ public final class BigQueryEngine implements PushdownEngine {
       return;
     }
     Context run = requireNonNull(context);
-    TableSchema schema =
-        new TableSchema(
-            table.columns().stream()
-                .map(
-                    column ->
-                        new Column(
-                            BigQueryOutput.BIGQUERY.columnName(column.name()),
-                            column.type(),
-                            column.source()))
-                .toList());
+    List<Column> columns = new ArrayList<>();
+    for (Column column : table.columns()) {
+      String validName = BigQueryOutput.BIGQUERY.columnName(column.name());
+      columns.add(new Column(validName, column.type(), column.source()));
+    }
+    TableSchema schema = new TableSchema(List.copyOf(columns));
     StagingArea staging =
         new StagingArea(run.stores().at(run.folder()), "pushed", new DuckDb(run.stores()));
+    List<String> locations = ((MemoryTable.Files) table).locations();
     DataFile named = DataFile.named(name, 0, 0);
     AtomicLong rows = new AtomicLong();
     long bytes =
@@ -112,29 +110,28 @@ public final class BigQueryEngine implements PushdownEngine {
             staging.store(),
             staging.path(named),
             schema,
-            sink ->
-                FileRowsReader.scan(
-                    run.stores(), ((MemoryTable.Files) table).locations(), table.columns(), sink),
+            sink -> FileRowsReader.scan(run.stores(), locations, table.columns(), sink),
             batch -> {
               rows.addAndGet(batch.rows());
-              for (int i = 0; i < schema.columns().size(); i++) {
-                Column column = schema.columns().get(i);
-                ValueLimits.apply(
-                    batch.columns().get(i),
-                    column.type(),
-                    (row, reason) -> {
-                      throw new TidemarkException(
-                          "%s.%s holds %s, which BigQuery cannot hold. Import it as text with columnTypes."
-                              .formatted(name, column.name(), reason));
-                    });
-              }
+              requireWithinLimits(name, columns, batch);
             });
     List<DataFile> files =
         rows.get() == 0 ? List.of() : List.of(named.holding(rows.get(), bytes, null));
-    hold(
-        name,
-        temporary().load(staging, FileRows.of(files, staging::locate, schema)),
-        schema.columns());
+    hold(name, temporary().load(staging, staging.rows(files, schema)), schema.columns());
+  }
+
+  private static void requireWithinLimits(String name, List<Column> columns, ColumnBatch batch) {
+    for (int i = 0; i < columns.size(); i++) {
+      Column column = columns.get(i);
+      ValueLimits.apply(
+          batch.columns().get(i),
+          column.type(),
+          (row, reason) -> {
+            throw new TidemarkException(
+                "%s.%s holds %s, which BigQuery cannot hold. Import it as text with columnTypes."
+                    .formatted(name, column.name(), reason));
+          });
+    }
   }
 
   private void hold(String name, String table, List<Column> columns) {
@@ -150,15 +147,14 @@ public final class BigQueryEngine implements PushdownEngine {
         tables.keySet().stream()
             .map(table -> BigQuerySql.quote(table) + " AS " + relation(table))
             .collect(joining(", "));
-    String result =
-        temporary()
-            .createAs((with.isEmpty() ? "" : "WITH " + with + " ") + "SELECT * FROM (" + sql + ")");
+    String prefix = with.isEmpty() ? "" : "WITH " + with + " ";
+    String result = temporary().createAs(prefix + "SELECT * FROM (" + sql + ")");
     Table table = requireNonNull(dataset.api().table(result));
     hold(name, result, BigQuerySchema.in(table).stream().map(BigQueryEngine::column).toList());
     return table.getNumRows().longValue();
   }
 
-  /** No decimal of ours holds every BIGNUMERIC, so that leaves BigQuery as exact text. */
+  /** None of Tidemark's decimals holds every BIGNUMERIC, so such a column is read as exact text. */
   private static Column column(TableFieldSchema field) {
     ColumnType type = BigQuerySchema.typeOf(field);
     if (type == null) {
@@ -166,12 +162,13 @@ public final class BigQueryEngine implements PushdownEngine {
           "The result's column %s has type %s, which no target takes. Cast it."
               .formatted(field.getName(), field.getType()));
     }
-    return new Column(
-        field.getName(),
-        field.getType().equals("BIGNUMERIC")
-            ? ColumnType.of(ColumnType.Kind.TEXT).asList(type.list())
-            : type,
-        field.getName());
+    Column column = new Column(field.getName(), type, field.getName());
+    return field.getType().equals("BIGNUMERIC") ? textColumn(column) : column;
+  }
+
+  private static Column textColumn(Column column) {
+    ColumnType text = ColumnType.of(ColumnType.Kind.TEXT).asList(column.type().list());
+    return new Column(column.name(), text, column.source());
   }
 
   private String relation(String name) {
@@ -197,35 +194,23 @@ public final class BigQueryEngine implements PushdownEngine {
     List<Column> held = keep(name).columns();
     List<Column> columns =
         held.stream()
-            .map(
-                column ->
-                    column.type().kind() == ColumnType.Kind.TIME
-                        ? new Column(
-                            column.name(),
-                            ColumnType.of(ColumnType.Kind.TEXT).asList(column.type().list()),
-                            column.source())
-                        : column)
+            .map(each -> each.type().kind() == ColumnType.Kind.TIME ? textColumn(each) : each)
             .toList();
+    Consumer<@Nullable Object[]> convert =
+        row -> {
+          for (int i = 0; i < row.length; i++) {
+            if (columns.get(i).type().kind() == ColumnType.Kind.TEXT) {
+              row[i] = asText(row[i], held.get(i).type());
+            }
+          }
+        };
+    String sql = "SELECT * FROM " + relation(name);
     String location = run.newFile();
     RowFile.write(
         run.stores().at(location),
         "",
         new TableSchema(columns),
-        sink ->
-            dataset
-                .executor()
-                .scan(
-                    "pull",
-                    "SELECT * FROM " + relation(name),
-                    row -> {
-                      for (int i = 0; i < row.length; i++) {
-                        row[i] =
-                            columns.get(i).type().kind() == ColumnType.Kind.TEXT
-                                ? asText(row[i], held.get(i).type())
-                                : row[i];
-                      }
-                      sink.accept(row);
-                    }));
+        sink -> dataset.executor().scan("pull", sql, convert.andThen(sink)));
     return new MemoryTable.Files(List.of(location), columns);
   }
 
@@ -251,13 +236,11 @@ public final class BigQueryEngine implements PushdownEngine {
 
   @Override
   public synchronized TableQueries queries(String name) {
-    return new BigQueryQueries(
-        dataset,
-        relation(name),
+    List<TableQueries.Field> fields =
         keep(name).columns().stream()
             .map(column -> new TableQueries.Field(column.name(), column.type()))
-            .toList(),
-        null);
+            .toList();
+    return new BigQueryQueries(dataset, relation(name), fields, /* table= */ null);
   }
 
   @Override
