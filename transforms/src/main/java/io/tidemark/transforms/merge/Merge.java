@@ -87,7 +87,7 @@ public final class Merge {
         guardOnlyRows = Math.min(guardOnlyRows, countAddedBelowFilter(target));
       }
     }
-    if (table.needsKeyCheck()) {
+    if (table.needsKeyCheck() && target.canCompareKeys()) {
       fetchedRows += deleteDetector.afterChanges(target);
     }
 

@@ -47,6 +47,11 @@ public interface RowSet {
   /** Counts the added rows whose last-updated value is NULL or at most the given one. */
   long countAddedUpTo(Cursor cursor, long value);
 
+  /** Whether the methods that compare keys with the source's may be called now. */
+  default boolean canCompareKeys() {
+    return true;
+  }
+
   long count();
 
   /** Returns bounds of the key's first column, which is an integer, or null if none are known. */

@@ -232,6 +232,12 @@ final class BigQueryRowSet implements RowSet {
         .formatted(unchanged, BigQuerySql.of("s", key), changes(), DELETED);
   }
 
+  /** A first load has no stored table to query, and its staging table cannot mark deleted keys. */
+  @Override
+  public boolean canCompareKeys() {
+    return action == StagedTables.Action.MERGE;
+  }
+
   @Override
   public long count() {
     if (heldCount == null) {
