@@ -10,9 +10,12 @@ import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** A {@link ChangeState} as it is stored. */
+/**
+ * A {@link ChangeState} as it is stored. Two fields keep their older names: {@code basis} is the
+ * fingerprint, and {@code stamp} is the cursor.
+ */
 record StoredChange(
-    StoredBasis basis,
+    StoredFingerprint basis,
     @Nullable String watermark,
     @Nullable String settled,
     @Nullable StoredCandidate candidate,
@@ -22,7 +25,7 @@ record StoredChange(
 
   static StoredChange of(ChangeState state) {
     return new StoredChange(
-        StoredBasis.of(state.fingerprint()),
+        StoredFingerprint.of(state.fingerprint()),
         state.watermark(),
         state.settled(),
         state.candidate() == null ? null : StoredCandidate.of(state.candidate()),
@@ -42,30 +45,30 @@ record StoredChange(
         comparedAt);
   }
 
-  record StoredBasis(
+  record StoredFingerprint(
       String history,
       @Nullable String serverStart,
       String table,
       List<String> key,
-      @Nullable StoredStamp stamp,
+      @Nullable StoredCursor stamp,
       @Nullable String where,
       List<String> columns,
       List<String> facts,
       List<String> members) {
-    static StoredBasis of(SourceFingerprint basis) {
-      Cursor stamp = basis.cursor();
-      return new StoredBasis(
-          basis.history(),
-          basis.serverStart(),
-          basis.table(),
-          basis.key(),
-          stamp == null
+    static StoredFingerprint of(SourceFingerprint source) {
+      Cursor cursor = source.cursor();
+      return new StoredFingerprint(
+          source.history(),
+          source.serverStart(),
+          source.table(),
+          source.key(),
+          cursor == null
               ? null
-              : new StoredStamp(stamp.column(), stamp.type().toString(), stamp.fine()),
-          basis.where(),
-          basis.columns(),
-          basis.facts(),
-          basis.members());
+              : new StoredCursor(cursor.column(), cursor.type().toString(), cursor.fine()),
+          source.where(),
+          source.columns(),
+          source.facts(),
+          source.members());
     }
 
     SourceFingerprint toFingerprint() {
@@ -82,7 +85,7 @@ record StoredChange(
     }
   }
 
-  record StoredStamp(String column, String type, boolean fine) {}
+  record StoredCursor(String column, String type, boolean fine) {}
 
   record StoredCandidate(String stamp, Transactions waitingFor) {
     static StoredCandidate of(ChangeState.Candidate candidate) {

@@ -4,10 +4,7 @@ import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.store.Json;
 import java.util.function.Function;
 
-/**
- * Reads stored records. Every earlier version can be read, and fields that are not known are
- * ignored.
- */
+/** Reads stored records of this version and every earlier one. Unknown fields are ignored. */
 public final class StoredFormat {
   /** The version that this release writes, of folders and of BigQuery's state alike. */
   public static final int VERSION = 2;

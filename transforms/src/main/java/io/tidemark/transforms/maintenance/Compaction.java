@@ -1,5 +1,6 @@
 package io.tidemark.transforms.maintenance;
 
+import static io.tidemark.transforms.plan.TableReport.Status.COMMITTED;
 import static java.util.Objects.requireNonNull;
 
 import io.tidemark.transforms.merge.files.DroppedRows;
@@ -34,15 +35,14 @@ public final class Compaction {
   private final List<DataFile> added = new ArrayList<>();
   private final List<DataFile> removed = new ArrayList<>();
   private final Map<String, SourceState> sources;
-  private final String name;
+
   private final Target target;
   private final TargetState state;
   private final Drift drift;
   private final StagingArea staging;
   private boolean droppedVersions;
 
-  private Compaction(String name, Target target, TargetState state, StagingArea staging) {
-    this.name = name;
+  private Compaction(Target target, TargetState state, StagingArea staging) {
     this.target = target;
     this.state = state;
     this.sources = new TreeMap<>(state.sources());
@@ -60,24 +60,22 @@ public final class Compaction {
     boolean hasLeftovers =
         !stagings.isEmpty()
             && stagings.stream().allMatch(folder -> Leftovers.isAbandoned(output.store(), folder));
-    List<TableReport> reports = new ArrayList<>();
-    Restaging.commit(
+    return Restaging.commit(
         new Transaction(target, state.entry(), runId),
         output.stores(),
-        staging -> {
-          Compaction compaction = new Compaction(name, target, state, staging);
-          state.sources().keySet().forEach(source -> reports.add(compaction.fold(source)));
-          FileChanges files = FileChanges.of(compaction.added, compaction.removed);
-          return (hasLeftovers || !files.removed().isEmpty())
-              ? new PendingCommit(
-                  compaction.drift.schema(),
-                  compaction.sources,
-                  Map.of(),
-                  reports,
-                  compaction.droppedVersions ? files.keepingRemoved() : files)
-              : null;
-        });
-    return reports;
+        staging -> new Compaction(target, state, staging).foldAll(),
+        commit -> hasLeftovers || !((FileChanges) commit.rows()).removed().isEmpty());
+  }
+
+  private PendingCommit foldAll() {
+    List<TableReport> reports = state.sources().keySet().stream().map(this::fold).toList();
+    FileChanges files = FileChanges.of(added, removed);
+    return new PendingCommit(
+        drift.schema(),
+        sources,
+        Map.of(),
+        reports,
+        droppedVersions ? files.keepingRemoved() : files);
   }
 
   private TableReport fold(String source) {
@@ -101,8 +99,7 @@ public final class Compaction {
         folded += group.size();
         dropped
             .rewrite(input, staging, stored.key())
-            .map(rewrite -> rewrite.run(staging))
-            .ifPresent(written::add);
+            .ifPresent(rewrite -> written.add(rewrite.run(staging)));
       }
     }
     added.addAll(written);
@@ -110,23 +107,14 @@ public final class Compaction {
         folded == 0
             ? "compact: nothing to fold"
             : "compact: folded %s files into %s".formatted(folded, written.size());
+    String watermark = stored.change().watermark();
+    long bytes = written.stream().mapToLong(DataFile::bytes).sum();
     return TableReport.of(
-            source,
-            name,
-            TableReport.Status.COMMITTED,
-            message,
-            0,
-            dropped.count(rows),
-            stored.change().watermark())
-        .written(
-            0,
-            written.stream().mapToLong(DataFile::bytes).sum(),
-            (System.nanoTime() - started) / 1e9);
+            source, target.name(), COMMITTED, message, 0, dropped.count(rows), watermark)
+        .written(0, bytes, (System.nanoTime() - started) / 1e9);
   }
 
-  /**
-   * Packs files in the order of their runs and keys, so that a folded file's bounds stay narrow.
-   */
+  /** Groups files in the order of their runs and keys, so that key bounds stay narrow. */
   private static List<List<DataFile>> groups(FileRows rows, DroppedRows dropped) {
     Comparator<DataFile> order =
         Comparator.comparingLong(DataFile::run)

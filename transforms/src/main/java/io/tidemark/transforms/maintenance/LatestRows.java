@@ -1,5 +1,6 @@
 package io.tidemark.transforms.maintenance;
 
+import static io.tidemark.transforms.plan.TableReport.Status.COMMITTED;
 import static java.util.Objects.requireNonNull;
 
 import io.tidemark.options.WriteMode;
@@ -24,6 +25,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Writes the latest row of each key of an appended table to another target, in one commit. */
@@ -33,31 +35,13 @@ public final class LatestRows {
   /**
    * Replaces what an earlier snapshot wrote there, and returns a report for each source.
    *
-   * @param asOf leaves out the versions stamped after this time, in microseconds, or null
+   * @param asOf leaves out the versions last updated after this time, in microseconds, or null
    */
   public static List<TableReport> write(
       Output from, String name, Output to, @Nullable Long asOf, String runId) {
     Target history = from.target(name);
     TargetState state = history.state().requireIntact(history.location());
-    state
-        .sources()
-        .forEach(
-            (source, stored) -> {
-              if (!stored.hasVersions()) {
-                throw new TidemarkException(
-                    stored.mode() == WriteMode.APPEND
-                        ? "%s has no key, so the latest version of a row cannot be told. Extract it with --primaryKeys."
-                            .formatted(source)
-                        : "%s was written with --writeMode=%s, so it holds no history. Read its folder as it is."
-                            .formatted(source, stored.mode()));
-              }
-              Long completeFrom = stored.retention().completeFrom();
-              if (asOf != null && completeFrom != null && asOf < completeFrom) {
-                throw new TidemarkException(
-                    "compact has removed versions of %s, so it is known only from %s on. Give a later --asOf, and extract with --retainHistory=true from now on."
-                        .formatted(source, EpochTime.instant(completeFrom)));
-              }
-            });
+    state.sources().forEach((source, stored) -> requireHistory(source, stored, asOf));
     Target target = to.target(name);
     target.prepareToWrite();
     TargetState earlier = target.state();
@@ -67,48 +51,47 @@ public final class LatestRows {
           "%s holds something other than a snapshot. Choose another --to."
               .formatted(target.location()));
     }
-    List<TableReport> reports = new ArrayList<>();
-    Restaging.commit(
-        new Transaction(target, earlier.entry(), runId),
-        to.stores(),
+    Drift drift = Drift.toCurrentFormat(requireNonNull(state.schema()));
+    String message = "snapshot" + (asOf == null ? "" : " as of " + EpochTime.instant(asOf));
+    Function<StagingArea, PendingCommit> stageAll =
         staging -> {
-          Drift drift = Drift.toCurrentFormat(requireNonNull(state.schema()));
-          List<DataFile> files = new ArrayList<>();
-
+          List<TableReport> reports = new ArrayList<>();
+          List<DataFile> added = new ArrayList<>();
           Map<String, SourceState> sources = new TreeMap<>();
-          state
-              .sources()
-              .forEach(
-                  (source, stored) -> {
-                    long started = System.nanoTime();
-                    List<DataFile> its =
-                        stage(
-                            state.rowsOf(source, history.location(), drift),
-                            stored,
-                            asOf,
-                            from.stores(),
-                            staging);
-                    files.addAll(its);
-                    sources.put(source, stored.asSnapshot());
-                    reports.add(
-                        TableReport.of(
-                                source,
-                                name,
-                                TableReport.Status.COMMITTED,
-                                "snapshot"
-                                    + (asOf == null ? "" : " as of " + EpochTime.instant(asOf)),
-                                its.stream().mapToLong(DataFile::rows).sum(),
-                                0,
-                                null)
-                            .written(
-                                its.stream().mapToLong(DataFile::bytes).sum(),
-                                0,
-                                (System.nanoTime() - started) / 1e9));
-                  });
+          for (String source : state.sources().keySet()) {
+            long started = System.nanoTime();
+            SourceState stored = requireNonNull(state.sources().get(source));
+            FileRows versions = state.rowsOf(source, history.location(), drift);
+            FileRows latest =
+                staging.rows(stage(versions, stored, asOf, from.stores(), staging), drift.schema());
+            added.addAll(latest.files());
+            sources.put(source, stored.asSnapshot());
+            reports.add(
+                TableReport.of(source, name, COMMITTED, message, latest.rows(), 0, null)
+                    .written(latest.bytes(), 0, (System.nanoTime() - started) / 1e9));
+          }
           return new PendingCommit(
-              drift.schema(), sources, Map.of(), reports, FileChanges.of(files, earlier.files()));
-        });
-    return reports;
+              drift.schema(), sources, Map.of(), reports, FileChanges.of(added, earlier.files()));
+        };
+    Transaction transaction = new Transaction(target, earlier.entry(), runId);
+    return Restaging.commit(transaction, to.stores(), stageAll, commit -> true);
+  }
+
+  private static void requireHistory(String source, SourceState stored, @Nullable Long asOf) {
+    if (!stored.hasVersions()) {
+      throw new TidemarkException(
+          stored.mode() == WriteMode.APPEND
+              ? "%s has no key, so the latest version of a row cannot be told. Extract it with --primaryKeys."
+                  .formatted(source)
+              : "%s was written with --writeMode=%s, so it holds no history. Read its folder as it is."
+                  .formatted(source, stored.mode()));
+    }
+    Long completeFrom = stored.retention().completeFrom();
+    if (asOf != null && completeFrom != null && asOf < completeFrom) {
+      throw new TidemarkException(
+          "compact has removed versions of %s, so it is known only from %s on. Give a later --asOf, and extract with --retainHistory=true from now on."
+              .formatted(source, EpochTime.instant(completeFrom)));
+    }
   }
 
   private static List<DataFile> stage(

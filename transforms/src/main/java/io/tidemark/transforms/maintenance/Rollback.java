@@ -1,10 +1,12 @@
 package io.tidemark.transforms.maintenance;
 
+import static io.tidemark.transforms.plan.TableReport.Status.COMMITTED;
 import static java.util.Objects.requireNonNull;
 
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.merge.files.DroppedRows;
 import io.tidemark.transforms.merge.files.FileRows;
+import io.tidemark.transforms.merge.files.StagingArea;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.schema.Drift;
@@ -16,6 +18,7 @@ import io.tidemark.transforms.sink.Target;
 import io.tidemark.transforms.sink.TargetReader;
 import io.tidemark.transforms.sink.TargetState;
 import io.tidemark.transforms.sink.Transaction;
+import io.tidemark.transforms.store.Stores;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -23,9 +26,7 @@ import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Restores the rows and the state of an earlier commit, by a new commit that can itself be undone.
- */
+/** Restores an earlier commit's rows and state, by a new commit that can itself be undone. */
 public final class Rollback {
   private Rollback() {}
 
@@ -48,66 +49,49 @@ public final class Rollback {
                   .formatted(state.entry(), state.entry() - 1));
     }
     TargetReader.Earlier earlier = target.reader().earlier(entry);
-    TableSchema schema = earlier.state().schema();
-    if (schema == null) {
+    if (earlier.state().schema() == null) {
       return target.reset(runId);
     }
-
-    Drift drift = Drift.toCurrentFormat(schema);
-    Set<DataFile> staying =
-        new HashSet<>(drift.schema().equals(schema) ? earlier.state().files() : List.of());
-    staying.retainAll(Set.copyOf(state.files()));
-    List<TableReport> reports = new ArrayList<>();
-    Restaging.commit(
+    return Restaging.commit(
         new Transaction(target, state.entry(), runId),
         output.stores(),
-        staging -> {
-          List<DataFile> restored = new ArrayList<>();
+        staging -> restore(name, state, earlier, output.stores(), staging),
+        commit -> true);
+  }
 
-          earlier
-              .state()
-              .sources()
-              .forEach(
-                  (source, stored) -> {
-                    List<DataFile> files =
-                        earlier.state().files().stream()
-                            .filter(file -> file.source().equals(source))
-                            .toList();
-                    FileRows rows =
-                        new FileRows(
-                            files,
-                            files.stream()
-                                .map(file -> requireNonNull(earlier.locations().get(file.path())))
-                                .toList(),
-                            schema,
-                            drift);
-                    restored.addAll(
-                        Restaging.copies(
-                            rows.only(file -> !staying.contains(file)),
-                            new DroppedRows(staging.engine()),
-                            stored.key(),
-                            output.stores(),
-                            staging));
-                    reports.add(
-                        TableReport.of(
-                            source,
-                            name,
-                            TableReport.Status.COMMITTED,
-                            "rollback: restored run " + entry,
-                            rows.rows(),
-                            0,
-                            stored.change().watermark()));
-                  });
-          return new PendingCommit(
-              drift.schema(),
-              earlier.state().sources(),
-              Map.of(),
-              reports,
-              FileChanges.of(
-                      restored,
-                      state.files().stream().filter(file -> !staying.contains(file)).toList())
-                  .keepingRemoved());
-        });
-    return reports;
+  /** Stages copies of the earlier files, except those that the table still has. */
+  private static PendingCommit restore(
+      String name,
+      TargetState present,
+      TargetReader.Earlier earlier,
+      Stores stores,
+      StagingArea staging) {
+    TargetState past = earlier.state();
+    TableSchema schema = requireNonNull(past.schema());
+    Drift drift = Drift.toCurrentFormat(schema);
+    Set<DataFile> staying = new HashSet<>(drift.schema().equals(schema) ? past.files() : List.of());
+    staying.retainAll(Set.copyOf(present.files()));
+    List<String> locations =
+        past.files().stream()
+            .map(file -> requireNonNull(earlier.locations().get(file.path())))
+            .toList();
+    FileRows all = new FileRows(past.files(), locations, schema, drift);
+
+    String message = "rollback: restored run " + past.entry();
+    List<TableReport> reports = new ArrayList<>();
+    List<DataFile> restored = new ArrayList<>();
+    for (var source : past.sources().entrySet()) {
+      FileRows rows = all.only(file -> file.source().equals(source.getKey()));
+      FileRows gone = rows.only(file -> !staying.contains(file));
+      DroppedRows none = new DroppedRows(staging.engine());
+      restored.addAll(Restaging.copies(gone, none, source.getValue().key(), stores, staging));
+      String watermark = source.getValue().change().watermark();
+      reports.add(
+          TableReport.of(source.getKey(), name, COMMITTED, message, rows.rows(), 0, watermark));
+    }
+    List<DataFile> removed =
+        present.files().stream().filter(file -> !staying.contains(file)).toList();
+    FileChanges files = FileChanges.of(restored, removed).keepingRemoved();
+    return new PendingCommit(drift.schema(), past.sources(), Map.of(), reports, files);
   }
 }

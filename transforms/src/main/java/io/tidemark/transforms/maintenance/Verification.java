@@ -1,5 +1,6 @@
 package io.tidemark.transforms.maintenance;
 
+import static io.tidemark.transforms.plan.TableReport.Status.COMMITTED;
 import static java.util.Objects.requireNonNull;
 
 import io.tidemark.options.WriteMode;
@@ -26,7 +27,6 @@ import io.tidemark.transforms.schema.Cursor;
 import io.tidemark.transforms.schema.Drift;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.schema.TableSpec;
-import io.tidemark.transforms.sink.Output;
 import io.tidemark.transforms.sink.SourceState;
 import io.tidemark.transforms.sink.Target;
 import io.tidemark.transforms.sink.TargetReader;
@@ -48,12 +48,12 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Compares stored tables with their source. The usual pipeline copies each table to a scratch
- * folder, and beside it the keys that were written since the last run, all from one snapshot. Since
- * that copy would share any blind spot of the stored one, each table is also counted by its plain
- * name.
+ * folder, and beside it the keys that were written since the last run, all from one snapshot. That
+ * copy could miss the same rows as the stored one, so each table is also counted with a plain
+ * {@code count(*)}.
  */
 public final class Verification {
-  private final Output output;
+
   private final RunPlan plan;
   private final Run run;
   private final ResolvedRun copy;
@@ -62,7 +62,7 @@ public final class Verification {
 
   /** Counts the tables of a run that was resolved to verify, and plans their copy. */
   public Verification(ResolvedRun resolved, String scratch) {
-    this.output = resolved.run().output();
+
     this.run = resolved.run();
     this.plan = count(resolved.plan());
     Map<String, TargetPlan> targets = new LinkedHashMap<>();
@@ -72,17 +72,14 @@ public final class Verification {
       TableSpec spec = table.spec();
       TableSchema schema = plan.targetOf(table).drift().schema();
       tables.add(ScratchCopies.plan(table, spec, "all-" + i, storedRows(table), schema, targets));
-      if (table.selection().filter() != null) {
+      Filter changed = table.selection().filter();
+      if (changed != null) {
         List<String> identity =
             spec.storedKey().isEmpty() ? List.copyOf(spec.columns().keySet()) : spec.storedKey();
+        TableSpec keys = spec.withColumns(identity::contains);
         tables.add(
             ScratchCopies.plan(
-                table,
-                spec.withColumns(identity::contains),
-                "changed-" + i,
-                table.selection().filter(),
-                schema.only(identity),
-                targets));
+                table, keys, "changed-" + i, changed, schema.only(identity), targets));
       }
     }
 
@@ -91,7 +88,7 @@ public final class Verification {
             run.copyingTo(run.id(), scratch), plan.copying(plan.runId(), targets, tables));
   }
 
-  /** Returns the plan with the tables that turned out to be contested. */
+  /** Counts each table. Returns the plan with the tables that turned out to be contested. */
   private RunPlan count(RunPlan resolved) {
     Map<String, Failure> contested = new HashMap<>(resolved.contested());
     try (RangeReader reader = run.sourceAccess().reader(resolved)) {
@@ -120,8 +117,11 @@ public final class Verification {
         .orElse(null);
   }
 
-  /** With no snapshot, only a count that is the same before and after the copy says anything. */
-  private Optional<Verdict.Wrong> unread(TablePlan table, long copied) {
+  /**
+   * Returns a finding if the copy and the count disagree. With no snapshot, the count is trusted
+   * only if it is the same before and after the copy.
+   */
+  private Optional<Verdict.Wrong> miscount(TablePlan table, long copied) {
     if (uncounted.containsKey(table.label())) {
       throw uncounted.get(table.label());
     }
@@ -137,24 +137,25 @@ public final class Verification {
         }
       }
     }
+    String finding =
+        "count(*) gives %s, but reading the table in ranges gives %s. One cause is a damaged index"
+            .formatted(counted, copied);
     return Optional.of(
-        new Verdict.Wrong(
-            Verdict.MISCOUNTED,
-            Math.abs(counted - copied),
-            List.of(
-                "count(*) gives %s, but reading the table in ranges gives %s. One cause is a damaged index"
-                    .formatted(counted, copied))));
+        new Verdict.Wrong(Verdict.MISCOUNTED, Math.abs(counted - copied), List.of(finding)));
   }
 
   /** Leaves out the rows that a first run's {@code --lastUpdated} left out. */
   private static @Nullable Filter storedRows(TablePlan table) {
     ChangeState stored = table.selection().next();
     Cursor cursor = table.spec().cursor();
-    return (stored.notBefore() == null
-            || cursor == null
-            || !cursor.equals(stored.fingerprint().cursor()))
-        ? null
-        : new Filter(cursor.parse(stored.notBefore()), true, null, Set.of(), false);
+    if (stored.notBefore() == null
+        || cursor == null
+        || !cursor.equals(stored.fingerprint().cursor())) {
+      return null;
+    }
+    Long from = cursor.parse(stored.notBefore());
+    return new Filter(
+        from, /* inclusive= */ true, null, Set.of(), /* withEqualCursorValues= */ false);
   }
 
   /** Returns the run that must be launched before {@link #compare}. */
@@ -172,28 +173,20 @@ public final class Verification {
     contested.addAll(plan.contested().keySet());
     for (int i = 0; i < plan.tables().size(); i++) {
       TablePlan table = plan.tables().get(i);
-      try (SqlEngine engine = new DuckDb(output.stores())) {
+      String target = table.spec().target();
+      try (SqlEngine engine = new DuckDb(run.output().stores())) {
         for (TableReport report : copied.tables()) {
-          if (report.source().equals(table.label())
-              && report.status() != TableReport.Status.COMMITTED) {
+          if (report.source().equals(table.label()) && report.status() != COMMITTED) {
             throw new TidemarkException(report.message());
           }
         }
         onVerdict.accept(compare(table, i, engine));
-        reports.add(
-            TableReport.of(
-                table.label(),
-                table.spec().target(),
-                TableReport.Status.COMMITTED,
-                "compared",
-                0,
-                0,
-                null));
+        reports.add(TableReport.of(table.label(), target, COMMITTED, "compared", 0, 0, null));
       } catch (TidemarkException e) {
         if (e.failure().kind() == Failure.Kind.CONTESTED) {
           contested.add(table.label());
         }
-        reports.add(TableReport.failed(table.label(), table.spec().target(), e.failure()));
+        reports.add(TableReport.failed(table.label(), target, e.failure()));
       }
     }
     return new RunResult(plan.runId(), copied.oneSnapshot(), reports, null, contested, Map.of());
@@ -202,18 +195,13 @@ public final class Verification {
   private Verdict compare(TablePlan table, int index, SqlEngine engine) {
     DroppedRows dropped = new DroppedRows(engine);
     TargetPlan planned = plan.targetOf(table);
-    Target target = output.target(planned.name());
+    Target target = run.output().target(planned.name());
     TargetState state = target.state().renaming(planned.drift().renamedSources());
     requireUnchanged(state, planned);
     SourceState stored = requireNonNull(state.sources().get(table.label()));
+    StagingArea scratch = new StagingArea(copy.run().output().store(), "_stored", engine);
     TargetReader.Visible visible =
-        target
-            .reader()
-            .visibleRows(
-                state,
-                table.label(),
-                planned.drift(),
-                new StagingArea(copy.run().output().store(), "_stored", engine));
+        target.reader().visibleRows(state, table.label(), planned.drift(), scratch);
     requireUnchanged(target.state(), planned);
     FileRows seen = visible.rows();
     if (stored.hasVersions()) {
@@ -227,18 +215,16 @@ public final class Verification {
 
     List<String> deletedKeys = new ArrayList<>();
     List<Verdict.Wrong> wrong = new ArrayList<>();
-    unread(table, source.rows()).ifPresent(wrong::add);
+    miscount(table, source.rows()).ifPresent(wrong::add);
     long changedSince = 0;
     long deleted = 0;
     for (Differences.Group group :
         groups.stream().sorted(Comparator.comparing(Differences.Group::kind)).toList()) {
-      if (!group.explained()
-          || (group.kind() == Differences.Kind.EXTRA
-              && !mayHoldDeleted(table, stored, group.rows()))) {
-        wrong.add(
-            new Verdict.Wrong(
-                group.kind().name().toLowerCase(Locale.ROOT), group.rows(), group.examples()));
-      } else if (group.kind() == Differences.Kind.EXTRA) {
+      boolean extra = group.kind() == Differences.Kind.EXTRA;
+      if (!group.explained() || (extra && !mayHoldDeleted(table, stored, group.rows()))) {
+        String kind = group.kind().name().toLowerCase(Locale.ROOT);
+        wrong.add(new Verdict.Wrong(kind, group.rows(), group.examples()));
+      } else if (extra) {
         deleted += group.rows();
         deletedKeys.addAll(group.examples());
       } else {
@@ -298,8 +284,7 @@ public final class Verification {
 
   private FileRows copied(String name, TablePlan table, TargetPlan planned) {
     Target target = copy.run().output().target(name);
-    return target
-        .state()
-        .rowsOf(table.label(), target.location(), Drift.none(planned.drift().schema()));
+    Drift none = Drift.none(planned.drift().schema());
+    return target.state().rowsOf(table.label(), target.location(), none);
   }
 }

@@ -26,19 +26,14 @@ import org.jspecify.annotations.Nullable;
  * Makes a target's keys equal to the source's. It compares checksums, and fetches keys only from
  * the buckets that differ.
  */
-public final class DeleteDetector {
+final class DeleteDetector {
   private static final int MAX_BUCKETS = 1 << 16;
   private static final int ROWS_PER_BUCKET = 256;
 
-  /**
-   * A source that has no checksums of its keys is asked for missing ones by value, if they are
-   * fewer than this.
-   */
+  /** A source with no checksums is asked for missing keys by value, if there are fewer. */
   private static final int MAX_LISTED_KEYS = 5000;
 
-  /**
-   * Integer keys whose span is within this factor of their number fill their buckets evenly enough.
-   */
+  /** Integer keys fill buckets evenly enough if their span is within this factor of their count. */
   private static final int MAX_SPREAD = 1000;
 
   private final StagingArea staging;
@@ -53,9 +48,7 @@ public final class DeleteDetector {
     this.schema = schema;
   }
 
-  /**
-   * Does what {@link TablePlan#needsKeyCheck} asks for, and returns how many rows it had to fetch.
-   */
+  /** Makes the check of {@link TablePlan#needsKeyCheck}, and returns how many rows it fetched. */
   long afterChanges(RowSet held) {
     boolean guarded =
         requireNonNull(table.selection().filter()).writtenSince() != null
@@ -81,7 +74,7 @@ public final class DeleteDetector {
    *   <li>The rows of keys that are missing are fetched.
    * </ol>
    *
-   * @param guarded whether the guard has seen to it that every source row is held
+   * @param guarded whether the transaction guard ensures that every source row is held
    * @param corrects false to only check that the source's key is unique
    */
   private long reconcile(RowSet held, boolean guarded, boolean corrects) {
@@ -94,7 +87,7 @@ public final class DeleteDetector {
     Map<Long, Buckets.Checksum> expected = source.checksums(table, buckets);
     boolean hasChecksums = expected != null;
     if (expected == null) {
-      buckets = new Buckets(null, 1, false);
+      buckets = new Buckets(null, 1, /* sumsHashes= */ false);
       expected = Map.of(0L, new Buckets.Checksum(-1, BigInteger.ZERO));
     }
     NavigableSet<Long> differing = differing(expected, held.checksums(buckets));
@@ -103,10 +96,8 @@ public final class DeleteDetector {
     }
 
     TableSchema keySchema = schema.only(table.spec().key());
-    FileRows sourceKeys =
-        staging
-            .rows(source.fetch(table.keysOnly(schema), keySchema, buckets, differing), keySchema)
-            .seenAs(schema);
+    List<DataFile> keyFiles = source.fetch(table.keysOnly(schema), keySchema, buckets, differing);
+    FileRows sourceKeys = staging.rows(keyFiles, keySchema).seenAs(schema);
     KeyComparison keys = new KeyComparison(new DroppedRows(staging.engine()), table.spec(), schema);
     keys.requireUnique(sourceKeys);
     if (!corrects) {
@@ -119,12 +110,11 @@ public final class DeleteDetector {
         (held.count() != expectedRows || !source.isOneInstant(table))
             ? held.missingKeys(sourceKeys, MAX_LISTED_KEYS)
             : List.of();
-    List<DataFile> files =
-        missing.isEmpty()
-            ? List.of()
-            : (hasChecksums || missing.size() == MAX_LISTED_KEYS)
-                ? null
-                : source.fetch(table, schema, missing);
+    List<DataFile> files = List.of();
+    if (!missing.isEmpty()) {
+      boolean byValue = !hasChecksums && missing.size() < MAX_LISTED_KEYS;
+      files = byValue ? source.fetch(table, schema, missing) : null;
+    }
     if (files == null) {
       // A key that came after the checksums is left to the next run.
       NavigableSet<Long> ids = differing(expected, held.checksums(buckets));
@@ -166,12 +156,10 @@ public final class DeleteDetector {
       double span = 1.0 + bounds.max() - bounds.min();
       if (span <= (double) rows * MAX_SPREAD && span * MAX_SPREAD >= rows) {
         // With a shift of at least one, the distance between two buckets fits a long.
-        return new Buckets(
-            Long.SIZE - Long.numberOfLeadingZeros((long) (span / count) | 1),
-            count,
-            !countsSuffice);
+        int shift = Long.SIZE - Long.numberOfLeadingZeros((long) (span / count) | 1);
+        return new Buckets(shift, count, /* sumsHashes= */ !countsSuffice);
       }
     }
-    return new Buckets(null, count, true);
+    return new Buckets(null, count, /* sumsHashes= */ true);
   }
 }

@@ -94,10 +94,8 @@ public final class Merge {
     DeleteLimit limit = table.storing().deleteLimit();
     if (limit != null) {
       // A table that is replaced whole loses as many rows as it shrinks by.
-      limit.check(
-          table.storing().replaces()
-              ? limit.storedRows() - target.addedRows()
-              : target.deletedRows());
+      long shrinkage = limit.storedRows() - target.addedRows();
+      limit.check(table.storing().replaces() ? shrinkage : target.deletedRows());
     }
     return new Result(fetchedRows, target.addedRows(), target.deletedRows(), guardOnlyRows);
   }

@@ -4,10 +4,7 @@ import io.tidemark.transforms.plan.TableReport;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A target's numbered commits. {@link Transaction} builds the commit protocol from these
- * operations.
- */
+/** A target's numbered commits, on which {@link Transaction} builds the commit protocol. */
 public interface CommitLog {
   /** A commit, and the reports of the run that made it. */
   record Entry(String runId, List<TableReport> reports) {}
@@ -24,14 +21,10 @@ public interface CommitLog {
    */
   void append(long number, String runId, PendingCommit commit);
 
-  /**
-   * Makes readers see a committed entry. Any process may repeat this, at the same time as another.
-   */
+  /** Makes readers see a committed entry. Any process may repeat this, even concurrently. */
   void publish(long number);
 
-  /**
-   * Removes what a run's published commit has made obsolete. A later commit makes up for a failure.
-   */
+  /** Removes what a published commit has made obsolete. A later commit makes up for a failure. */
   void cleanUp(long number, String runId, PendingCommit commit);
 
   /** Removes what a run that will never commit has staged outside its folder. */

@@ -8,7 +8,7 @@ import java.util.List;
 
 /** A set of targets: the value of {@code --output}. */
 public interface Output {
-  /** Returns it as users name it. */
+  /** Returns the output's location, as users write it. */
   String location();
 
   Destination destination();
@@ -16,7 +16,7 @@ public interface Output {
   /** Fails unless a run could write here, and makes what all targets share. */
   void prepareToWrite();
 
-  /** Fails if the options that are this output's own do not fit the tables. */
+  /** Fails if the options for this kind of output do not fit the tables. */
   default void check(List<TableSpec> specs) {}
 
   Target target(String name);
@@ -40,7 +40,7 @@ public interface Output {
   /** Returns the store in which runs stage their files and keep their plans. */
   Store store();
 
-  /** Returns what opens the locations of its files. */
+  /** Returns the factory of stores, which opens any location of a file. */
   Stores stores();
 
   /** Returns the folder of the store below which each run keeps its plan and result. */

@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * One run in a target's history.
  *
- * @param number that of its commit, or null if it failed
+ * @param number the number of the run's commit, or null if the run failed
  * @param at when it ended, in ISO 8601
  */
 public record PastRun(@Nullable Long number, String runId, String at, List<TableReport> tables) {}

@@ -8,7 +8,6 @@ import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
 
 /**
  * All that one commit will do to a target.
@@ -25,7 +24,7 @@ public record PendingCommit(
     RowChanges rows)
     implements Serializable {
   /**
-   * Returns it once every rewrite has given its file, with the sizes of the files in its reports.
+   * Returns this commit with the files that its rewrites produced, and their sizes in its reports.
    *
    * @param entry the number that the commit is to have
    */
@@ -38,15 +37,12 @@ public record PendingCommit(
     RowChanges complete = rows.withRewritten(rewritten);
     List<TableReport> sized = new ArrayList<>();
     for (TableReport report : reports) {
-      Map<Boolean, Long> bytesByIsNew =
-          complete.added().stream()
-              .filter(file -> file.source().equals(report.source()))
-              .collect(
-                  Collectors.groupingBy(
-                      file -> file.run() == entry, Collectors.summingLong(DataFile::bytes)));
-      sized.add(
-          report.written(
-              bytesByIsNew.getOrDefault(true, 0L), bytesByIsNew.getOrDefault(false, 0L), 0));
+      List<DataFile> files =
+          complete.added().stream().filter(file -> file.source().equals(report.source())).toList();
+      long all = files.stream().mapToLong(DataFile::bytes).sum();
+      long fresh =
+          files.stream().filter(file -> file.run() == entry).mapToLong(DataFile::bytes).sum();
+      sized.add(report.written(fresh, all - fresh, 0));
     }
     return new PendingCommit(schema, sources, renamedSources, sized, complete);
   }

@@ -17,7 +17,7 @@ public interface RowChanges extends Serializable {
     return List.of();
   }
 
-  /** Returns the changes once each rewrite has given its file. */
+  /** Returns the changes with the files that the rewrites produced. */
   default RowChanges withRewritten(List<DataFile> files) {
     return this;
   }

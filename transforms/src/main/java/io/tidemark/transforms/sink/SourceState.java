@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * @param extractedAt the latest {@link Column#EXTRACTED_AT}, in microseconds
  * @param committedAt by the clock of the machine that committed, in ISO 8601
  * @param firstLabel what the source table was called before it was renamed, or null
- * @param entity what the model that wrote it says of it, or null
+ * @param entity the import model's description of the table, or null
  */
 public record SourceState(
     WriteMode mode,
@@ -39,36 +39,21 @@ public record SourceState(
 
   /** Returns this state once the versions before its latest are gone. */
   public SourceState withoutPast() {
-    return new SourceState(
-        mode,
+    Retention complete =
         new Retention(
-            retention.history(), retention.chosen(), retention.deletedRows(), extractedAt),
-        key,
-        columns,
-        extractedAt,
-        committedAt,
-        change,
-        firstLabel,
-        entity);
+            retention.history(), retention.chosen(), retention.deletedRows(), extractedAt);
+    return new SourceState(
+        mode, complete, key, columns, extractedAt, committedAt, change, firstLabel, entity);
   }
 
   /** Returns this state for a source table that no longer has the given label. */
-  public SourceState renamedFrom(String label) {
+  SourceState renamedFrom(String label) {
+    String first = requireNonNullElse(firstLabel, label);
     return new SourceState(
-        mode,
-        retention,
-        key,
-        columns,
-        extractedAt,
-        committedAt,
-        change,
-        requireNonNullElse(firstLabel, label),
-        entity);
+        mode, retention, key, columns, extractedAt, committedAt, change, first, entity);
   }
 
-  /**
-   * Whether it holds old versions that can be told from the latest: by a key, or as whole copies.
-   */
+  /** Whether the target holds old versions that a key, or a whole copy, sets apart. */
   public boolean hasVersions() {
     return mode == WriteMode.APPEND && (!key.isEmpty() || change.fingerprint().cursor() == null);
   }

@@ -23,10 +23,7 @@ public record StagingFolders(Store store, String root) {
     return where(entry -> entry == expected + 1);
   }
 
-  /**
-   * Deletes, as far as it can, the folders for entries that are taken and published. Their files
-   * can never be committed.
-   */
+  /** Tries to delete the folders of published entries, whose files can never be committed. */
   public void clearUpTo(long lastEntry) {
     BestEffort.run(
         "clear old staging folders",

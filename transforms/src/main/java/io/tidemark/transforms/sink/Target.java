@@ -32,10 +32,7 @@ public interface Target {
 
   TargetReader reader();
 
-  /**
-   * Takes rows and state away, so that the next run is a first run. Returns a report for each
-   * source.
-   */
+  /** Removes rows and state, so that the next run is a first run. Reports on each source. */
   List<TableReport> reset(String runId);
 
   /** Deletes the replaced rows that are no longer kept for a rollback. A commit does that too. */

@@ -20,7 +20,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param entry the number of that commit, or 0 if there is none
  * @param schema null if nothing is stored
- * @param published false while its files are not yet in place; none then counts as lost or foreign
+ * @param published false until the commit's files are in place. Till then no file counts as lost or
+ *     foreign
  * @param sources by label
  * @param losses what was committed, and is gone or altered
  * @param foreign files that a reader would see but that no commit put there
@@ -41,21 +42,23 @@ public record TargetState(
     return new TargetState(entry, true, null, List.of(), Map.of(), List.of(), List.of());
   }
 
-  /** Returns it with new labels for some sources, given old to new. */
+  /** Returns this state with new labels for some sources, given old to new. */
   public TargetState renaming(Map<String, String> labels) {
     if (labels.isEmpty()) {
       return this;
     }
-    return new TargetState(
-        entry,
-        published,
-        schema,
-        renaming(files, labels),
-        renaming(sources, labels),
+    Map<String, SourceState> renamed = new TreeMap<>();
+    sources.forEach(
+        (label, state) ->
+            renamed.put(
+                labels.getOrDefault(label, label),
+                labels.containsKey(label) ? state.renamedFrom(label) : state));
+    List<Loss> renamedLosses =
         losses.stream()
             .map(loss -> new Loss(labels.getOrDefault(loss.source, loss.source), loss.name))
-            .toList(),
-        foreign);
+            .toList();
+    return new TargetState(
+        entry, published, schema, renaming(files, labels), renamed, renamedLosses, foreign);
   }
 
   public static List<DataFile> renaming(List<DataFile> files, Map<String, String> labels) {
@@ -64,29 +67,15 @@ public record TargetState(
         .toList();
   }
 
-  private static Map<String, SourceState> renaming(
-      Map<String, SourceState> sources, Map<String, String> labels) {
-    Map<String, SourceState> renamed = new TreeMap<>();
-    sources.forEach(
-        (label, state) ->
-            renamed.put(
-                labels.getOrDefault(label, label),
-                labels.containsKey(label) ? state.renamedFrom(label) : state));
-    return renamed;
-  }
-
   /** Returns the rows of one source that are in place, in the schema that they are to have. */
   public FileRows rowsOf(String source, String location, Drift drift) {
     Set<String> gone = losses.stream().map(Loss::name).collect(Collectors.toSet());
-    List<DataFile> its =
+    List<DataFile> inPlace =
         files.stream()
             .filter(file -> file.source().equals(source) && !gone.contains(file.path()))
             .toList();
-    return new FileRows(
-        its,
-        its.stream().map(file -> location + "/" + file.path()).toList(),
-        requireNonNullElse(schema, drift.schema()),
-        drift);
+    List<String> locations = inPlace.stream().map(file -> location + "/" + file.path()).toList();
+    return new FileRows(inPlace, locations, requireNonNullElse(schema, drift.schema()), drift);
   }
 
   /** Returns where each file lies, given the folder of the table. */

@@ -58,7 +58,7 @@ public record Transaction(Target target, long expected, String runId) {
    *     do not see that yet. With any other kind, nothing was stored
    */
   public void commit(PendingCommit commit) {
-    // A commit that is cut short can leave its table unreadable until the next run.
+    // A commit that is interrupted can leave its table unreadable until the next run.
     Termination.holdOff(
         () -> {
           CommitLog.Entry entry =

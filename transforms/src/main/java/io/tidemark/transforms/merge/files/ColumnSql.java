@@ -44,17 +44,15 @@ final class ColumnSql {
 
   /** Returns a join condition between relations a and b. */
   String same(List<Column> columns) {
-    return columns.stream()
-        .map(
-            column -> {
-              // Plain equality lets the engine skip row groups by the other side's bounds.
-              String operator =
-                  (keyEnforced && key.contains(column)) ? " = " : " IS NOT DISTINCT FROM ";
-              return DuckSql.exact("a." + name(column), column.type())
-                  + operator
-                  + DuckSql.exact("b." + name(column), column.type());
-            })
-        .collect(joining(" AND "));
+    return columns.stream().map(this::sameValue).collect(joining(" AND "));
+  }
+
+  private String sameValue(Column column) {
+    // Plain equality lets the engine skip row groups by the other side's bounds.
+    String operator = (keyEnforced && key.contains(column)) ? " = " : " IS NOT DISTINCT FROM ";
+    return DuckSql.exact("a." + name(column), column.type())
+        + operator
+        + DuckSql.exact("b." + name(column), column.type());
   }
 
   /** Returns the values by which rows of the same key are grouped. */
@@ -72,13 +70,10 @@ final class ColumnSql {
 
   /** Returns an expression that names a row for people, such as {@code region=eu, id=7}. */
   String describe(List<Column> columns, UnaryOperator<String> value) {
+    String format = "%s || coalesce(left((%s)::VARCHAR, 80), 'NULL')";
     return columns.stream()
         .map(
-            column ->
-                DuckSql.literal(column.source() + "=")
-                    + " || coalesce(left(("
-                    + value.apply(name(column))
-                    + ")::VARCHAR, 80), 'NULL')")
+            each -> format.formatted(DuckSql.literal(each.source() + "="), value.apply(name(each))))
         .collect(joining(" || ', ' || "));
   }
 }

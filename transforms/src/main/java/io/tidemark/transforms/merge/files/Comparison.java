@@ -8,10 +8,10 @@ import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.Cursor;
 import io.tidemark.transforms.schema.LatestVersion;
 import io.tidemark.transforms.schema.TableSpec;
+import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /** Compares the rows that a run has read with those already stored. */
 public final class Comparison {
@@ -32,9 +32,7 @@ public final class Comparison {
     this.copied = read.schema().forSources(List.copyOf(spec.columns().keySet()));
   }
 
-  /**
-   * Drops each row read that equals the latest stored version of its key or, with no key, a twin.
-   */
+  /** Drops the rows read that equal their key's latest stored version, or a keyless stored row. */
   public void dropUnchanged(FileRows allStored) {
     FileRows stored = allStored.mayShareKeysWith(read);
     FileRows alike = stored.files().isEmpty() ? stored : mayHaveEqualRows(stored);
@@ -43,25 +41,23 @@ public final class Comparison {
     }
   }
 
-  /** Looks at a few columns first. A changed row usually has a new stamp, and then that is all. */
+  /**
+   * Returns the stored files that share a key and a last-updated value with a row read. A changed
+   * row usually has a new last-updated value, so its other columns need no comparison.
+   */
   private FileRows mayHaveEqualRows(FileRows stored) {
     Cursor cursor = spec.cursor();
-    List<Column> telling =
-        Stream.concat(
-                sql.key.stream(),
-                copied.stream()
-                    .filter(column -> cursor != null && cursor.column().equals(column.source())))
-            .distinct()
-            .toList();
-    Set<DataFile> files =
-        engine
-            .query(
-                "SELECT DISTINCT file FROM %s a SEMI JOIN %s b ON %s"
-                    .formatted(
-                        stored.sql(engine, telling), read.sql(engine, telling), sql.same(telling)))
-            .stream()
-            .map(row -> stored.files().get(Integer.parseInt(row.get(0))))
-            .collect(Collectors.toSet());
+    List<Column> telling = new ArrayList<>(sql.key);
+    for (Column column : copied) {
+      if (cursor != null && cursor.column().equals(column.source()) && !telling.contains(column)) {
+        telling.add(column);
+      }
+    }
+    String query =
+        "SELECT DISTINCT file FROM %s a SEMI JOIN %s b ON %s"
+            .formatted(stored.sql(engine, telling), read.sql(engine, telling), sql.same(telling));
+    Set<DataFile> files = new HashSet<>();
+    engine.query(query).forEach(row -> files.add(stored.files().get(Integer.parseInt(row.get(0)))));
     return stored.only(files::contains);
   }
 
@@ -70,21 +66,23 @@ public final class Comparison {
     // A merged table holds one version of each key.
     String latest =
         spec.merges()
-            ? "(SELECT * FROM %s a SEMI JOIN %s b ON %s)"
-                .formatted(alike.sql(engine), read.sql(engine, sql.key), sql.sameKey())
-            : "(SELECT * FROM %s a SEMI JOIN (SELECT * FROM %s a SEMI JOIN %s b ON %s QUALIFY %s) b ON %s)"
-                .formatted(
-                    alike.sql(engine),
-                    stored.sql(engine, version),
-                    read.sql(engine, sql.key),
-                    sql.sameKey(),
-                    LatestVersion.isOnlyLatest(sql.keyValues(), sql.name(Column.EXTRACTED_AT)),
-                    sql.same(version));
+            ? matching(alike.sql(engine), read.sql(engine, sql.key), sql.sameKey())
+            : matching(alike.sql(engine), latestVersions(stored, version), sql.same(version));
     return "SELECT file, position FROM %s a SEMI JOIN %s b ON %s"
         .formatted(dropped.remaining(read), latest, sql.same(copied));
   }
 
-  /** Of n equal rows read and m stored, the first m are the stored ones. */
+  private String latestVersions(FileRows stored, List<Column> version) {
+    String isLatest = LatestVersion.isOnlyLatest(sql.keyValues(), sql.name(Column.EXTRACTED_AT));
+    String condition = sql.sameKey() + " QUALIFY " + isLatest;
+    return matching(stored.sql(engine, version), read.sql(engine, sql.key), condition);
+  }
+
+  private static String matching(String rows, String others, String condition) {
+    return "(SELECT * FROM %s a SEMI JOIN %s b ON %s)".formatted(rows, others, condition);
+  }
+
+  /** If n equal rows were read and m are stored, selects the first m. */
   private String storedDuplicates(FileRows stored) {
     return """
     SELECT file, position
@@ -102,18 +100,21 @@ public final class Comparison {
             sql.same(copied));
   }
 
-  /** Counts the rows that stay and whose stamp is NULL or at most the given one. */
+  /** Counts the rows that stay and whose last-updated value is NULL or at most the given one. */
   public long countUpdatedUpTo(Cursor cursor, long value) {
-    String column =
-        sql.name(
-            cursor.type().isTemporal()
-                ? Column.LAST_UPDATED
-                : requireNonNull(read.schema().forSource(cursor.column())));
-    String test =
-        cursor.type().isTemporal()
-            ? "epoch_us(%s) <= %s OR %s = %s"
-                .formatted(column, cursor.toMicros(value), column, sql.name(Column.EXTRACTED_AT))
-            : "%s::BIGINT <= %s OR %s IS NULL".formatted(column, value, column);
+    String test;
+    if (cursor.type().isTemporal()) {
+      // A row whose last-updated value is NULL holds the time of its extraction instead.
+      test =
+          "epoch_us(%1$s) <= %2$s OR %1$s = %3$s"
+              .formatted(
+                  sql.name(Column.LAST_UPDATED),
+                  cursor.toMicros(value),
+                  sql.name(Column.EXTRACTED_AT));
+    } else {
+      String column = sql.name(requireNonNull(read.schema().forSource(cursor.column())));
+      test = "%1$s::BIGINT <= %2$s OR %1$s IS NULL".formatted(column, value);
+    }
     return engine.queryLong("SELECT count(*) FROM " + dropped.remaining(read) + " WHERE " + test);
   }
 }

@@ -8,6 +8,8 @@ import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.schema.TableSpec;
 import java.util.List;
+import java.util.StringJoiner;
+import org.jspecify.annotations.Nullable;
 
 /** Compares a source's rows with a target's, value by value. */
 public final class Differences {
@@ -38,7 +40,7 @@ public final class Differences {
 
   public Differences(DroppedRows dropped, TableSpec spec, TableSchema schema) {
     this.dropped = dropped;
-    this.sql = new ColumnSql(schema, spec.storedKey(), false);
+    this.sql = new ColumnSql(schema, spec.storedKey(), /* keyEnforced= */ false);
     this.copied = schema.forSources(List.copyOf(spec.columns().keySet()));
     this.identity = sql.key.isEmpty() ? copied : sql.key;
   }
@@ -50,13 +52,14 @@ public final class Differences {
    * @param intactFiles how many of the target's files, from the first, are as they were committed
    */
   public List<Group> find(FileRows source, FileRows target, FileRows changed, int intactFiles) {
-    String differing =
-        copied.stream()
-            .map(
-                column ->
-                    "CASE WHEN NOT (%s) THEN %s END"
-                        .formatted(sql.same(List.of(column)), DuckSql.literal(column.name())))
-            .collect(joining(", "));
+    StringJoiner differing = new StringJoiner(", ");
+    for (Column column : copied) {
+      String same = sql.same(List.of(column));
+      differing.add(
+          "CASE WHEN NOT (%s) THEN %s END".formatted(same, DuckSql.literal(column.name())));
+    }
+    List<Column> naming =
+        sql.key.isEmpty() ? copied.stream().limit(COLUMNS_THAT_NAME_A_ROW).toList() : sql.key;
     String differences =
         """
         SELECT CASE WHEN b.file IS NULL THEN 'MISSING' WHEN a.file IS NULL THEN 'EXTRA' ELSE 'DIFFERENT' END AS kind, b.file AS file,
@@ -65,11 +68,7 @@ public final class Differences {
         WHERE a.file IS NULL OR b.file IS NULL OR NOT (%s)\
         """
             .formatted(
-                sql.describe(
-                    identity.stream()
-                        .limit(sql.key.isEmpty() ? COLUMNS_THAT_NAME_A_ROW : Long.MAX_VALUE)
-                        .toList(),
-                    name -> "coalesce(a.%s, b.%s)".formatted(name, name)),
+                sql.describe(naming, name -> "coalesce(a.%s, b.%s)".formatted(name, name)),
                 differing,
                 identity.stream()
                     .map(sql::name)
@@ -87,28 +86,23 @@ public final class Differences {
                 sql.exact(identity),
                 changed.sql(dropped.engine()),
                 sql.same(identity));
-    String repeated =
-        sql.key.isEmpty()
-            ? ""
-            : " UNION ALL SELECT 'REPEATED', false, %s FROM %s GROUP BY %s HAVING count(*) > 1"
-                .formatted(
-                    sql.describe(sql.key, name -> name),
-                    dropped.remaining(target),
-                    sql.names(sql.key));
-    return dropped
-        .engine()
-        .query(
-            "SELECT kind, explained, count(*), array_to_string(min(replace(example, chr(10), ' '), %s), chr(10)) FROM (%s%s) GROUP BY ALL"
-                .formatted(EXAMPLES, explained, repeated))
-        .stream()
-        .map(
-            row ->
-                new Group(
-                    Kind.valueOf(row.get(0)),
-                    Boolean.parseBoolean(row.get(1)),
-                    Long.parseLong(row.get(2)),
-                    requireNonNull(row.get(3)).lines().toList()))
-        .toList();
+    String repeated = "";
+    if (!sql.key.isEmpty()) {
+      String example = sql.describe(sql.key, name -> name);
+      repeated =
+          " UNION ALL SELECT 'REPEATED', false, %s FROM %s GROUP BY %s HAVING count(*) > 1"
+              .formatted(example, dropped.remaining(target), sql.names(sql.key));
+    }
+    String query =
+        "SELECT kind, explained, count(*), array_to_string(min(replace(example, chr(10), ' '), %s), chr(10)) FROM (%s%s) GROUP BY ALL"
+            .formatted(EXAMPLES, explained, repeated);
+    return dropped.engine().query(query).stream().map(Differences::toGroup).toList();
+  }
+
+  private static Group toGroup(List<@Nullable String> row) {
+    List<String> examples = requireNonNull(row.get(3)).lines().toList();
+    boolean explained = Boolean.parseBoolean(row.get(1));
+    return new Group(Kind.valueOf(row.get(0)), explained, Long.parseLong(row.get(2)), examples);
   }
 
   /** With no key, the nth of some equal rows is matched with the other side's nth. */

@@ -26,7 +26,9 @@ public final class DroppedRows {
     return engine;
   }
 
-  /** Adds the rows whose {@code file} and {@code position} a query yields. None may be here yet. */
+  /**
+   * Adds the rows whose {@code file} and {@code position} a query yields. None may be dropped yet.
+   */
   void add(FileRows rows, String query) {
     if (remainingCount(rows) == 0) {
       return;
@@ -69,10 +71,7 @@ public final class DroppedRows {
         .formatted(all, dropped, rows.names());
   }
 
-  /**
-   * Returns the rewrite that gives one file of the rows that stay, or nothing if none does. Any
-   * worker can run it.
-   */
+  /** Returns a rewrite, for any worker, of the rows that stay. Returns nothing if none stay. */
   public Optional<Rewrite> rewrite(FileRows rows, StagingArea staging, List<String> key) {
     if (remainingCount(rows) == 0) {
       return Optional.empty();
@@ -80,18 +79,16 @@ public final class DroppedRows {
     if (saved == null && count(rows) > 0) {
 
       saved = staging.store().locate(staging.staging() + "/" + UUID.randomUUID() + ".dropped");
-      engine.write(
-          saved,
-          path -> {
-            engine.execute("COPY " + table + " TO " + DuckSql.literal(path) + " (FORMAT parquet)");
-            return true;
-          });
+      engine.write(saved, this::copyTo);
     }
+    FileRows input = rows.only(file -> count(file) < file.rows());
+    String list = count(rows) == 0 ? null : saved;
     return Optional.of(
-        new Rewrite(
-            rows.only(file -> count(file) < file.rows()),
-            remainingCount(rows),
-            count(rows) == 0 ? null : saved,
-            rows.schema().boundsColumn(key)));
+        new Rewrite(input, remainingCount(rows), list, rows.schema().boundsColumn(key)));
+  }
+
+  private boolean copyTo(String path) {
+    engine.execute("COPY " + table + " TO " + DuckSql.literal(path) + " (FORMAT parquet)");
+    return true;
   }
 }

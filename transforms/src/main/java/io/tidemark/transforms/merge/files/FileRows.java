@@ -18,6 +18,7 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.slf4j.LoggerFactory;
 
 /**
  * The rows of some files of one source, seen through the schema that they are to have.
@@ -39,14 +40,11 @@ public record FileRows(
   public FileRows only(Predicate<DataFile> test) {
     List<Integer> kept =
         IntStream.range(0, files.size()).filter(i -> test.test(files.get(i))).boxed().toList();
-    return new FileRows(
-        kept.stream().map(files::get).toList(),
-        kept.stream().map(locations::get).toList(),
-        written,
-        drift);
+    List<String> keptLocations = kept.stream().map(locations::get).toList();
+    return new FileRows(kept.stream().map(files::get).toList(), keptLocations, written, drift);
   }
 
-  /** Returns them with the columns of a wider schema. Those that the files lack read as NULL. */
+  /** Returns these rows in a wider schema. A column that the files lack reads as NULL. */
   public FileRows seenAs(TableSchema wider) {
     return new FileRows(files, locations, written, Drift.none(wider));
   }
@@ -61,10 +59,11 @@ public record FileRows(
   }
 
   /** Returns the rows of each file on their own. */
-  public Stream<FileRows> each() {
+  public List<FileRows> each() {
     return IntStream.range(0, files.size())
         .mapToObj(
-            i -> new FileRows(List.of(files.get(i)), List.of(locations.get(i)), written, drift));
+            i -> new FileRows(List.of(files.get(i)), List.of(locations.get(i)), written, drift))
+        .toList();
   }
 
   /** Returns the rows of those files whose bounds do not rule out a key of the others. */
@@ -75,7 +74,7 @@ public record FileRows(
         : only(file -> others.files.stream().anyMatch(file::mayShareKeysWith));
   }
 
-  /** Adds those of some unlisted files that can be read as rows of this schema. */
+  /** Adds the files, of some that no commit lists, that can be read as rows of this schema. */
   public FileRows plusReadable(SqlEngine engine, List<String> unlisted, String source) {
     List<DataFile> allFiles = new ArrayList<>(files);
     List<String> allLocations = new ArrayList<>(locations);
@@ -85,18 +84,14 @@ public record FileRows(
             .collect(joining(", ", "SELECT count(*), ", " FROM "));
     for (String location : unlisted) {
       try {
-        allFiles.add(
-            new DataFile(
-                "unlisted/" + allFiles.size(),
-                source,
-                0,
-                engine.queryLong(
-                    probe + DuckSql.readParquet(List.of(engine.readable(location, null)))),
-                0,
-                null));
+        String file = DuckSql.readParquet(List.of(engine.readable(location, null)));
+        long rows = engine.queryLong(probe + file);
+        allFiles.add(new DataFile("unlisted/" + allFiles.size(), source, 0, rows, 0, null));
         allLocations.add(location);
       } catch (TidemarkException notOfThisTable) {
-        // It is reported as a foreign file all the same.
+        // The file is still reported as foreign. The engine's message is left out, because it may
+        // quote a value.
+        LoggerFactory.getLogger(FileRows.class).info("{} holds no rows of this table", location);
       }
     }
     return new FileRows(allFiles, allLocations, written, drift);
@@ -124,9 +119,7 @@ public record FileRows(
     return ColumnSql.name(schema(), column);
   }
 
-  /**
-   * Returns a relation with the schema's columns, and each row's {@code file} and {@code position}.
-   */
+  /** Returns a relation of all columns, with each row's {@code file} and {@code position}. */
   public String sql(SqlEngine engine) {
     return sql(engine, schema().columns());
   }
@@ -154,14 +147,12 @@ public record FileRows(
       used.add(index);
     }
     boolean whole = columns.size() == schema().columns().size();
+    List<String> paths =
+        locations.stream().map(each -> engine.readable(each, whole ? null : used)).toList();
+    String aliases =
+        IntStream.range(0, writtenNames.size()).mapToObj(i -> "w" + i).collect(joining(", "));
     return "(SELECT %s, file_index::INTEGER AS file, file_row_number AS position FROM %s written(%s))"
-        .formatted(
-            String.join(", ", values),
-            DuckSql.readParquet(
-                locations.stream()
-                    .map(location -> engine.readable(location, whole ? null : used))
-                    .toList()),
-            IntStream.range(0, writtenNames.size()).mapToObj(i -> "w" + i).collect(joining(", ")));
+        .formatted(String.join(", ", values), DuckSql.readParquet(paths), aliases);
   }
 
   /** Returns the value of a column that the files do not hold. */

@@ -15,19 +15,14 @@ public final class History {
   public History(DroppedRows dropped, FileRows rows, List<String> key) {
     this.dropped = dropped;
     this.rows = rows;
-    this.sql = new ColumnSql(rows.schema(), key, false);
+    this.sql = new ColumnSql(rows.schema(), key, /* keyEnforced= */ false);
     this.version = sql.name(Column.EXTRACTED_AT);
   }
 
-  /** Drops the versions stamped after a time, in microseconds. */
+  /** Drops the versions whose last-updated value is after a time, in microseconds. */
   public void dropUpdatedAfter(long micros) {
-    dropped.add(
-        rows,
-        "SELECT file, position FROM %s WHERE epoch_us(%s) > %s"
-            .formatted(
-                dropped.remaining(rows, List.of(Column.LAST_UPDATED)),
-                sql.name(Column.LAST_UPDATED),
-                micros));
+    String remaining = dropped.remaining(rows, List.of(Column.LAST_UPDATED));
+    drop("%s WHERE epoch_us(%s) > %s".formatted(remaining, sql.name(Column.LAST_UPDATED), micros));
   }
 
   /**
@@ -38,27 +33,23 @@ public final class History {
   public void dropSuperseded(@Nullable Long latestCopy) {
     String remaining = dropped.remaining(rows, sql.keyAnd(Column.EXTRACTED_AT));
     if (sql.key.isEmpty() && latestCopy != null) {
-      dropped.add(
-          rows,
-          "SELECT file, position FROM %s WHERE epoch_us(%s) < %s"
-              .formatted(remaining, version, latestCopy));
+      drop("%s WHERE epoch_us(%s) < %s".formatted(remaining, version, latestCopy));
       return;
     }
-    // The first load is usually most of the table, and only its keys that came again need a look.
-    String candidates =
-        sql.key.isEmpty()
-            ? remaining
-            : "%s a SEMI JOIN (SELECT * FROM %s WHERE %s > (SELECT min(%s) FROM %s)) b ON %s"
-                .formatted(
-                    remaining,
-                    remaining,
-                    version,
-                    version,
-                    rows.sql(dropped.engine(), List.of(Column.EXTRACTED_AT)),
-                    sql.sameKey());
-    dropped.add(
-        rows,
-        "SELECT file, position FROM %s QUALIFY NOT (%s)"
+    String candidates = remaining;
+    if (!sql.key.isEmpty()) {
+      // The first load is usually most of the table, and only its keys that came again need a look.
+      String versions = rows.sql(dropped.engine(), List.of(Column.EXTRACTED_AT));
+      candidates =
+          "%1$s a SEMI JOIN (SELECT * FROM %1$s WHERE %2$s > (SELECT min(%2$s) FROM %3$s)) b ON %4$s"
+              .formatted(remaining, version, versions, sql.sameKey());
+    }
+    drop(
+        "%s QUALIFY NOT (%s)"
             .formatted(candidates, LatestVersion.isLatest(sql.keyValues(), version)));
+  }
+
+  private void drop(String from) {
+    dropped.add(rows, "SELECT file, position FROM " + from);
   }
 }

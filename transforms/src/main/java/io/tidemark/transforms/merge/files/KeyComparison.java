@@ -6,18 +6,19 @@ import static java.util.stream.Collectors.joining;
 import io.tidemark.transforms.engine.SqlEngine;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.Buckets;
+import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.schema.TableSpec;
 import java.math.BigInteger;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
+import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
-/** Work on the keys of the rows that have not been dropped. It reads no other column. */
+/** Compares the keys of the rows that have not been dropped. It reads no other column. */
 public final class KeyComparison {
   private final SqlEngine engine;
   private final DroppedRows dropped;
@@ -36,13 +37,11 @@ public final class KeyComparison {
     if (spec.keyEnforced() || sql.key.isEmpty() || rows.rows() < 2) {
       return;
     }
+    String example = sql.describe(sql.key, name -> name);
     List<List<@Nullable String>> repeated =
         engine.query(
             "SELECT %s FROM %s GROUP BY %s HAVING count(*) > 1 LIMIT 1"
-                .formatted(
-                    sql.describe(sql.key, name -> name),
-                    rows.sql(engine, sql.key),
-                    sql.names(sql.key)));
+                .formatted(example, rows.sql(engine, sql.key), sql.names(sql.key)));
     if (!repeated.isEmpty()) {
       throw new TidemarkException(
           "Its key is not unique: several rows have %s. Give --primaryKeys that identify a row, or leave the option out. On SQL Server without snapshots, a row that changes can also be read twice; then run again."
@@ -54,13 +53,8 @@ public final class KeyComparison {
   public void dropShared(FileRows all, FileRows others) {
     if (dropped.remainingCount(others) > 0) {
       FileRows rows = all.mayShareKeysWith(others);
-      dropped.add(
-          rows,
-          "SELECT file, position FROM %s a SEMI JOIN %s b ON %s"
-              .formatted(
-                  dropped.remaining(rows, sql.key),
-                  dropped.remaining(others, sql.key),
-                  sql.sameKey()));
+      String query = "SELECT file, position FROM %s a SEMI JOIN %s b ON %s";
+      dropped.add(rows, query.formatted(keysOf(rows), keysOf(others), sql.sameKey()));
     }
   }
 
@@ -72,22 +66,18 @@ public final class KeyComparison {
   /** The same, within the buckets that the files cover. */
   public void dropAbsent(FileRows all, FileRows keys, Buckets buckets, NavigableSet<Long> ids) {
     FileRows rows = all.only(file -> buckets.mayHoldAny(file, ids));
+    String list = ids.stream().map(String::valueOf).collect(joining(","));
     dropAbsent(
-        rows,
-        keys,
-        "%s IN (SELECT unnest([%s]::BIGINT[]))"
-            .formatted(bucket(buckets), ids.stream().map(String::valueOf).collect(joining(","))));
+        rows, keys, "%s IN (SELECT unnest([%s]::BIGINT[]))".formatted(bucket(buckets), list));
   }
 
   private void dropAbsent(FileRows rows, FileRows keys, String within) {
-    dropped.add(
-        rows,
-        "SELECT file, position FROM (SELECT * FROM %s WHERE %s) a ANTI JOIN %s b ON %s"
-            .formatted(
-                dropped.remaining(rows, sql.key),
-                within,
-                dropped.remaining(keys, sql.key),
-                sql.sameKey()));
+    String query = "SELECT file, position FROM (SELECT * FROM %s WHERE %s) a ANTI JOIN %s b ON %s";
+    dropped.add(rows, query.formatted(keysOf(rows), within, keysOf(keys), sql.sameKey()));
+  }
+
+  private String keysOf(FileRows rows) {
+    return dropped.remaining(rows, sql.key);
   }
 
   /** Returns, as texts, up to a number of the keys that are in none of the held rows. */
@@ -100,31 +90,26 @@ public final class KeyComparison {
   }
 
   public Map<Long, Buckets.Checksum> checksums(List<FileRows> held, Buckets buckets) {
-    return engine
-        .query(
-            "SELECT %s, count(*), %s FROM %s GROUP BY 1"
-                .formatted(
-                    bucket(buckets),
-                    buckets.sumsHashes() ? "sum(" + hash() + ")" : "0",
-                    union(held)))
-        .stream()
-        .collect(
-            Collectors.toMap(
-                row -> Long.valueOf(row.get(0)),
-                row ->
-                    new Buckets.Checksum(Long.parseLong(row.get(1)), new BigInteger(row.get(2)))));
+    String sum = buckets.sumsHashes() ? "sum(" + hash() + ")" : "0";
+    String query =
+        "SELECT %s, count(*), %s FROM %s GROUP BY 1".formatted(bucket(buckets), sum, union(held));
+    Map<Long, Buckets.Checksum> checksums = new HashMap<>();
+    for (List<@Nullable String> row : engine.query(query)) {
+      var checksum = new Buckets.Checksum(Long.parseLong(row.get(1)), new BigInteger(row.get(2)));
+      checksums.put(Long.valueOf(row.get(0)), checksum);
+    }
+    return checksums;
   }
 
   private String union(List<FileRows> held) {
     // Files that lose no row need no join.
-    return held.stream()
-        .flatMap(
-            rows ->
-                Stream.of(
-                    rows.only(file -> dropped.count(file) == 0),
-                    rows.only(file -> dropped.count(file) > 0)))
-        .map(rows -> "SELECT " + sql.names(sql.key) + " FROM " + dropped.remaining(rows, sql.key))
-        .collect(joining(" UNION ALL ", "(", ")"));
+    String select = "SELECT " + sql.names(sql.key) + " FROM ";
+    StringJoiner union = new StringJoiner(" UNION ALL ", "(", ")");
+    for (FileRows rows : held) {
+      union.add(select + keysOf(rows.only(file -> dropped.count(file) == 0)));
+      union.add(select + keysOf(rows.only(file -> dropped.count(file) > 0)));
+    }
+    return union.toString();
   }
 
   private String bucket(Buckets buckets) {
@@ -133,25 +118,28 @@ public final class KeyComparison {
         : "(%s %% %s)".formatted(hash(), buckets.count());
   }
 
-  /** Where a text differs from the source's, the buckets differ too, and the keys decide. */
+  /**
+   * Hashes a key's text. If the source spells a value differently, its bucket only seems to differ,
+   * and the comparison of the keys themselves then finds no difference.
+   */
   private String hash() {
     return "('0x' || left(sha256(concat_ws('|', %s)), 15))::BIGINT".formatted(texts());
   }
 
   private String texts() {
-    return sql.key.stream()
-        .map(
-            column ->
-                switch (column.type().list() ? ColumnType.Kind.TEXT : column.type().kind()) {
-                  case BOOLEAN -> "left(%s::VARCHAR, 1)".formatted(sql.name(column));
-                  case BYTES -> "'\\x' || lower(hex(%s))".formatted(sql.name(column));
-                  default ->
-                      (column.type().scale() > 0
-                              && spec.infersType(requireNonNull(column.source())))
-                          // The source has not filled the scale with zeros.
-                          ? "rtrim(rtrim(%s::VARCHAR, '0'), '.')".formatted(sql.name(column))
-                          : sql.name(column) + "::VARCHAR";
-                })
-        .collect(joining(", "));
+    return sql.key.stream().map(this::text).collect(joining(", "));
+  }
+
+  private String text(Column column) {
+    String name = sql.name(column);
+    return switch (column.type().list() ? ColumnType.Kind.TEXT : column.type().kind()) {
+      case BOOLEAN -> "left(%s::VARCHAR, 1)".formatted(name);
+      case BYTES -> "'\\x' || lower(hex(%s))".formatted(name);
+      // Where the scale was inferred, the source has not filled it with zeros.
+      default ->
+          (column.type().scale() > 0 && spec.infersType(requireNonNull(column.source())))
+              ? "rtrim(rtrim(%s::VARCHAR, '0'), '.')".formatted(name)
+              : name + "::VARCHAR";
+    };
   }
 }

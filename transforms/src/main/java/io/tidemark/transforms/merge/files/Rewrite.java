@@ -12,8 +12,10 @@ import io.tidemark.transforms.parquet.BatchWriter;
 import io.tidemark.transforms.parquet.RowFile;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.schema.Column;
+import io.tidemark.transforms.schema.ColumnType;
 import java.io.Serializable;
 import java.util.List;
+import java.util.StringJoiner;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -50,88 +52,65 @@ public record Rewrite(
 
   private DataFile write(StagingArea staging) {
     SqlEngine engine = staging.engine();
-    DataFile named =
-        DataFile.named(
-            input.files().get(0).source(),
-            input.files().stream().mapToLong(DataFile::run).max().orElseThrow(),
-            0);
-    String relation =
-        dropped == null
-            ? input.sql(engine)
-            : DroppedRows.without(
-                input,
-                input.sql(engine),
-                DuckSql.readParquet(List.of(engine.readable(dropped, null))));
-    Long copied =
-        (rows < PADDED_VALUES || hasNegativeZero(staging.engine()))
-            ? null
-            : copy(staging, relation, named);
+    long run = input.files().stream().mapToLong(DataFile::run).max().orElseThrow();
+    DataFile named = DataFile.named(input.files().get(0).source(), run, 0);
+    String relation = input.sql(engine);
+    if (dropped != null) {
+      String positions = DuckSql.readParquet(List.of(engine.readable(dropped, null)));
+      relation = DroppedRows.without(input, relation, positions);
+    }
+    boolean needsOwnWriter = rows < PADDED_VALUES || hasNegativeZero(engine);
+    Long copied = needsOwnWriter ? null : copy(staging, relation, named);
     DataFile file =
         named.holding(rows, copied != null ? copied : writeBatches(staging, relation, named), null);
-    FileRows output = FileRows.of(List.of(file), staging::locate, input.schema());
-    long written =
-        engine.queryLong(
-            "SELECT count(*) FROM " + output.sql(engine, output.schema().columns().subList(0, 1)));
+    FileRows output = staging.rows(List.of(file), input.schema());
+    List<Column> first = output.schema().columns().subList(0, 1);
+    long written = engine.queryLong("SELECT count(*) FROM " + output.sql(engine, first));
     if (written != rows) {
       throw new TidemarkException(
           "%s should give %s rows but gave %s, so it was altered. Run verify."
               .formatted(input.locations().get(0), rows, written));
     }
-    return file.holding(rows, file.bytes(), bounds(staging.engine(), output));
+    return file.holding(rows, file.bytes(), bounds(engine, output));
   }
 
   /** Returns the size of the file, or null, with no file, if it had a short page. */
   private @Nullable Long copy(StagingArea staging, String relation, DataFile file) {
     SqlEngine engine = staging.engine();
-    boolean kept =
-        engine.write(
-            staging.locate(file),
-            path -> {
-              engine.execute(
-                  "COPY (SELECT %s FROM %s) TO %s (FORMAT parquet, ROW_GROUP_SIZE %s, KV_METADATA {%s: %s})"
-                      .formatted(
-                          select(
-                              column -> input.name(column) + " AS " + DuckSql.quote(column.name())),
-                          relation,
-                          DuckSql.literal(path),
-                          rowGroupRows(),
-                          DuckSql.literal(BatchWriter.CALENDAR_METADATA.getKey()),
-                          DuckSql.literal(BatchWriter.CALENDAR_METADATA.getValue())));
-              return engine.queryLong(
-                      "SELECT count(*) FROM parquet_metadata(%s) WHERE num_values < %s OR total_uncompressed_size > %s"
-                          .formatted(DuckSql.paths(List.of(path)), PADDED_VALUES, ONE_PAGE_BYTES))
-                  == 0;
-            });
+    boolean kept = engine.write(staging.locate(file), path -> copyTo(engine, relation, path));
     return kept ? requireNonNull(staging.store().size(staging.path(file))) : null;
+  }
+
+  /** Returns false if the file may have a short page. */
+  private boolean copyTo(SqlEngine engine, String relation, String path) {
+    String columns = select(column -> input.name(column) + " AS " + DuckSql.quote(column.name()));
+    String key = DuckSql.literal(BatchWriter.CALENDAR_METADATA.getKey());
+    String value = DuckSql.literal(BatchWriter.CALENDAR_METADATA.getValue());
+    engine.execute(
+        "COPY (SELECT %s FROM %s) TO %s (FORMAT parquet, ROW_GROUP_SIZE %s, KV_METADATA {%s: %s})"
+            .formatted(columns, relation, DuckSql.literal(path), rowGroupRows(), key, value));
+    String doubtfulChunks =
+        "SELECT count(*) FROM parquet_metadata(%s) WHERE num_values < %s OR total_uncompressed_size > %s"
+            .formatted(DuckSql.paths(List.of(path)), PADDED_VALUES, ONE_PAGE_BYTES);
+    return engine.queryLong(doubtfulChunks) == 0;
   }
 
   /** DuckDB counts a row group in rows, so wide rows need a smaller count. */
   private long rowGroupRows() {
     long bytesPerRow = 1 + input.bytes() / input.rows();
-    return Math.max(
-            1,
-            Math.min(
-                MAX_ROW_GROUP_VECTORS,
-                RowFile.ROW_GROUP_BYTES / 2 / bytesPerRow / DuckDb.VECTOR_ROWS))
-        * DuckDb.VECTOR_ROWS;
+    long vectors = RowFile.ROW_GROUP_BYTES / 2 / bytesPerRow / DuckDb.VECTOR_ROWS;
+    return Math.max(1, Math.min(MAX_ROW_GROUP_VECTORS, vectors)) * DuckDb.VECTOR_ROWS;
   }
 
   private long writeBatches(StagingArea staging, String relation, DataFile file) {
-    String query =
-        "SELECT "
-            + select(column -> DuckSql.withoutCalendar(input.name(column), column.type()))
-            + " FROM "
-            + relation;
+    String values = select(column -> DuckSql.withoutCalendar(input.name(column), column.type()));
+    String query = "SELECT " + values + " FROM " + relation;
+    List<ColumnType> types = input.schema().columns().stream().map(Column::type).toList();
     return RowFile.write(
         staging.store(),
         staging.path(file),
         input.schema(),
-        sink ->
-            WideRows.scan(
-                staging.engine(),
-                query,
-                input.schema().columns().stream().map(Column::type).toList(),
-                sink));
+        sink -> WideRows.scan(staging.engine(), query, types, sink));
   }
 
   private String select(Function<Column, String> expression) {
@@ -139,17 +118,17 @@ public record Rewrite(
   }
 
   private boolean hasNegativeZero(SqlEngine engine) {
-    String test =
-        input.schema().columns().stream()
-            .filter(column -> column.type().isFloat())
-            .map(
-                column ->
-                    column.type().list()
-                        ? "len(list_filter(%s, lambda x: x = 0 AND signbit(x))) > 0"
-                            .formatted(input.name(column))
-                        : "%1$s = 0 AND signbit(%1$s)".formatted(input.name(column)))
-            .collect(joining(" OR "));
-    return !test.isEmpty()
+    StringJoiner test = new StringJoiner(" OR ");
+    for (Column column : input.schema().columns()) {
+      if (column.type().isFloat()) {
+        String format =
+            column.type().list()
+                ? "len(list_filter(%s, lambda x: x = 0 AND signbit(x))) > 0"
+                : "%1$s = 0 AND signbit(%1$s)";
+        test.add(format.formatted(input.name(column)));
+      }
+    }
+    return test.length() > 0
         && !engine
             .query("SELECT 1 FROM " + input.sql(engine) + " WHERE " + test + " LIMIT 1")
             .isEmpty();
@@ -160,16 +139,14 @@ public record Rewrite(
       return null;
     }
     String value = DuckSql.withoutCalendar(output.name(boundsColumn), boundsColumn.type());
-    return engine
-        .query(
-            "SELECT min(%s), max(%s) FROM %s HAVING count(*) = count(%s)"
-                .formatted(value, value, output.sql(engine, List.of(boundsColumn)), value))
-        .stream()
-        .map(
-            row ->
-                new DataFile.KeyBounds(
-                    boundsColumn.name(), Long.parseLong(row.get(0)), Long.parseLong(row.get(1))))
-        .findFirst()
-        .orElse(null);
+    String query =
+        "SELECT min(%1$s), max(%1$s) FROM %2$s HAVING count(*) = count(%1$s)"
+            .formatted(value, output.sql(engine, List.of(boundsColumn)));
+    List<List<@Nullable String>> found = engine.query(query);
+    if (found.isEmpty()) {
+      return null;
+    }
+    long min = Long.parseLong(found.get(0).get(0));
+    return new DataFile.KeyBounds(boundsColumn.name(), min, Long.parseLong(found.get(0).get(1)));
   }
 }

@@ -48,7 +48,7 @@ record BigQueryReader(DatasetClient dataset, BigQueryApi api, String name, Strin
       long bytes = Math.round((double) table.getNumBytes() * sourceRows / Math.max(1, rows));
       sizes.put(String.valueOf(row[0]), new Size(sourceRows, bytes));
     }
-    return sizes;
+    return Map.copyOf(sizes);
   }
 
   @Override

@@ -80,11 +80,9 @@ final class BigQueryRowSet implements RowSet {
 
   /** Returns what the commit must do. */
   StagedTables.Step step() {
-    return new StagedTables.Step(
-        table.label(),
-        action,
-        rowsStored + rowsDeleted == 0 ? null : changes,
-        rowsDeleted == 0 ? bounds : null);
+    String changed = rowsStored + rowsDeleted == 0 ? null : changes;
+    // The bounds cover the keys that were read, but not the deleted ones.
+    return new StagedTables.Step(table.label(), action, changed, rowsDeleted == 0 ? bounds : null);
   }
 
   /** Returns the files whose rows were sent to BigQuery. */
@@ -112,16 +110,14 @@ final class BigQueryRowSet implements RowSet {
 
   @Override
   public void addChanged(FileRows read) {
-    // If the whole table was read again, few of its rows may be new, so they prove no excess.
+    // If the whole table was read again, few of its rows may be new, so the quota is not checked.
     if (table.selection().filter() != null) {
       layout.requireWithinQuota(staging.engine(), read);
     }
     files.addAll(read.files());
     action = spec.merges() ? StagedTables.Action.MERGE : action;
-    bounds =
-        (!key.isEmpty() && key.get(0).type().isInteger())
-            ? DataFile.boundsOf(read.files(), key.get(0))
-            : null;
+    boolean hasIntegerKey = !key.isEmpty() && key.get(0).type().isInteger();
+    bounds = hasIntegerKey ? DataFile.boundsOf(read.files(), key.get(0)) : null;
     if (read.rows() > 0) {
       List<Column> copied = schema.forSources(List.copyOf(spec.columns().keySet()));
       String rows = api.sql(loaded(read));
@@ -144,27 +140,18 @@ final class BigQueryRowSet implements RowSet {
   private String unequalToLatest(String rows, List<Column> copied) {
     String within = BigQuerySql.within(BigQuerySql.of("t", key.get(0)), bounds);
     // A merged table holds one version of each key.
-    String latest =
-        spec.merges()
-            ? stored
-            : "(SELECT t.* FROM %s t WHERE EXISTS (SELECT 1 FROM %s s WHERE %s)%s QUALIFY %s)"
-                .formatted(
-                    stored,
-                    rows,
-                    sameKey,
-                    within,
-                    LatestVersion.isOnlyLatest(
-                        List.of(BigQuerySql.combined("t", key)),
-                        BigQuerySql.of("t", Column.EXTRACTED_AT)));
-    return "%s s LEFT JOIN (SELECT %s, %s AS _tidemark_row FROM %s t WHERE TRUE%s) t ON %s WHERE t._tidemark_row IS DISTINCT FROM %s"
-        .formatted(
-            rows,
-            BigQuerySql.of("t", key),
-            BigQuerySql.combined("t", copied),
-            latest,
-            within,
-            sameKey,
-            BigQuerySql.combined("s", copied));
+    String latest = stored;
+    if (!spec.merges()) {
+      String version = BigQuerySql.of("t", Column.EXTRACTED_AT);
+      String isLatest =
+          LatestVersion.isOnlyLatest(List.of(BigQuerySql.combined("t", key)), version);
+      latest =
+          "(SELECT t.* FROM %s t WHERE EXISTS (SELECT 1 FROM %s s WHERE %s)%s QUALIFY %s)"
+              .formatted(stored, rows, sameKey, within, isLatest);
+    }
+    String keyAndRow = BigQuerySql.of("t", key) + ", " + BigQuerySql.combined("t", copied);
+    return "%s s LEFT JOIN (SELECT %s AS _tidemark_row FROM %s t WHERE TRUE%s) t ON %s WHERE t._tidemark_row IS DISTINCT FROM %s"
+        .formatted(rows, keyAndRow, latest, within, sameKey, BigQuerySql.combined("s", copied));
   }
 
   /** If n equal rows were read and m are stored, selects the last n - m. */
@@ -309,10 +296,9 @@ final class BigQueryRowSet implements RowSet {
   public void addMissing(FileRows fetched) {
     files.addAll(fetched.files());
     bounds = null;
+    String rows = api.sql(loaded(fetched));
     insertRows(
-        "missing",
-        "%s s WHERE %s AND %s"
-            .formatted(api.sql(loaded(fetched)), notIn(stored, "t"), notIn(changes(), "t")));
+        "missing", rows + " s WHERE " + notIn(stored, "t") + " AND " + notIn(changes(), "t"));
   }
 
   /** Returns the name of a staging table with the rows, which are loaded on the first call. */

@@ -31,10 +31,7 @@ import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A BigQuery table. Load jobs fill staging tables, and one transaction changes its rows and its
- * state.
- */
+/** A BigQuery table. Load jobs fill staging tables, and one transaction commits their rows. */
 final class BigQueryTarget implements Target {
 
   private final DatasetClient dataset;
@@ -127,9 +124,8 @@ final class BigQueryTarget implements Target {
 
   /** Users may create the table beforehand, to set its access rules. It must be empty and fit. */
   private void requireAdoptable(Table table, TableSchema schema) {
-    if ((requireNonNullElse(table.getNumRows(), BigInteger.ZERO).signum() > 0
-            || table.getStreamingBuffer() != null)
-        && states.last() == null) {
+    boolean hasRows = requireNonNullElse(table.getNumRows(), BigInteger.ZERO).signum() > 0;
+    if ((hasRows || table.getStreamingBuffer() != null) && states.last() == null) {
       throw new TidemarkException(
           "%s holds rows that Tidemark did not write. Empty it, or choose another --output or --targetNames."
               .formatted(location()));
@@ -138,16 +134,13 @@ final class BigQueryTarget implements Target {
         table.getLabels() != null && table.getLabels().containsKey(TableDefinition.LABEL);
     Map<String, TableFieldSchema> fields = BigQuerySchema.byName(table);
     for (Column column : schema.columns()) {
-      if (!ours
-          && fields.containsKey(column.name())
-          && !BigQuerySchema.holds(fields.get(column.name()), column.type())) {
+      TableFieldSchema field = fields.get(column.name());
+      if (!ours && field != null && !BigQuerySchema.holds(field, column.type())) {
+        String type =
+            BigQuerySchema.typeName(column.type()) + (column.type().list() ? " array" : "");
         throw new TidemarkException(
-            "%s exists, and its column %s is not a plain %s%s. Change or drop that column."
-                .formatted(
-                    location(),
-                    column.name(),
-                    BigQuerySchema.typeName(column.type()),
-                    column.type().list() ? " array" : ""));
+            "%s exists, and its column %s is not a plain %s. Change or drop that column."
+                .formatted(location(), column.name(), type));
       }
     }
   }

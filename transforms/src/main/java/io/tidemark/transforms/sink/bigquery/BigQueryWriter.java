@@ -35,11 +35,12 @@ final class BigQueryWriter implements TargetWriter {
       StoredRows stored,
       @Nullable Table table,
       Layout layout) {
-    this.table = table;
+
     this.dataset = dataset;
     this.tables = tables;
     this.staging = staging;
     this.stored = stored;
+    this.table = table;
     this.layout = layout;
   }
 

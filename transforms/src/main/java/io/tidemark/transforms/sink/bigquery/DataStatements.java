@@ -10,6 +10,7 @@ import io.tidemark.transforms.sink.bigquery.client.BigQuerySql;
 import io.tidemark.transforms.sink.bigquery.client.StagingTables;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** The statements that change a table's rows, within the commit's transaction. */
 final class DataStatements {
@@ -57,21 +58,21 @@ final class DataStatements {
       if (step.table() != null) {
         String rows = api.sql(step.table());
         statements.add(
-            step.action() == StagedTables.Action.MERGE
-                ? merge(step, rows)
-                : "INSERT INTO %s (%s) SELECT %s FROM %s s"
-                    .formatted(table, names(), BigQuerySql.of("s", schema.columns()), rows));
+            step.action() == StagedTables.Action.MERGE ? merge(step, rows) : insert(rows));
       }
     }
     return statements;
   }
 
+  private String insert(String rows) {
+    String values = BigQuerySql.of("s", schema.columns());
+    return "INSERT INTO %s (%s) SELECT %s FROM %s s".formatted(table, names(), values, rows);
+  }
+
   private String merge(StagedTables.Step step, String rows) {
+    Stream<TableSpec> specs = staged.specs().stream();
     TableSpec spec =
-        staged.specs().stream()
-            .filter(each -> each.table().label().equals(step.source()))
-            .findFirst()
-            .orElseThrow();
+        specs.filter(each -> each.table().label().equals(step.source())).findFirst().orElseThrow();
     List<Column> key = schema.forSources(spec.storedKey());
     return """
     MERGE INTO %s t USING %s s ON %s%s%s

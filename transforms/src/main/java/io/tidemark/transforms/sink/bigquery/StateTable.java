@@ -102,9 +102,7 @@ final class StateTable {
     return Long.parseLong(String.valueOf(row.getF().get(0).getV()));
   }
 
-  /**
-   * Changes the data and the state in one transaction, if the last commit is the one before this.
-   */
+  /** Changes data and state in one transaction, provided that no other run has committed. */
   void commit(TableCommit next, List<String> statements, List<TableReport> reports) {
     List<String> script = new ArrayList<>();
     script.add("BEGIN TRANSACTION");

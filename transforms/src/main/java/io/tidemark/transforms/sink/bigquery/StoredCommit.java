@@ -19,12 +19,22 @@ record StoredCommit(
     List<String> primaryKey,
     @Nullable StoredMigration migration)
     implements StoredFormat.Versioned {
-  record StoredMigration(String marker, List<StoredMove> moves) {}
+  record StoredMigration(String marker, List<StoredMove> moves) {
+    static StoredMigration of(Migration.Pending pending) {
+      var moves = pending.moves().stream().map(move -> new StoredMove(move.from(), move.to()));
+      return new StoredMigration(pending.marker(), moves.toList());
+    }
+
+    Migration.Pending toPending() {
+      var renamings = moves.stream().map(move -> new Migration.Move(move.from, move.to));
+      return new Migration.Pending(marker, renamings.toList());
+    }
+  }
 
   record StoredMove(String from, String to) {}
 
   static StoredCommit of(TableCommit commit) {
-    Migration.Pending pending = commit.migration();
+
     return new StoredCommit(
         StoredFormat.VERSION,
         commit.entry(),
@@ -34,13 +44,7 @@ record StoredCommit(
         StoredSource.of(commit.sources()),
         commit.clustering(),
         commit.primaryKey(),
-        pending == null
-            ? null
-            : new StoredMigration(
-                pending.marker(),
-                pending.moves().stream()
-                    .map(move -> new StoredMove(move.from(), move.to()))
-                    .toList()));
+        commit.migration() == null ? null : StoredMigration.of(commit.migration()));
   }
 
   TableCommit toCommit() {
@@ -52,12 +56,6 @@ record StoredCommit(
         StoredSource.toStates(sources),
         clustering,
         primaryKey,
-        migration == null
-            ? null
-            : new Migration.Pending(
-                migration.marker,
-                migration.moves.stream()
-                    .map(move -> new Migration.Move(move.from, move.to))
-                    .toList()));
+        migration == null ? null : migration.toPending());
   }
 }

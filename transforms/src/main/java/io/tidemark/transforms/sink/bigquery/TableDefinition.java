@@ -21,15 +21,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.StringJoiner;
-import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.LoggerFactory;
 
-/**
- * The changes to a table that cannot be part of a transaction: those before a commit, and those
- * after.
- */
+/** The changes to a table that no transaction can make, and so come before or after a commit. */
 final class TableDefinition {
   static final String LABEL = "tidemark";
 
@@ -109,17 +105,16 @@ final class TableDefinition {
   }
 
   /**
-   * Adds the migration's columns, and takes off a clustering or a key that is in its way or out of
-   * date.
+   * Adds the migration's columns, and removes a clustering or key that blocks it or is outdated.
    *
    * @return false if the table has changed since it was read
    */
   boolean prepare(Table table, Migration migration, Layout layout, List<String> earlierKey) {
     Table changes = clearingWayFor(table, migration.pending());
     if (!migration.added.isEmpty()) {
-      changes.setSchema(
-          BigQuerySchema.schema(
-              Stream.concat(BigQuerySchema.in(table).stream(), migration.added.stream()).toList()));
+      List<TableFieldSchema> fields = new ArrayList<>(BigQuerySchema.in(table));
+      fields.addAll(migration.added);
+      changes.setSchema(BigQuerySchema.schema(fields));
     }
     if (table.getClustering() != null
         && !layout.clustering().isEmpty()
@@ -166,10 +161,7 @@ final class TableDefinition {
         && BigQuerySchema.byName(table).containsKey(commit.migration().marker());
   }
 
-  /**
-   * Gives the table a commit's columns, and returns it. Any process may repeat this, at the same
-   * time as another.
-   */
+  /** Finishes a commit's migration, and returns the table. It is safe to repeat concurrently. */
   Table finish(Table found, TableCommit commit) {
     Table table = found;
     if (isPending(table, commit)) {

@@ -16,44 +16,25 @@ import java.util.stream.Collectors;
  * see part of a run. A reader of the latest file list cannot: a list is written after its files
  * have arrived, and before those that it replaces go.
  *
- * <p>File names are never used again and the staged files are moved, so a latecomer finds nothing
- * to do.
+ * <p>File names are never used again and the staged files are moved, so a late publisher finds
+ * nothing to do.
  */
-final class CopyingPublisher implements Publisher {
-  private final ObjectStore store;
-  private final String table;
+final class CopyingPublisher extends Publisher<ObjectStore> {
   private final String lists;
-  private final Manifest manifest;
-  private final Manifest.Publication publication;
-  private final String staging;
-  private final String pending;
 
   CopyingPublisher(
       ObjectStore store, String table, String stagingRoot, String lists, Manifest manifest) {
-    this.store = store;
-    this.table = table;
+    super(store, table, stagingRoot, manifest);
     this.lists = lists;
-    this.manifest = manifest;
-    this.publication = manifest.publication();
-    this.staging = stagingRoot + "/" + publication.staging();
-    this.pending = staging + "/" + publication.attempt();
   }
 
   @Override
-  public void prepare() {
-    store.createIfAbsent(pending, new byte[0]);
+  void prepare() {
+    store.createIfAbsent(attempt, new byte[0]);
   }
 
   @Override
-  public boolean isPending() {
-    return store.exists(pending);
-  }
-
-  @Override
-  public void publish(String trash) {
-    if (!isPending()) {
-      return;
-    }
+  void publish(String trash) {
     store.moveEach(
         moves(publication.added(), path -> staging + "/" + DataFile.nameOf(path), this::inTable));
     String list = ManifestFiles.number(manifest.entry()) + ".txt";
@@ -73,7 +54,7 @@ final class CopyingPublisher implements Publisher {
             .filter(name -> name.matches("\\d+\\.txt") && name.compareTo(previous) < 0)
             .map(name -> lists + "/" + name)
             .toList());
-    store.deleteEach(List.of(pending));
+    store.deleteEach(List.of(attempt));
   }
 
   private String inTable(String path) {

@@ -5,7 +5,6 @@ import io.tidemark.transforms.format.StoredFormat;
 import io.tidemark.transforms.parquet.RowFile;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.TableReport;
-import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.sink.CommitLog;
 import io.tidemark.transforms.sink.FileChanges;
 import io.tidemark.transforms.sink.PastRun;
@@ -28,10 +27,7 @@ import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The commits of a table's folder. Creating a manifest commits, and a {@link Publisher} then moves
- * the files.
- */
+/** A folder's commits. Creating a manifest commits, and a {@link Publisher} then moves files. */
 final class DirectoryLog implements CommitLog {
   final StagingFolders stagings;
   final ManifestFiles manifests;
@@ -71,7 +67,10 @@ final class DirectoryLog implements CommitLog {
   public void publish(long number) {
     Manifest manifest = manifests.read(number);
     if (manifest != null) {
-      publisher(manifest).publish(trash.folderOf(manifest));
+      Publisher<?> publisher = publisher(manifest);
+      if (publisher.isPending()) {
+        publisher.publish(trash.folderOf(manifest));
+      }
       stagings.clearUpTo(number);
     }
   }
@@ -103,11 +102,13 @@ final class DirectoryLog implements CommitLog {
           .forEachOrdered(files::add);
     }
 
-    List<DataFile> added =
-        (files.isEmpty() && change.added().isEmpty() && !sources.isEmpty())
-            ? List.of(
-                emptyFile(staging, expected, commit.schema(), sources.keySet().iterator().next()))
-            : change.added();
+    List<DataFile> added = change.added();
+    if (files.isEmpty() && added.isEmpty() && !sources.isEmpty()) {
+      // Readers need one file to learn the columns of a table that has no rows.
+      DataFile empty = DataFile.named(sources.keySet().iterator().next(), expected + 1, 0);
+      long bytes = RowFile.write(store, staging + "/" + empty.name(), commit.schema(), rows -> {});
+      added = List.of(empty.holding(0, bytes, null));
+    }
     files.addAll(added);
     return new Manifest(
         StoredFormat.VERSION,
@@ -126,14 +127,7 @@ final class DirectoryLog implements CommitLog {
             change.keepsRemoved()));
   }
 
-  /** Readers need one file to learn the columns of a table that has no rows. */
-  private DataFile emptyFile(String staging, long expected, TableSchema schema, String source) {
-    DataFile file = DataFile.named(source, expected + 1, 0);
-    return file.holding(
-        0, RowFile.write(store, staging + "/" + file.name(), schema, rows -> {}), null);
-  }
-
-  Publisher publisher(Manifest manifest) {
+  Publisher<?> publisher(Manifest manifest) {
     if (!(store instanceof FolderStore folders)) {
       return new CopyingPublisher(
           (ObjectStore) store, name, stagings.root(), home + "/manifest", manifest);
@@ -157,11 +151,9 @@ final class DirectoryLog implements CommitLog {
             .mapToObj(manifests::read)
             .filter(Objects::nonNull)
             .takeWhile(entry -> !entry.isReset())
-            .map(
-                entry ->
-                    new PastRun(entry.entry(), entry.runId(), entry.committedAt(), entry.tables()));
-    return Stream.concat(committed, failures.notes())
-        .sorted(Comparator.comparing((PastRun note) -> Instant.parse(note.at())).reversed())
+            .map(run -> new PastRun(run.entry(), run.runId(), run.committedAt(), run.tables()));
+    return Stream.concat(committed, failures.runs())
+        .sorted(Comparator.comparing((PastRun run) -> Instant.parse(run.at())).reversed())
         .limit(limit)
         .toList();
   }

@@ -7,16 +7,11 @@ import io.tidemark.transforms.store.Store;
 import io.tidemark.transforms.store.Stores;
 import java.util.List;
 
-/**
- * A directory with one folder per table. All else lives in {@code _tidemark}, where no reader
- * looks.
- */
+/** A directory with one folder per table. All else is in {@code _tidemark}, which readers skip. */
 public final class DirectoryOutput implements Output {
   static final String TABLES = "_tidemark/tables";
 
-  /**
-   * Names the tables that were reset. No later commit of their own may come to empty their trash.
-   */
+  /** Holds a marker for each table that was reset, so that other tables' runs empty its trash. */
   static final String RESET = "_tidemark/reset";
 
   private static final String RUNS = "_tidemark/runs";

@@ -35,14 +35,16 @@ record DirectoryReader(Target target, Stores stores, ManifestFiles manifests, Tr
   public Visible visibleRows(TargetState state, String source, Drift drift, StagingArea scratch) {
     FileRows intact = state.rowsOf(source, target.location(), drift);
     // A reader sees altered and foreign files too.
-    return new Visible(
+    List<String> foreign = state.foreign().stream().map(this::locate).toList();
+    FileRows visible =
         state.sources().size() > 1
             ? intact
-            : intact.plusReadable(
-                scratch.engine(),
-                state.foreign().stream().map(path -> target.location() + "/" + path).toList(),
-                source),
-        intact.files().size());
+            : intact.plusReadable(scratch.engine(), foreign, source);
+    return new Visible(visible, intact.files().size());
+  }
+
+  private String locate(String path) {
+    return target.location() + "/" + path;
   }
 
   @Override
@@ -52,30 +54,22 @@ record DirectoryReader(Target target, Stores stores, ManifestFiles manifests, Tr
       return new Earlier(TargetState.empty(entry), Map.of());
     }
     Map<String, String> byName = new HashMap<>(trash.locations());
-    trash
-        .store()
-        .sizesBelow(target.name())
-        .keySet()
-        .forEach(path -> byName.put(DataFile.nameOf(path), target.location() + "/" + path));
-    // A table always has a file, so an entry with none has lost its list with age.
-    if (manifest.files().isEmpty()
-        || !manifest.files().stream().map(DataFile::name).allMatch(byName::containsKey)) {
+    for (String path : trash.store().sizesBelow(target.name()).keySet()) {
+      byName.put(DataFile.nameOf(path), locate(path));
+    }
+    List<DataFile> files = manifest.files();
+    // A table always has a file, so an entry with none is an old one whose list was removed.
+    if (files.isEmpty() || !files.stream().map(DataFile::name).allMatch(byName::containsKey)) {
       throw new TidemarkException(
           "Some files of run %s are no longer in the trash, so nothing was undone. A replaced file stays there until the next commit, or for a day if its rows exist nowhere else."
               .formatted(entry));
     }
+    Map<String, String> byPath = new HashMap<>();
+    files.forEach(file -> byPath.put(file.path(), requireNonNull(byName.get(file.name()))));
     return new Earlier(
         new TargetState(
-            entry,
-            true,
-            manifest.schema(),
-            manifest.files(),
-            manifest.sources(),
-            List.of(),
-            List.of()),
-        manifest.files().stream()
-            .collect(
-                Collectors.toMap(DataFile::path, file -> requireNonNull(byName.get(file.name())))));
+            entry, true, manifest.schema(), files, manifest.sources(), List.of(), List.of()),
+        byPath);
   }
 
   @Override

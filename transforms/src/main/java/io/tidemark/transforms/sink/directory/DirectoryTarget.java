@@ -1,5 +1,7 @@
 package io.tidemark.transforms.sink.directory;
 
+import static io.tidemark.transforms.plan.TableReport.Status.COMMITTED;
+
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.merge.files.StagingArea;
 import io.tidemark.transforms.plan.DataFile;
@@ -63,19 +65,12 @@ final class DirectoryTarget implements Target {
       boolean published = manifest == null || !log.publisher(manifest).isPending();
       if (published) {
         present.putAll(store.sizesBelow(name));
-        // Readers pass over the likes of _SUCCESS, and macOS leaves .DS_Store and ._NAME
-        // everywhere.
-        present
-            .keySet()
-            .removeIf(
-                path ->
-                    path.matches(
-                        path.endsWith(".parquet") ? "(.*/)?\\._[^/]*" : "(.*/)?[._][^/]*"));
+        present.keySet().removeIf(DirectoryTarget::isIgnored);
         files.stream()
             .filter(file -> !present.remove(file.path(), file.bytes()))
             .forEachOrdered(file -> missing.add(new TargetState.Loss(file.source(), file.path())));
       }
-      // A commit in between would explain a difference.
+      // If another run has committed meanwhile, that may explain a difference, so look again.
       if ((missing.isEmpty() && present.isEmpty()) || log.manifests.last() == entry) {
         return new TargetState(
             entry,
@@ -87,6 +82,11 @@ final class DirectoryTarget implements Target {
             List.copyOf(present.keySet()));
       }
     }
+  }
+
+  /** Readers skip files such as _SUCCESS, and macOS leaves .DS_Store and ._NAME everywhere. */
+  private static boolean isIgnored(String path) {
+    return path.matches(path.endsWith(".parquet") ? "(.*/)?\\._[^/]*" : "(.*/)?[._][^/]*");
   }
 
   @Override
@@ -129,35 +129,20 @@ final class DirectoryTarget implements Target {
   public List<TableReport> reset(String runId) {
     prepareToWrite();
     TargetState state = state();
+    String message = "reset: moved to the trash, from which rollback can restore it for a day";
     List<TableReport> reports =
         state.sources().keySet().stream()
-            .map(
-                source ->
-                    TableReport.of(
-                        source,
-                        name,
-                        TableReport.Status.COMMITTED,
-                        "reset: moved to the trash, from which rollback can restore it for a day",
-                        0,
-                        0,
-                        null))
+            .map(source -> TableReport.of(source, name, COMMITTED, message, 0, 0, null))
             .toList();
     if (state.schema() != null) {
+      FileChanges files = FileChanges.of(List.of(), state.files()).keepingRemoved();
       new Transaction(this, state.entry(), runId)
-          .commit(
-              new PendingCommit(
-                  state.schema(),
-                  Map.of(),
-                  Map.of(),
-                  reports,
-                  FileChanges.of(List.of(), state.files()).keepingRemoved()));
+          .commit(new PendingCommit(state.schema(), Map.of(), Map.of(), reports, files));
       store.overwrite(DirectoryOutput.RESET + "/" + name, new byte[0]);
     }
     log.failures.clear();
     return reports.isEmpty()
-        ? List.of(
-            TableReport.of(
-                name, name, TableReport.Status.COMMITTED, "reset: no rows were stored", 0, 0, null))
+        ? List.of(TableReport.of(name, name, COMMITTED, "reset: no rows were stored", 0, 0, null))
         : reports;
   }
 

@@ -14,27 +14,27 @@ import java.util.stream.Stream;
 record FailureLog(Store store, String folder) {
   private static final int KEPT = 50;
 
-  private record StoredNote(String runId, String at, List<StoredReport> tables) {}
+  private record StoredFailure(String runId, String at, List<StoredReport> tables) {}
 
   void add(String runId, List<TableReport> failed) {
     store.createIfAbsent(
         folder + "/" + runId + ".json",
-        Json.write(new StoredNote(runId, Instant.now().toString(), StoredReport.of(failed))));
-    List<Store.Item> notes = store.list(folder);
-    notes
-        .subList(0, Math.max(0, notes.size() - KEPT))
-        .forEach(note -> store.delete(folder + "/" + note.name()));
+        Json.write(new StoredFailure(runId, Instant.now().toString(), StoredReport.of(failed))));
+    List<Store.Item> files = store.list(folder);
+    for (Store.Item old : files.subList(0, Math.max(0, files.size() - KEPT))) {
+      store.delete(folder + "/" + old.name());
+    }
   }
 
   void clear() {
     store.delete(folder);
   }
 
-  Stream<PastRun> notes() {
+  Stream<PastRun> runs() {
     return store.list(folder).stream()
         .filter(item -> item.name().matches("\\d.*\\.json"))
-        .map(item -> Json.read(store, folder + "/" + item.name(), StoredNote.class))
+        .map(item -> Json.read(store, folder + "/" + item.name(), StoredFailure.class))
         .filter(Objects::nonNull)
-        .map(note -> new PastRun(null, note.runId, note.at, StoredReport.toReports(note.tables)));
+        .map(run -> new PastRun(null, run.runId, run.at, StoredReport.toReports(run.tables)));
   }
 }

@@ -63,10 +63,8 @@ final class FileChangePlanner implements TargetWriter {
       } else {
         keep(stored, rows.dropped(), table.spec().storedKey());
       }
-      add(
-          rows,
-          table,
-          /* onlyAppends= */ !stored.files().isEmpty() && removed.size() == removedBefore);
+      boolean onlyAppends = !stored.files().isEmpty() && removed.size() == removedBefore;
+      add(rows, table, onlyAppends);
       state.losses().stream()
           .filter(loss -> loss.source().equals(table.label()))
           .forEachOrdered(loss -> removed.add(loss.name()));
@@ -85,14 +83,12 @@ final class FileChangePlanner implements TargetWriter {
 
   /** Rewrites the stored files that lose rows, or all of them if the schema changes. */
   private void keep(FileRows stored, DroppedRows dropped, List<String> key) {
-    stored
-        .each()
-        .filter(file -> file.drifts() || dropped.count(file) > 0)
-        .forEachOrdered(
-            file -> {
-              removed.add(file.files().get(0).path());
-              dropped.rewrite(file, staging, key).ifPresent(rewrites::add);
-            });
+    for (FileRows file : stored.each()) {
+      if (file.drifts() || dropped.count(file) > 0) {
+        removed.add(file.files().get(0).path());
+        dropped.rewrite(file, staging, key).ifPresent(rewrites::add);
+      }
+    }
   }
 
   /**
@@ -109,8 +105,8 @@ final class FileChangePlanner implements TargetWriter {
     FileRows fresh = merged.added();
     DroppedRows dropped = merged.dropped();
     boolean smallAppend = onlyAppends && fresh.bytes() <= MAX_JOINED_BYTES;
-    for (FileRows rows :
-        (smallAppend || table.storing().coalesces()) ? List.of(fresh) : fresh.each().toList()) {
+    boolean oneFile = smallAppend || table.storing().coalesces();
+    for (FileRows rows : oneFile ? List.of(fresh) : fresh.each()) {
       if (rows.files().size() <= 1 && dropped.count(rows) == 0) {
         added.addAll(rows.files());
       } else if (smallAppend && dropped.count(rows) == 0) {
@@ -123,8 +119,7 @@ final class FileChangePlanner implements TargetWriter {
 
   private DataFile join(FileRows rows, TablePlan table) {
     DataFile file = DataFile.named(table.label(), plan.expected() + 1, 0);
-    Concatenation joined =
-        new Concatenation(staging.store(), rows.files().stream().map(staging::path).toList());
+    Concatenation joined = staging.concatenation(rows.files());
     joined.writeTo(staging.path(file));
     Column first = rows.schema().boundsColumn(table.spec().storedKey());
     return file.holding(

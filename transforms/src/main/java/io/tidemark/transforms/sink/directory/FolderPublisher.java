@@ -3,7 +3,6 @@ package io.tidemark.transforms.sink.directory;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.tidemark.transforms.fault.Retry;
-import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.store.FolderStore;
 import java.time.Duration;
@@ -28,27 +27,16 @@ import java.util.List;
  * <p>Every step is a rename from or into the entry's staging, which is never made again, so a late
  * publisher finds nothing to do.
  */
-final class FolderPublisher implements Publisher {
+final class FolderPublisher extends Publisher<FolderStore> {
   private static final String BARRIER_TEXT =
       "Tidemark is changing this folder. If this file stays, the next extract or compact finishes"
           + " the change and removes it.\n";
 
-  private final FolderStore store;
-  private final String table;
-  private final Manifest.Publication publication;
-  private final String staging;
-  private final String attempt;
   private final String barrier;
   private final Duration listingTime;
-  private final boolean isReset;
 
   FolderPublisher(FolderStore store, String table, String stagingRoot, Manifest manifest) {
-    this.store = store;
-    this.table = table;
-    this.isReset = manifest.isReset();
-    this.publication = manifest.publication();
-    this.staging = stagingRoot + "/" + publication.staging();
-    this.attempt = staging + "/" + publication.attempt();
+    super(store, table, stagingRoot, manifest);
     this.barrier = table + "/commit-" + manifest.entry() + "-in-progress.parquet";
     this.listingTime =
         store.listingTime(manifest.files().size() + publication.removed().size() + 1);
@@ -59,7 +47,7 @@ final class FolderPublisher implements Publisher {
   }
 
   @Override
-  public void prepare() {
+  void prepare() {
     store.createFolders(attempt + "/removed");
     if (needsBarrier()) {
       store.overwrite(attempt + "/barrier", BARRIER_TEXT.getBytes(UTF_8));
@@ -69,19 +57,11 @@ final class FolderPublisher implements Publisher {
   }
 
   @Override
-  public boolean isPending() {
-    return store.exists(attempt);
-  }
-
-  @Override
-  public void publish(String trash) {
-    if (!isPending()) {
-      return;
-    }
+  void publish(String trash) {
     if (!createTable() && !(publication.added().isEmpty() && publication.removed().isEmpty())) {
       changeTable();
     }
-    if (isReset) {
+    if (manifest.isReset()) {
       store.deleteIfEmpty(table);
     }
     if (!publication.removed().isEmpty()) {
@@ -112,17 +92,12 @@ final class FolderPublisher implements Publisher {
     for (String from : List.of(staging, gathered())) {
       waitingIn(from).forEach(name -> store.move(from + "/" + name, table + "/" + name));
     }
-    // A move that fails is usually one that a rival has made. If not, the staging must not be
-    // cleared.
     if (!waitingIn(staging).isEmpty() || !waitingIn(gathered()).isEmpty()) {
-      throw new TidemarkException(
-          "The committed files in %s could not be moved into %s. Check that it is an ordinary folder."
-              .formatted(store.locate(staging), store.locate(table)));
+      throw notMoved();
     }
-    publication
-        .removed()
-        .forEach(
-            path -> store.move(table + "/" + path, attempt + "/removed/" + DataFile.nameOf(path)));
+    for (String path : publication.removed()) {
+      store.move(table + "/" + path, attempt + "/removed/" + DataFile.nameOf(path));
+    }
     // Format 1 kept its files in subfolders.
     publication.removed().stream()
         .filter(path -> path.contains("/"))

@@ -14,43 +14,24 @@ import java.util.Set;
  * moved aside, changed and moved back.
  *
  * <p>Every step is a rename from or into the entry's attempt folder, which is never made again, so
- * a late one finds nothing to do.
+ * a late publisher finds nothing to do.
  */
-final class FormatOnePublisher implements Publisher {
-  private final FolderStore store;
-  private final String table;
-  private final Manifest.Publication publication;
-  private final String staging;
-  private final String attempt;
-  private final boolean addsOneFolder;
-
+final class FormatOnePublisher extends Publisher<FolderStore> {
   FormatOnePublisher(FolderStore store, String table, String stagingRoot, Manifest manifest) {
-    this.store = store;
-    this.table = table;
-    this.publication = manifest.publication();
-    this.staging = stagingRoot + "/" + publication.staging();
-    this.attempt = staging + "/" + publication.attempt();
-    this.addsOneFolder =
-        publication.removed().isEmpty()
-            && folders(publication.added()).stream()
-                .allMatch(folder -> folder.equals(Column.RUN.name() + "=" + manifest.entry()));
+    super(store, table, stagingRoot, manifest);
   }
 
   @Override
-  public void prepare() {
+  void prepare() {
     throw new IllegalStateException("Nothing is committed in format 1 any more.");
   }
 
   @Override
-  public boolean isPending() {
-    return store.exists(attempt);
-  }
-
-  @Override
-  public void publish(String trash) {
-    if (!isPending()) {
-      return;
-    }
+  void publish(String trash) {
+    String runFolder = Column.RUN.name() + "=" + manifest.entry();
+    boolean addsOneFolder =
+        publication.removed().isEmpty()
+            && folders(publication.added()).stream().allMatch(runFolder::equals);
     String open = attempt + "/open";
     String closed = attempt + "/closed";
     if (addsOneFolder) {
@@ -65,13 +46,11 @@ final class FormatOnePublisher implements Publisher {
     } else {
       store.move(table, open + "/table");
       store.createFolderInExisting(open + "/table");
-      publication
-          .removed()
-          .forEach(
-              path ->
-                  store.move(open + "/table/" + path, open + "/removed/" + DataFile.nameOf(path)));
+      for (String path : publication.removed()) {
+        store.move(open + "/table/" + path, open + "/removed/" + DataFile.nameOf(path));
+      }
       moveAddedInto(open + "/table");
-      // With "open" gone, no latecomer can move the table aside again.
+      // With "open" gone, no late publisher can move the table aside again.
       store.move(open, closed);
       folders(publication.removed())
           .forEach(folder -> store.deleteIfEmpty(closed + "/table/" + folder));
@@ -93,13 +72,10 @@ final class FormatOnePublisher implements Publisher {
         .added()
         .forEach(path -> store.move(staging + "/" + DataFile.nameOf(path), parent + "/" + path));
     folders.forEach(folder -> store.sync(parent + "/" + folder));
-    // A move that fails is usually one that a rival has made. If not, the staging must not be
-    // cleared.
+
     Set<String> left = store.sizes(staging).keySet();
     if (publication.added().stream().map(DataFile::nameOf).anyMatch(left::contains)) {
-      throw new TidemarkException(
-          "The committed files in %s could not be moved into %s. Check that it is an ordinary folder."
-              .formatted(store.locate(staging), store.locate(table)));
+      throw notMoved();
     }
   }
 

@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * An entry of a table's log: all that the table is after one commit.
+ * An entry of a table's log: the complete state of the table after one commit.
  *
  * @param tables what the run did
  */
@@ -37,7 +37,7 @@ record Manifest(
    * How the table's folder gets from the previous entry to this one.
    *
    * @param staging the folder, under the table's staging, that holds the added files
-   * @param attempt the folder within that, made once, in which publishing keeps its place
+   * @param attempt the folder within that, made once, which records how far publishing has got
    * @param added paths within the table's folder, like {@code removed}
    * @param keepsRemoved whether removed files stay in the trash for a day, and not only until the
    *     next commit

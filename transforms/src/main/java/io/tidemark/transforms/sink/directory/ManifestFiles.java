@@ -14,15 +14,12 @@ import org.jspecify.annotations.Nullable;
 final class ManifestFiles {
   private static final Pattern ENTRY = Pattern.compile("\\d{12}\\.json");
 
-  /** These are enough to see what the latest commits did. */
+  /** How many of the latest entries keep their list of files. */
   private static final int WHOLE_ENTRIES = 64;
 
   private record Parsed(ByteBuffer content, Manifest manifest) {}
 
-  /**
-   * Each step of a run reads the last entry again, and that of a large table lists thousands of
-   * files.
-   */
+  /** A cache, because each step reads the last entry again, which may list thousands of files. */
   private static volatile @Nullable Parsed lastParsed;
 
   private final Store store;
@@ -50,9 +47,8 @@ final class ManifestFiles {
     }
     Parsed parsed = lastParsed;
     if (parsed == null || !parsed.content.equals(ByteBuffer.wrap(content))) {
-      parsed =
-          new Parsed(
-              ByteBuffer.wrap(content), StoredManifest.parse(content, store.locate(path(entry))));
+      Manifest manifest = StoredManifest.parse(content, store.locate(path(entry)));
+      parsed = new Parsed(ByteBuffer.wrap(content), manifest);
       lastParsed = parsed;
     }
     return parsed.manifest;

@@ -9,7 +9,6 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 
 /**
  * The files that commits have taken out of a table, in one folder for each commit.
@@ -27,41 +26,35 @@ record Trash(Store store, String root) {
 
   /** Returns the folder for the files that a commit removes. */
   String folderOf(Manifest manifest) {
-    return "%s/%s-%s%s"
-        .formatted(
-            root,
-            Instant.parse(manifest.committedAt()).getEpochSecond(),
-            manifest.entry(),
-            manifest.publication().keepsRemoved() ? "" : BRIEF);
+    long second = Instant.parse(manifest.committedAt()).getEpochSecond();
+    String suffix = manifest.publication().keepsRemoved() ? "" : BRIEF;
+    return root + "/" + second + "-" + manifest.entry() + suffix;
   }
 
   /** Returns where each file lies, by name. */
   Map<String, String> locations() {
     Map<String, String> locations = new HashMap<>();
-    store
-        .sizesBelow(root)
-        .keySet()
-        .forEach(path -> locations.put(DataFile.nameOf(path), store.locate(root + "/" + path)));
+    for (String path : store.sizesBelow(root).keySet()) {
+      locations.put(DataFile.nameOf(path), store.locate(root + "/" + path));
+    }
     return locations;
   }
 
   /** Deletes what has expired, as far as it can. */
   void clear(long lastEntry) {
-    long oldest = Instant.now().minus(LONGEST).getEpochSecond();
-    BestEffort.run(
-        "empty the trash",
-        () ->
-            folders()
-                .filter(
-                    name ->
-                        Long.parseLong(name.group(1)) <= oldest
-                            || (name.group(3) != null && Long.parseLong(name.group(2)) < lastEntry))
-                .forEach(name -> store.delete(root + "/" + name.group())));
+    BestEffort.run("empty the trash", () -> deleteExpired(lastEntry));
   }
 
-  private Stream<Matcher> folders() {
-    return store.list(root).stream()
-        .map(item -> NAME.matcher(item.name()))
-        .filter(Matcher::matches);
+  private void deleteExpired(long lastEntry) {
+    long oldest = Instant.now().minus(LONGEST).getEpochSecond();
+    for (Store.Item folder : store.list(root)) {
+      Matcher name = NAME.matcher(folder.name());
+      if (name.matches()) {
+        boolean superseded = name.group(3) != null && Long.parseLong(name.group(2)) < lastEntry;
+        if (superseded || Long.parseLong(name.group(1)) <= oldest) {
+          store.delete(root + "/" + folder.name());
+        }
+      }
+    }
   }
 }

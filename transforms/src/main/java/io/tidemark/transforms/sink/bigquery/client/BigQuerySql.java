@@ -48,10 +48,7 @@ public final class BigQuerySql {
     return columns.stream().map(column -> quote(column.name())).collect(joining(", "));
   }
 
-  /**
-   * Returns text that is equal for two rows only if the values are, NULLs, NaNs and arrays
-   * included.
-   */
+  /** Returns text that is equal only for equal values, even if they are NULL, NaN or arrays. */
   public static String combined(List<String> values) {
     return IntStream.range(0, values.size())
         .mapToObj(i -> values.get(i) + " AS c" + i)
@@ -69,12 +66,13 @@ public final class BigQuerySql {
    */
   public static String sameKey(TableSpec spec, List<Column> key, Function<Column, String> inT) {
     // Plain equality lets BigQuery use the clustering, but it never holds for NULL or NaN.
-    return (spec.keyEnforced()
-            && key.stream().noneMatch(column -> column.type().list() || column.type().isFloat()))
-        ? key.stream()
-            .map(column -> inT.apply(column) + " = " + of("s", column))
-            .collect(joining(" AND "))
-        : combined(key.stream().map(inT).toList()) + " = " + combined("s", key);
+    if (!spec.keyEnforced()
+        || key.stream().map(Column::type).anyMatch(type -> type.list() || type.isFloat())) {
+      return combined(key.stream().map(inT).toList()) + " = " + combined("s", key);
+    }
+    return key.stream()
+        .map(column -> inT.apply(column) + " = " + of("s", column))
+        .collect(joining(" AND "));
   }
 
   /** Returns a constant condition, by which BigQuery skips the blocks of a clustered table. */
@@ -100,9 +98,8 @@ public final class BigQuerySql {
 
   /** Returns what a new column holds in the rows that are already there. */
   public static String nothing(ColumnType type) {
-    return type.list()
-        ? "ARRAY<%s>[]".formatted(BigQuerySchema.typeName(type))
-        : "CAST(NULL AS %s)".formatted(BigQuerySchema.typeName(type));
+    String name = BigQuerySchema.typeName(type);
+    return type.list() ? "ARRAY<%s>[]".formatted(name) : "CAST(NULL AS %s)".formatted(name);
   }
 
   /** See {@link Buckets}. BigQuery's own shift would not keep the sign. */

@@ -21,10 +21,7 @@ import java.util.Objects;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The table with one row for each state that a job was seen in. Rows are streamed, so they cost no
- * job.
- */
+/** A table with a row for each state that a job was seen in. Streaming the rows needs no job. */
 public final class JobStore {
   private static final String TABLE = "_tidemark_jobs";
   private static final Duration KEPT = Duration.ofDays(90);
@@ -110,7 +107,7 @@ public final class JobStore {
     }
     List<PastJob> jobs = new ArrayList<>();
     byJob.values().forEach(rows -> jobs.add(0, toJob(rows)));
-    return jobs;
+    return List.copyOf(jobs);
   }
 
   private static PastJob.State toState(@Nullable Object[] row) {
