@@ -50,9 +50,9 @@ final class DataStatements {
     List<String> replaced = staged.replacedSources();
     if (!replaced.isEmpty()) {
       // Unlike a load that truncates, this leaves the table's access policies alone.
-      String isReplaced = replaced.stream().map(this::sourceIs).collect(joining(" OR "));
-      statements.add(
-          "DELETE FROM %s t WHERE %s".formatted(table, replacesAll ? "TRUE" : isReplaced));
+      String condition =
+          replacesAll ? "TRUE" : replaced.stream().map(this::sourceIs).collect(joining(" OR "));
+      statements.add("DELETE FROM %s t WHERE %s".formatted(table, condition));
     }
     for (StagedTables.Step step : staged.steps()) {
       if (step.table() != null) {
