@@ -27,6 +27,7 @@ import io.tidemark.transforms.schema.Cursor;
 import io.tidemark.transforms.schema.Drift;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.schema.TableSpec;
+import io.tidemark.transforms.sink.Output;
 import io.tidemark.transforms.sink.SourceState;
 import io.tidemark.transforms.sink.Target;
 import io.tidemark.transforms.sink.TargetReader;
@@ -54,6 +55,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Verification {
 
+  private final Output output;
   private final RunPlan plan;
   private final Run run;
   private final ResolvedRun copy;
@@ -63,6 +65,7 @@ public final class Verification {
   /** Counts the tables of a run that was resolved to verify, and plans their copy. */
   public Verification(ResolvedRun resolved, String scratch) {
 
+    this.output = resolved.run().output();
     this.run = resolved.run();
     this.plan = count(resolved.plan());
     Map<String, TargetPlan> targets = new LinkedHashMap<>();
@@ -174,7 +177,7 @@ public final class Verification {
     for (int i = 0; i < plan.tables().size(); i++) {
       TablePlan table = plan.tables().get(i);
       String target = table.spec().target();
-      try (SqlEngine engine = new DuckDb(run.output().stores())) {
+      try (SqlEngine engine = new DuckDb(output.stores())) {
         for (TableReport report : copied.tables()) {
           if (report.source().equals(table.label()) && report.status() != COMMITTED) {
             throw new TidemarkException(report.message());
@@ -195,7 +198,7 @@ public final class Verification {
   private Verdict compare(TablePlan table, int index, SqlEngine engine) {
     DroppedRows dropped = new DroppedRows(engine);
     TargetPlan planned = plan.targetOf(table);
-    Target target = run.output().target(planned.name());
+    Target target = output.target(planned.name());
     TargetState state = target.state().renaming(planned.drift().renamedSources());
     requireUnchanged(state, planned);
     SourceState stored = requireNonNull(state.sources().get(table.label()));
