@@ -22,8 +22,8 @@ import java.util.stream.IntStream;
  *
  * @param tables the rows of each input
  * @param whole whether each input goes whole to every bucket
- * @param keyTypes what the keys are compared as. Empty if they are not hashed: each file of the one
- *     other input is then a bucket
+ * @param keyTypes what the keys are compared as. It is empty if the keys are not hashed. Each file
+ *     of the only input that is not whole is then a bucket
  */
 public record BucketJoin(
     Join join,
@@ -97,10 +97,7 @@ public record BucketJoin(
     return files;
   }
 
-  /**
-   * Returns this join without the list that {@link #files} gives, which would otherwise be sent
-   * with every piece.
-   */
+  /** Returns this join without the list of {@link #files}, so that no piece has to carry it. */
   public BucketJoin withoutSplitFiles() {
     List<MemoryTable.Files> kept =
         IntStream.range(0, tables.size()).mapToObj(i -> rowsOf(i, List.of())).toList();

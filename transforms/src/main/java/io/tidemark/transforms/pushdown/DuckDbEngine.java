@@ -20,32 +20,10 @@ import java.util.Set;
 import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
-/** Embedded DuckDB. Files are read where they lie, and results are tables that spill to disk. */
+/** Embedded DuckDB. Files are read in place, and results are tables that spill to disk. */
 public final class DuckDbEngine implements PushdownEngine {
   /** DuckDB's dictionary encoding would turn -0 into 0. */
   static final String EXACT_PARQUET = "FORMAT parquet, DICTIONARY_SIZE_LIMIT 0";
-
-  /** DuckDB's types that no target has, each with a type that holds all of its values. */
-  private static final Map<String, String> WIDENED =
-      Map.of(
-          "TINYINT",
-          "int16",
-          "UTINYINT",
-          "int16",
-          "USMALLINT",
-          "int32",
-          "UINTEGER",
-          "int64",
-          "UBIGINT",
-          "decimal(20,0)",
-          "HUGEINT",
-          "decimal(38,0)",
-          "FLOAT",
-          "float32",
-          "BLOB",
-          "bytes",
-          "TIMESTAMP WITH TIME ZONE",
-          "timestamptz");
 
   /** A view or a table, and the files that have the same rows, if any do. */
   private record Held(String kind, List<Column> columns, MemoryTable.@Nullable Files files) {}
@@ -84,15 +62,12 @@ public final class DuckDbEngine implements PushdownEngine {
   }
 
   private void create(String name, Held held, String query) {
-    Held earlier = tables.get(name);
+
     // The query may read the table that it replaces.
     duck().execute("CREATE TEMP %s _tidemark_next AS %s".formatted(held.kind(), query));
-    if (earlier != null) {
-      cleanup(name);
-    }
-    duck()
-        .execute(
-            "ALTER %s _tidemark_next RENAME TO %s".formatted(held.kind(), DuckSql.quote(name)));
+    cleanup(name);
+    String quoted = DuckSql.quote(name);
+    duck().execute("ALTER %s _tidemark_next RENAME TO %s".formatted(held.kind(), quoted));
     tables.put(name, held);
   }
 
@@ -114,13 +89,24 @@ public final class DuckDbEngine implements PushdownEngine {
     return duck().queryLong("SELECT count(*) FROM " + DuckSql.quote(name));
   }
 
+  /** Returns a type that every target has, and that holds all the values of a DuckDB type. */
   private static ColumnType typeOf(String type) {
     if (type.matches("[^\\[]*\\[]")) {
       return typeOf(type.substring(0, type.length() - 2)).asList(true);
     }
-    boolean known =
-        type.matches("BOOLEAN|SMALLINT|INTEGER|BIGINT|DOUBLE|DATE|TIMESTAMP|DECIMAL\\([\\d,]+\\)");
-    return ColumnType.parse(WIDENED.getOrDefault(type, known ? type : "text"));
+    return ColumnType.parse(
+        switch (type) {
+          case "BOOLEAN", "SMALLINT", "INTEGER", "BIGINT", "DOUBLE", "DATE", "TIMESTAMP" -> type;
+          case "TINYINT", "UTINYINT" -> "int16";
+          case "USMALLINT" -> "int32";
+          case "UINTEGER" -> "int64";
+          case "UBIGINT" -> "decimal(20,0)";
+          case "HUGEINT" -> "decimal(38,0)";
+          case "FLOAT" -> "float32";
+          case "BLOB" -> "bytes";
+          case "TIMESTAMP WITH TIME ZONE" -> "timestamptz";
+          default -> type.matches("DECIMAL\\([\\d,]+\\)") ? type : "text";
+        });
   }
 
   @Override

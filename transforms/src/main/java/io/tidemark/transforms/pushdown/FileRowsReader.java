@@ -8,6 +8,7 @@ import io.tidemark.transforms.engine.DuckSql;
 import io.tidemark.transforms.engine.SqlEngine;
 import io.tidemark.transforms.engine.WideRows;
 import io.tidemark.transforms.schema.Column;
+import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.store.Stores;
 import java.util.List;
 import java.util.function.Consumer;
@@ -27,16 +28,11 @@ public final class FileRowsReader {
         columns.stream()
             .map(column -> DuckSql.withoutCalendar(DuckSql.quote(column.name()), column.type()))
             .collect(joining(", "));
+    List<ColumnType> types = columns.stream().map(Column::type).toList();
     for (String location : locations) {
       try (SqlEngine engine = new DuckDb(stores)) {
-        WideRows.scan(
-            engine,
-            "SELECT "
-                + select
-                + " FROM "
-                + DuckSql.readParquet(List.of(engine.readable(location, null))),
-            columns.stream().map(Column::type).toList(),
-            sink);
+        String file = DuckSql.readParquet(List.of(engine.readable(location, null)));
+        WideRows.scan(engine, "SELECT " + select + " FROM " + file, types, sink);
       }
     }
   }

@@ -18,7 +18,7 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
-/** A join as one query, which every engine takes. */
+/** Writes a join as one query that every engine accepts. */
 final class JoinSql {
   private JoinSql() {}
 

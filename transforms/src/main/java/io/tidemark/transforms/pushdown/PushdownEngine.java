@@ -31,10 +31,7 @@ public interface PushdownEngine extends AutoCloseable {
   /** Called once, on a connection of its own, before the first step. */
   default void onRunStart() {}
 
-  /**
-   * The same after the last step, whether or not any failed. It removes what the run has left in
-   * the engine.
-   */
+  /** Called once after the last step, even if a step failed, to remove the run's leftovers. */
   default void onRunFinish(boolean succeeded) {}
 
   /** Whether a table can be pushed as it is. Files always can. */
@@ -63,20 +60,15 @@ public interface PushdownEngine extends AutoCloseable {
   /** Runs a query, and keeps its result under a name. Returns the number of rows. */
   long query(String name, String sql);
 
-  /**
-   * Says, from its definition alone, whether a join can run here. If not, it runs on the Beam
-   * runner.
-   */
+  /** Whether a join can run here, judged by its definition. If not, the Beam runner runs it. */
   boolean canJoin(Join join);
 
-  /** Like {@link #query}. */
+  /** Runs a join, and keeps its result under a name. Returns the number of rows. */
   default long join(String name, Join join) {
     return query(name, JoinSql.of(join, this::queries));
   }
 
-  /**
-   * Returns a table to be described and measured. It is closed with the engine, not by its user.
-   */
+  /** Returns a table to describe and measure. The engine closes it, not the caller. */
   TableQueries queries(String name);
 
   /** Forgets a table, if it exists, and frees what the engine made for it. */

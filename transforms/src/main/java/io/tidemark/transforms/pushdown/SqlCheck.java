@@ -25,8 +25,8 @@ public final class SqlCheck {
   private SqlCheck() {}
 
   /**
-   * Returns the query, or throws {@link BadOptionException}. Only DuckDB's can be parsed here; of
-   * any other, every name may be a table.
+   * Returns the query, or throws {@link BadOptionException}. Only DuckDB's SQL can be parsed here,
+   * so in another engine's SQL every name counts as a possible table.
    */
   public static Step.Sql of(String given, Step.Engine engine) {
     SqlText sql =
@@ -40,44 +40,36 @@ public final class SqlCheck {
       throw new BadOptionException(
           "--sql is not valid: %s.".formatted(tree.path("error_message").asText()));
     } else if (!tree.has("statements")) {
-      return new Step.Sql(
-          sql.text(),
-          lowerCase(sql.matcher(SqlText.NAME).results().map(name -> sql.slice(name, 0).unquoted())),
-          Set.of());
+      Stream<String> names =
+          sql.matcher(SqlText.NAME).results().map(name -> sql.slice(name, 0).unquoted());
+      return new Step.Sql(sql.text(), lowerCase(names), Set.of());
     }
     Set<String> read =
         lowerCase(
             tree.findParents("table_name").stream()
                 .filter(table -> table.path("type").asText().equals("BASE_TABLE"))
                 .map(table -> table.get("table_name").asText()));
-    Set<String> own = lowerCase(tree.findValues("cte_map").stream().flatMap(SqlCheck::namesIn));
-    return new Step.Sql(
-        sql.text(),
-        read,
-        read.stream()
-            .filter(name -> !own.contains(name) && !name.matches(".*[./].*"))
-            .collect(Collectors.toSet()));
+    // Neither a name from a WITH clause nor a file's path has to be a memory table.
+    Set<String> defined = lowerCase(definedNames(tree));
+    Stream<String> needed =
+        read.stream().filter(name -> !defined.contains(name) && !name.matches(".*[./].*"));
+    return new Step.Sql(sql.text(), read, needed.collect(Collectors.toSet()));
   }
 
-  private static Stream<String> namesIn(JsonNode with) {
-    return StreamSupport.stream(with.path("map").spliterator(), false)
+  /** Returns the names that WITH clauses define, at any depth. */
+  private static Stream<String> definedNames(JsonNode tree) {
+    return tree.findValues("cte_map").stream()
         .flatMap(
-            entry ->
-                Stream.concat(
-                    Stream.of(entry.path("key").asText()),
-                    entry.findValues("cte_map").stream().flatMap(SqlCheck::namesIn)));
+            with -> StreamSupport.stream(with.path("map").spliterator(), /* parallel= */ false))
+        .flatMap(
+            entry -> Stream.concat(Stream.of(entry.path("key").asText()), definedNames(entry)));
   }
 
   private static JsonNode parse(String sql) {
     try (SqlEngine duck = new DuckDb(Stores.LOCAL)) {
-      return Json.parse(
-          requireNonNull(
-                  duck.query("SELECT json_serialize_sql(" + DuckSql.literal(sql) + ")::VARCHAR")
-                      .get(0)
-                      .get(0))
-              .getBytes(UTF_8),
-          "The query",
-          JsonNode.class);
+      String query = "SELECT json_serialize_sql(" + DuckSql.literal(sql) + ")::VARCHAR";
+      String json = requireNonNull(duck.query(query).get(0).get(0));
+      return Json.parse(json.getBytes(UTF_8), "The query", JsonNode.class);
     }
   }
 
