@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Checks a command's arguments before Beam parses them. Beam's own messages quote the arguments,
- * which may hold a password; none of these quotes a value of unknown meaning.
+ * which may hold a password. The messages here never quote a value whose meaning is unknown.
  */
 final class Arguments {
   private static final Pattern OPTION = Pattern.compile("(?s)--([\\w-]+)(?:=(.*))?");
@@ -58,10 +58,8 @@ final class Arguments {
         arguments.add("--" + name + "=" + checked(name, value, type));
       }
     }
-    // Under spark-submit a local runner would quietly do all the work in the driver.
     if (!names.contains("runner")) {
-      arguments.add(
-          "--runner=" + (Runners.isSubmittedToSpark() ? "SparkRunner" : Runners.byDefault()));
+      arguments.add("--runner=" + Runners.byDefault());
     }
     try {
       return PipelineOptionsFactory.fromArgs(arguments.toArray(String[]::new)).as(command.options);

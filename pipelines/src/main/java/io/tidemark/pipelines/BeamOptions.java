@@ -9,12 +9,11 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.beam.sdk.options.PipelineOptions;
 import org.apache.beam.sdk.options.PipelineOptionsFactory;
 
-/** Beam's own options. */
+/** Recognizes Beam's own options, and avoids loading them when none is given. */
 final class BeamOptions {
   private static final Pattern OPTIONAL_MODULE =
       Pattern.compile("/beam-(?!sdks-java-core)[^/]*\\.jar!");
@@ -31,20 +30,20 @@ final class BeamOptions {
   }
 
   /**
-   * Hides the runners, the Google modules, and Beam's own options, from Beam's search for plug-ins,
-   * unless the runner or the words may need them. They would double the time it takes to start.
-   * Call it before any of Beam is used.
+   * Hides the runners, the Google modules and Beam's own options from Beam's search for plug-ins,
+   * because they double the start-up time. They stay visible if the runner or an argument may need
+   * them. Call this before any use of Beam.
    */
   static void loadOnlyWhatIsNeeded(List<String> words) {
-    Set<String> ours =
-        Stream.of(Command.values())
-            .flatMap(command -> OptionSet.declaredBy(command.options).keySet().stream())
-            .collect(Collectors.toCollection(HashSet::new));
-    ours.addAll(List.of("jobName", "tempLocation"));
-    if (!Runners.prefersLocalRunner()
-        || !words.stream()
+    Set<String> ours = new HashSet<>(List.of("jobName", "tempLocation"));
+    for (Command command : Command.values()) {
+      ours.addAll(OptionSet.declaredBy(command.options).keySet());
+    }
+    Stream<String> given =
+        words.stream()
             .filter(word -> word.startsWith("--"))
-            .allMatch(word -> ours.contains(word.substring(2).replaceFirst("(?s)=.*", "")))) {
+            .map(word -> word.substring(2).replaceFirst("(?s)=.*", ""));
+    if (!Runners.prefersLocalRunner() || !given.allMatch(ours::contains)) {
       return;
     }
     Thread thread = Thread.currentThread();
@@ -54,10 +53,8 @@ final class BeamOptions {
           public Enumeration<URL> getResources(String name) throws IOException {
             List<URL> found = Collections.list(super.getResources(name));
             if (name.startsWith("META-INF/services/org.apache.beam.")) {
-              found.removeIf(
-                  url ->
-                      name.endsWith("PipelineOptionsRegistrar")
-                          || OPTIONAL_MODULE.matcher(url.getPath()).find());
+              boolean listsOptions = name.endsWith("PipelineOptionsRegistrar");
+              found.removeIf(url -> listsOptions || OPTIONAL_MODULE.matcher(url.getPath()).find());
             }
             return Collections.enumeration(found);
           }

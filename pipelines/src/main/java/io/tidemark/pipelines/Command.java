@@ -10,12 +10,14 @@ import io.tidemark.options.RollbackOptions;
 import io.tidemark.options.SnapshotOptions;
 import io.tidemark.options.StatusOptions;
 import io.tidemark.options.StoredTablesOptions;
+import io.tidemark.transforms.fault.BestEffort;
 import io.tidemark.transforms.fault.Termination;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.run.Refusal;
+import java.util.List;
 import java.util.Locale;
 
-/** The words that the program answers to. */
+/** The program's commands, each with its line of help and its options. */
 enum Command {
   EXTRACT(
       "Copy tables to Parquet or BigQuery; after the first run, only what changed",
@@ -46,14 +48,16 @@ enum Command {
     this.options = options;
   }
 
-  ExitCode run(OutputOptions given, Terminal terminal) {
+  ExitCode run(List<String> arguments, Terminal terminal) {
+    OutputOptions given = Arguments.parse(this, arguments);
     ReportFile report = new ReportFile(given);
-    try (Termination.Registration onSignal =
-        Termination.register(
-            () -> {
-              terminal.error(Termination.STOPPED.message());
-              report.write(new Refusal(false, Termination.STOPPED.message()));
-            })) {
+    MaintenanceCommands maintenance = new MaintenanceCommands(terminal, report);
+    Runnable reportStop =
+        () -> {
+          terminal.error(Termination.STOPPED.message());
+          report.write(new Refusal(false, Termination.STOPPED.message()));
+        };
+    try (Termination.Registration onSignal = Termination.register(reportStop)) {
       return switch (this) {
         case EXTRACT -> ExtractCommand.run((ExtractOptions) given, terminal, report);
         case RUN -> ModelCommand.run((ModelOptions) given, terminal, report);
@@ -63,10 +67,10 @@ enum Command {
                 : ModelCommand.plan((ModelOptions) given, terminal, report);
         case STATUS -> StatusCommand.run((StatusOptions) given, terminal, report);
         case VERIFY -> VerifyCommand.run((ExtractOptions) given, terminal, report);
-        case SNAPSHOT -> MaintenanceCommands.snapshot((SnapshotOptions) given, terminal, report);
-        case COMPACT -> MaintenanceCommands.compact((StoredTablesOptions) given, terminal, report);
-        case ROLLBACK -> MaintenanceCommands.rollback((RollbackOptions) given, terminal, report);
-        case RESET -> MaintenanceCommands.reset((ResetOptions) given, terminal, report);
+        case SNAPSHOT -> maintenance.snapshot((SnapshotOptions) given);
+        case COMPACT -> maintenance.compact((StoredTablesOptions) given);
+        case ROLLBACK -> maintenance.rollback((RollbackOptions) given);
+        case RESET -> maintenance.reset((ResetOptions) given);
         case PROFILE -> ProfileCommand.run((ProfileOptions) given, terminal, report);
         case DEMO -> {
           if (Runners.isSubmittedToSpark()) {
@@ -77,8 +81,8 @@ enum Command {
         }
       };
     } catch (TidemarkException | BadOptionException e) {
-      // An earlier command's report must not pass for this one's.
-      report.writeIfPossible(Refusal.of(e));
+      // Otherwise an earlier command's report could be taken for this one's.
+      BestEffort.run("write the report", () -> report.write(Refusal.of(e)));
       throw e;
     }
   }

@@ -33,27 +33,21 @@ public final class CommandLine {
       terminal.print(Help.text());
       return words.isEmpty() ? ExitCode.BAD_OPTIONS : ExitCode.DONE;
     }
-    // A template launch passes options alone.
-    boolean hasCommand = !words.get(0).startsWith("-");
-    Command command =
-        hasCommand
-            ? command(words.get(0))
-            : words.stream().anyMatch(word -> word.matches("(?s)--model(=.+)?"))
-                ? Command.RUN
-                : Command.EXTRACT;
-    return command.run(
-        Arguments.parse(command, words.subList(hasCommand ? 1 : 0, words.size())), terminal);
+    if (words.get(0).startsWith("-")) {
+      // A template launch passes options, but no command.
+      boolean hasModel = words.stream().anyMatch(word -> word.matches("(?s)--model(=.+)?"));
+      return (hasModel ? Command.RUN : Command.EXTRACT).run(words, terminal);
+    }
+    return command(words.get(0)).run(words.subList(1, words.size()), terminal);
   }
 
   private static Command command(String word) {
     List<String> known = Stream.of(Command.values()).map(Command::toString).toList();
     if (!known.contains(word)) {
+      String shown = word.matches("\\w+") ? word : "The first word";
       throw new BadOptionException(
           "%s is not a command.%s The commands are %s."
-              .formatted(
-                  word.matches("\\w+") ? word : "The first word",
-                  Suggestions.didYouMean(word, known),
-                  String.join(", ", known)));
+              .formatted(shown, Suggestions.didYouMean(word, known), String.join(", ", known)));
     }
     return Command.valueOf(word.toUpperCase(Locale.ROOT));
   }

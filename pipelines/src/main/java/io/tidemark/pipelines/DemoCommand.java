@@ -30,21 +30,9 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /** {@code tidemark demo}: the main job on an embedded PostgreSQL, checked against the database. */
-final class DemoCommand {
+record DemoCommand(
+    Terminal terminal, EmbeddedPostgres server, String output, @Nullable String report) {
   private static final List<String> TABLES = List.of("customers", "orders", "products");
-
-  private final Terminal terminal;
-  private final EmbeddedPostgres server;
-  private final String output;
-  private final @Nullable String report;
-
-  private DemoCommand(
-      Terminal terminal, EmbeddedPostgres server, String output, @Nullable String report) {
-    this.terminal = terminal;
-    this.server = server;
-    this.output = output;
-    this.report = report;
-  }
 
   static ExitCode run(OutputOptions options, Terminal terminal) {
     String given = OptionText.optional(options.getOutput());
@@ -80,22 +68,20 @@ final class DemoCommand {
         Statement late = slow.createStatement()) {
       quick.execute(Resources.text("shop.sql"));
       terminal.print(
-          "\n2. A slow transaction stamps order 100001 and stays open. Order 100002 commits.");
+          "\n2. A slow transaction inserts order 100001 and stays open. Order 100002 commits.");
       slow.setAutoCommit(false);
       late.execute(
           "INSERT INTO orders (id, customer_id, status, total) VALUES (100001, 7, 'new', 99.90)");
       quick.execute(
           "INSERT INTO orders (id, customer_id, status, total) VALUES (100002, 8, 'new', 15.00)");
       terminal.print(
-          "   The first extract reads everything, and its watermark passes the open order's"
-              + " stamp.\n");
+          "   The first extract reads everything. Its watermark passes the open order's"
+              + " updated_at.\n");
       extract();
 
       terminal.print(
-          "\n"
-              + "3. The slow transaction commits. Three orders ship, a customer moves without a"
-              + " new\n"
-              + "   stamp, and an update rewrites 50 products without changing them.");
+          "\n3. The slow transaction commits. Three orders ship, a customer moves without a new\n"
+              + "   updated_at, and an update rewrites 50 products without changing them.");
       slow.commit();
       quick.execute(
           "UPDATE orders SET status = 'shipped', updated_at = now() WHERE id IN (10, 20, 30)");
@@ -123,13 +109,8 @@ final class DemoCommand {
         Statement statement = shop.createStatement();
         ResultSet expected = statement.executeQuery("SELECT sum(total) FROM orders")) {
       expected.next();
-      String revenue =
-          engine
-              .query(
-                  "SELECT sum(revenue) FROM read_parquet(%s)"
-                      .formatted(DuckSql.literal(files("revenue_by_city"))))
-              .get(0)
-              .get(0);
+      String sum = "SELECT sum(revenue) FROM " + readParquet("revenue_by_city");
+      String revenue = engine.query(sum).get(0).get(0);
       if (!expected.getString(1).equals(revenue)) {
         throw new TidemarkException(
             "The model's revenue is %s, but the database's is %s."
@@ -144,17 +125,14 @@ final class DemoCommand {
   }
 
   private void run(Command command, String... more) {
-    List<String> words =
-        new ArrayList<>(
-            List.of(
-                "--jdbcUrl=jdbc:postgresql://localhost:" + server.getPort() + "/postgres",
-                "--username=reader",
-                "--output=" + output));
+    List<String> words = new ArrayList<>();
+    words.add("--jdbcUrl=jdbc:postgresql://localhost:" + server.getPort() + "/postgres");
+    words.addAll(List.of("--username=reader", "--output=" + output));
     words.addAll(List.of(more));
     if (report != null) {
       words.add("--report=" + report);
     }
-    if (command.run(Arguments.parse(command, words), terminal) != ExitCode.DONE) {
+    if (command.run(words, terminal) != ExitCode.DONE) {
       throw new TidemarkException("The demo's " + command + " failed.");
     }
   }
@@ -162,30 +140,20 @@ final class DemoCommand {
   private void check() {
     terminal.print("\n4. What the second run stored, as DuckDB reads it from the files:\n");
     TextTable arrived = new TextTable("TABLE", ">ID", "CHANGE");
-    Map<String, String> expected =
-        new TreeMap<>(
-            Map.of(
-                "customers 42",
-                "moved, stamp forgotten",
-                "orders 10",
-                "shipped",
-                "orders 20",
-                "shipped",
-                "orders 30",
-                "shipped",
-                "orders 100001",
-                "committed late"));
+    Map<String, String> expected = new TreeMap<>();
+    expected.put("customers 42", "moved, updated_at forgotten");
+    List.of(10, 20, 30).forEach(id -> expected.put("orders " + id, "shipped"));
+    expected.put("orders 100001", "committed late");
     boolean exact = true;
     try (SqlEngine engine = new DuckDb(Stores.LOCAL)) {
       for (String table : TABLES) {
-        for (List<@Nullable String> row :
-            engine.query(
-                "SELECT id FROM read_parquet(%s) WHERE %s = 2 ORDER BY id"
-                    .formatted(DuckSql.literal(files(table)), Column.RUN.name()))) {
+        String sql =
+            "SELECT id FROM %s WHERE %s = 2 ORDER BY id"
+                .formatted(readParquet(table), Column.RUN.name());
+        for (List<@Nullable String> row : engine.query(sql)) {
           String change = expected.remove(table + " " + row.get(0));
           exact &= change != null;
-          arrived.add(
-              table, String.valueOf(row.get(0)), requireNonNullElse(change, "NOT EXPECTED"));
+          arrived.add(table, row.get(0), requireNonNullElse(change, "NOT EXPECTED"));
         }
       }
     }
@@ -195,6 +163,10 @@ final class DemoCommand {
           "The files do not hold exactly the changes. Missing: " + expected.keySet());
     }
     terminal.print("\nExactly the five changes arrived, and no unchanged row.");
+  }
+
+  private String readParquet(String table) {
+    return "read_parquet(" + DuckSql.literal(files(table)) + ")";
   }
 
   private String files(String table) {

@@ -10,13 +10,10 @@ public final class EmbeddedServer {
 
   /** Returns a builder whose server works for any user of the machine, in any locale. */
   public static EmbeddedPostgres.Builder builder() {
-    // One folder per user, because the first one's unpacked binaries are closed to the others.
-    File binaries =
-        new File(
-            System.getProperty("java.io.tmpdir"),
-            "tidemark-postgres-" + System.getProperty("user.name"));
+    // Each user needs a folder, because other users cannot read the unpacked binaries.
+    String folder = "tidemark-postgres-" + System.getProperty("user.name");
     return EmbeddedPostgres.builder()
-        .setOverrideWorkingDirectory(binaries)
+        .setOverrideWorkingDirectory(new File(System.getProperty("java.io.tmpdir"), folder))
         .setLocaleConfig("locale", "C")
         .setServerConfig("unix_socket_directories", "")
         .setPGStartupWait(Duration.ofSeconds(60));

@@ -12,4 +12,9 @@ enum ExitCode {
   ExitCode(int number) {
     this.number = number;
   }
+
+  /** Returns the code of a command that checks something. A failure outranks a failed check. */
+  static ExitCode ofCheck(boolean failed, boolean passed) {
+    return failed ? FAILED : passed ? DONE : CHECK_FAILED;
+  }
 }

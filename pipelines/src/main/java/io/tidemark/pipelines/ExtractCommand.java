@@ -1,7 +1,5 @@
 package io.tidemark.pipelines;
 
-import static java.util.Objects.requireNonNullElse;
-
 import io.tidemark.options.ExtractOptions;
 import io.tidemark.transforms.incremental.Selection;
 import io.tidemark.transforms.plan.RunResult;
@@ -18,21 +16,21 @@ final class ExtractCommand {
 
   static ExitCode run(ExtractOptions options, Terminal terminal, ReportFile reportFile) {
     Instant started = Instant.now();
-    RunResult record;
+    RunResult result;
     List<TableReport> dropped;
     try (Progress progress = new Progress(terminal)) {
-      record = new ExtractJob(Purpose.EXTRACT, options, progress).extract();
+      result = new ExtractJob(Purpose.EXTRACT, options, progress).extract();
       dropped = progress.dropped();
     }
-    if (record == null) {
+    if (result == null) {
       terminal.print(
           "The job is launched. Its workers will find the tables, read them and commit.");
       return ExitCode.DONE;
     }
-    RunReport report = RunReport.of(record, started, dropped);
+    RunReport report = RunReport.of(result, started, dropped);
     print(report.tables(), terminal);
     reportFile.write(report);
-    return record.succeeded() ? ExitCode.DONE : ExitCode.FAILED;
+    return result.succeeded() ? ExitCode.DONE : ExitCode.FAILED;
   }
 
   private static void print(List<TableReport> tables, Terminal terminal) {
@@ -42,25 +40,26 @@ final class ExtractCommand {
       if (table.status() == TableReport.Status.COMMITTED) {
         summary.add(
             table.source(),
-            table.status().toString(),
+            table.status(),
             Formats.count(table.rowsRead()),
             Formats.count(table.rowsStored()),
             Formats.bytes(table.bytes()),
             Formats.seconds(table.seconds()),
-            requireNonNullElse(table.watermark(), "-"));
+            table.watermark());
       } else {
-        summary.add(table.source(), table.status().toString(), "-", "-", "-", "-", "-");
+        summary.add(table.source(), table.status(), "-", "-", "-", "-", "-");
       }
     }
     terminal.print(summary.toString());
     for (TableReport table : tables) {
       remarks(table).forEach(remark -> terminal.print(table.source() + ": " + remark));
       if (table.status().isError()) {
-        terminal.error(table.source() + ": " + table.message());
+        terminal.tableError(table);
       }
     }
   }
 
+  /** Returns a line for each unusual thing that happened to a table. */
   static List<String> remarks(TableReport table) {
     List<String> remarks = new ArrayList<>(table.schemaChanges());
     if (table.rowsStored() < table.rowsRead() && table.message().startsWith(Selection.EVERY_ROW)) {
@@ -69,34 +68,22 @@ final class ExtractCommand {
     if (table.readLater() != null) {
       remarks.add("read at a later instant than the other tables. " + table.readLater());
     }
-    if (table.rowsResumed() > 0) {
-      remarks.add(
-          "resumed "
-              + Formats.count(table.rowsResumed(), "row")
-              + " that an earlier attempt had read");
-    }
-    if (table.rowsDeleted() > 0) {
-      remarks.add("removed " + Formats.count(table.rowsDeleted(), "deleted row"));
-    }
-    if (table.guardOnlyRows() > 0) {
-      remarks.add(
-          "the guard caught "
-              + Formats.count(table.guardOnlyRows(), "row")
-              + " that a filter on stamps would have missed");
-    }
-    if (table.infinities() > 0) {
-      remarks.add(
-          Formats.count(table.infinities(), "infinite value")
-              + " stored as the start of year 1 or the end of year 9999");
-    }
-    if (table.roundedValues() > 0) {
-      remarks.add(Formats.count(table.roundedValues(), "number") + " rounded");
-    }
-    if (table.invalidValues() > table.roundedValues()) {
-      remarks.add(
-          Formats.count(table.invalidValues() - table.roundedValues(), "invalid value")
-              + " stored as NULL");
-    }
+    addCount(remarks, table.rowsResumed(), "row", "resumed %s that an earlier attempt had read");
+    addCount(remarks, table.rowsDeleted(), "deleted row", "removed %s");
+    String guardCaught =
+        "the guard caught %s that a filter on last-updated values would have missed";
+    addCount(remarks, table.guardOnlyRows(), "row", guardCaught);
+    String clamped = "%s stored as the start of year 1 or the end of year 9999";
+    addCount(remarks, table.infinities(), "infinite value", clamped);
+    addCount(remarks, table.roundedValues(), "number", "%s rounded");
+    long nulled = table.invalidValues() - table.roundedValues();
+    addCount(remarks, nulled, "invalid value", "%s stored as NULL");
     return remarks;
+  }
+
+  private static void addCount(List<String> remarks, long count, String noun, String sentence) {
+    if (count > 0) {
+      remarks.add(sentence.formatted(Formats.count(count, noun)));
+    }
   }
 }

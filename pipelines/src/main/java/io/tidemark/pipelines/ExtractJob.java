@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.tidemark.options.BadOptionException;
 import io.tidemark.options.ExtractOptions;
+import io.tidemark.options.ExtractSettings;
 import io.tidemark.options.OptionText;
 import io.tidemark.transforms.Extract;
 import io.tidemark.transforms.factory.RunFactory;
@@ -30,74 +31,77 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Launches the pipeline and waits for it. A run that loses its snapshot is planned again, and so is
- * a contested table.
+ * Launches the pipeline and waits for it. A run that loses its snapshot is planned again. So is a
+ * table that was locked or altered during the run: see {@link Passes}.
  */
 public final class ExtractJob {
   private final ExtractOptions options;
-  private final Run model;
+  private final Run firstPass;
   private final RunListener listener;
 
   /** The snapshot was lost after the pipeline had started. */
   private static final class SnapshotLostException extends TidemarkException {
     private static final long serialVersionUID = 1L;
 
-    final RunResult record;
+    final RunResult result;
 
-    SnapshotLostException(RunResult record, Failure cause) {
+    SnapshotLostException(RunResult result, Failure cause) {
       super(cause);
-      this.record = record;
+      this.result = result;
     }
   }
 
   /** Validates the options, or throws {@link BadOptionException}. */
   public ExtractJob(Purpose purpose, ExtractOptions options, RunListener listener) {
     this.options = options;
-    this.model = RunFactory.run(purpose, options, Runners.launchOf(options));
+    this.firstPass = RunFactory.run(purpose, options, Runners.launchOf(options));
     this.listener = listener;
-    Runners.tune(options, model.settings().load().readers(), model.settings().extensions().jars());
+    ExtractSettings settings = firstPass.settings();
+    Runners.tune(options, settings.load().readers(), settings.extensions().jars());
   }
 
   /**
    * Returns what the last attempt did, or null if the job was only described, as in a template
-   * launch. Throws if it never got as far as its tables.
+   * launch. Throws if the run failed before it found its tables.
    */
   public @Nullable RunResult extract() {
-    if (!model.settings().launch().waits()) {
-      Runners.start(options, Extract.plannedOnWorker(model));
+    if (!firstPass.settings().launch().waits()) {
+      Runners.start(options, Extract.plannedOnWorker(firstPass));
       return null;
     }
-    return Passes.of(model, listener, this::extractPass);
+    return Passes.of(firstPass, listener, this::extractPass);
   }
 
   private RunResult extractPass(Run pass) {
     try (Attempts attempts = new Attempts(pass, listener)) {
-      if (model.settings().load().plansOnWorker()) {
+      if (firstPass.settings().load().plansOnWorker()) {
         Run run = attempts.get();
         return await(run, Extract.plannedOnWorker(run));
       }
       return ResolvedRun.retrying(attempts, listener, this::launch);
     } catch (SnapshotLostException e) {
-      return e.record;
+      return e.result;
     }
   }
 
-  /** Compares the stored tables with the source, and tells {@code onFailure} of those it cannot. */
+  /** Compares the stored tables with the source, and passes on those that cannot be read. */
   public List<Verdict> verify(Consumer<TableReport> onFailure) {
     String given = OptionText.optional(options.getTempLocation());
-    if (model.settings().load().plansOnWorker()) {
+    if (firstPass.settings().load().plansOnWorker()) {
       throw new BadOptionException(
           "verify compares in the launcher, so it needs --planOn=launcher and cannot be a"
               + " template.");
-    } else if (given == null && !model.settings().launch().isInProcess()) {
+    } else if (given == null && !firstPass.settings().launch().isInProcess()) {
       throw new BadOptionException(
           "On a cluster, verify needs a --tempLocation that all workers share, with room for the"
               + " tables.");
     }
     Store temporary =
-        model.stores().at(requireNonNullElse(given, System.getProperty("java.io.tmpdir")));
+        firstPass.stores().at(requireNonNullElse(given, System.getProperty("java.io.tmpdir")));
     List<Verdict> verdicts = new ArrayList<>();
-    Passes.of(model, listener, pass -> verifyPass(pass, temporary, verdicts::add)).tables().stream()
+    RunResult result =
+        Passes.of(firstPass, listener, pass -> verifyPass(pass, temporary, verdicts::add));
+    result.tables().stream()
         .filter(table -> table.status() != TableReport.Status.COMMITTED)
         .forEach(onFailure);
     return verdicts;
@@ -105,48 +109,47 @@ public final class ExtractJob {
 
   private RunResult verifyPass(Run pass, Store temporary, Consumer<Verdict> onVerdict) {
     try (Attempts attempts = new Attempts(pass, listener)) {
-      return ResolvedRun.retrying(
-          attempts,
-          listener,
-          resolved -> {
-            String folder = "tidemark-verify-" + resolved.run().id();
-            try (Termination.Registration onSignal =
-                Termination.register(() -> temporary.delete(folder))) {
-              if (temporary instanceof FolderStore folders) {
-                folders.createPrivateFolder(folder);
-              }
-              Verification verification = new Verification(resolved, temporary.locate(folder));
-              return verification.compare(launch(verification.copy()), onVerdict);
-            } finally {
-              temporary.delete(folder);
-            }
-          });
+      return ResolvedRun.retrying(attempts, listener, run -> compare(run, temporary, onVerdict));
+    }
+  }
+
+  /** Copies the source's tables to a temporary folder, and compares the stored ones with them. */
+  private RunResult compare(ResolvedRun resolved, Store temporary, Consumer<Verdict> onVerdict) {
+    String folder = "tidemark-verify-" + resolved.run().id();
+    try (Termination.Registration onSignal = Termination.register(() -> temporary.delete(folder))) {
+      if (temporary instanceof FolderStore folders) {
+        folders.createPrivateFolder(folder);
+      }
+      Verification verification = new Verification(resolved, temporary.locate(folder));
+      return verification.compare(launch(verification.copy()), onVerdict);
+    } finally {
+      temporary.delete(folder);
     }
   }
 
   private RunResult launch(ResolvedRun resolved) {
     RunResult unread = Conclusion.resultIfNothingIsToBeRead(resolved.run(), resolved.plan());
-    RunResult record = unread != null ? unread : await(resolved.run(), Extract.of(resolved));
-    if (record.snapshotLost() != null) {
-      throw new SnapshotLostException(record, resolved.rootCause(record.snapshotLost()));
+    RunResult result = unread != null ? unread : await(resolved.run(), Extract.of(resolved));
+    if (result.snapshotLost() != null) {
+      throw new SnapshotLostException(result, resolved.rootCause(result.snapshotLost()));
     }
-    return record;
+    return result;
   }
 
   private RunResult await(Run run, Extract extract) {
-    RunFiles notes = run.notes();
-    RunResult record = null;
+    RunFiles files = run.notes();
+    RunResult result = null;
     try {
       RuntimeException failure = Runners.await(options, extract);
-      // The last step throws when a table has failed, and the record says which.
-      record = notes.record();
-      if (record == null) {
-        notes.throwRefusal();
+      // The last step throws when a table has failed, and the result says which.
+      result = files.record();
+      if (result == null) {
+        files.throwRefusal();
         throw failure;
       }
-      return record;
+      return result;
     } finally {
-      notes.forget(record);
+      files.forget(result);
     }
   }
 }

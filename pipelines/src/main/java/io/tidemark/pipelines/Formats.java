@@ -20,11 +20,8 @@ final class Formats {
   static String bytes(long bytes) {
     int unit =
         bytes < 1000 ? 0 : Math.min(UNITS.size() - 1, (int) (Math.log10((double) bytes) / 3));
-    return String.format(
-        Locale.ROOT,
-        unit == 0 ? "%.0f %s" : "%.1f %s",
-        bytes / Math.pow(1000, unit),
-        UNITS.get(unit));
+    String format = unit == 0 ? "%.0f %s" : "%.1f %s";
+    return String.format(Locale.ROOT, format, bytes / Math.pow(1000, unit), UNITS.get(unit));
   }
 
   static String seconds(double seconds) {

@@ -15,7 +15,9 @@ import io.tidemark.options.RollbackOptions;
 import io.tidemark.options.SnapshotOptions;
 import io.tidemark.options.StatusOptions;
 import io.tidemark.options.TableOptions;
+import java.lang.reflect.Method;
 import java.util.HashSet;
+import java.util.Map;
 import java.util.Set;
 import org.apache.beam.sdk.options.Description;
 import org.apache.commons.text.WordUtils;
@@ -51,57 +53,50 @@ final class Help {
       Exit codes: 0 done, 1 a table or step failed, 2 bad options, 3 a check did not pass.\
       """;
 
+  private final StringBuilder text = new StringBuilder();
+  private final Set<String> listed = new HashSet<>();
+
   private Help() {}
 
   static String text() {
-    StringBuilder text =
-        new StringBuilder("Usage: tidemark COMMAND --option=value ...\n\nCommands:\n");
+    return new Help().build();
+  }
+
+  private String build() {
+    text.append("Usage: tidemark COMMAND --option=value ...\n\nCommands:\n");
     for (Command command : Command.values()) {
-      line(text, command.toString(), command.summary);
+      line(command.toString(), command.summary);
     }
-    Set<String> listed = new HashSet<>();
-    section(text, listed, "Output (every command)", OutputOptions.class);
-    section(text, listed, "Source", ConnectionOptions.class);
-    section(text, listed, "Tables and columns", TableOptions.class);
-    section(text, listed, "Queries", QueryOptions.class);
-    section(text, listed, "Drivers, extractors and transforms", ExtensionOptions.class);
-    section(text, listed, "Changes", ChangeOptions.class);
-    section(text, listed, "Load and faults", LoadOptions.class);
-    section(text, listed, "BigQuery", BigQueryOptions.class);
-    section(text, listed, "BigQuery tables", LayoutOptions.class);
+    section("Output (every command)", OutputOptions.class);
+    section("Source", ConnectionOptions.class);
+    section("Tables and columns", TableOptions.class);
+    section("Queries", QueryOptions.class);
+    section("Drivers, extractors and transforms", ExtensionOptions.class);
+    section("Changes", ChangeOptions.class);
+    section("Load and faults", LoadOptions.class);
+    section("BigQuery", BigQueryOptions.class);
+    section("BigQuery tables", LayoutOptions.class);
+    section("run (the options above are then defaults for the model's steps)", ModelOptions.class);
+    section("status", StatusOptions.class);
+    section("snapshot (like compact, it takes --tables to name folders)", SnapshotOptions.class);
+    section("rollback (like reset, it needs --tables)", RollbackOptions.class);
     section(
-        text,
-        listed,
-        "run (the options above are then defaults for the model's steps)",
-        ModelOptions.class);
-    section(text, listed, "status", StatusOptions.class);
-    section(
-        text,
-        listed,
-        "snapshot (like compact, it takes --tables to name folders)",
-        SnapshotOptions.class);
-    section(text, listed, "rollback (like reset, it needs --tables)", RollbackOptions.class);
-    section(
-        text,
-        listed,
         "profile (it also takes --tables, --where, --columns and --primaryKeys)",
         ProfileOptions.class);
     return text + "\n" + EXAMPLES;
   }
 
-  private static void section(
-      StringBuilder text, Set<String> listed, String title, Class<?> options) {
+  /** Lists the options of an interface, except those that an earlier section has listed. */
+  private void section(String title, Class<?> options) {
     text.append('\n').append(title).append(":\n");
-    OptionSet.declaredBy(options)
-        .forEach(
-            (name, getter) -> {
-              if (listed.add(name)) {
-                line(text, "--" + name, getter.getAnnotation(Description.class).value());
-              }
-            });
+    for (Map.Entry<String, Method> option : OptionSet.declaredBy(options).entrySet()) {
+      if (listed.add(option.getKey())) {
+        line("--" + option.getKey(), option.getValue().getAnnotation(Description.class).value());
+      }
+    }
   }
 
-  private static void line(StringBuilder text, String term, String meaning) {
+  private void line(String term, String meaning) {
     text.append("  ")
         .append(term)
         .append(" ".repeat(INDENT - 2 - term.length()))

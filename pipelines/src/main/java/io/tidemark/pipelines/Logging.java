@@ -13,7 +13,7 @@ final class Logging {
 
   static void configure() {
     System.setProperty("org.slf4j.simpleLogger.defaultLogLevel", isDebugging() ? "info" : "off");
-    // The JDBC driver logs through this one, and would quote a URL that it cannot parse.
+    // The JDBC driver logs through java.util.logging, and would quote a URL that it cannot parse.
     LogManager.getLogManager().reset();
   }
 }

@@ -19,32 +19,28 @@ import io.tidemark.transforms.run.Leftovers;
 import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.schema.EpochTime;
 import io.tidemark.transforms.sink.Output;
+import io.tidemark.transforms.sink.TargetState;
 import io.tidemark.transforms.store.Stores;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiFunction;
 
 /** The commands that write to stored tables and need no source. */
-final class MaintenanceCommands {
+record MaintenanceCommands(Terminal terminal, ReportFile reportFile) {
   /** The JSON report. */
   record Report(String runId, boolean succeeded, List<TableReport> tables) {}
 
-  private MaintenanceCommands() {}
-
-  static ExitCode compact(StoredTablesOptions options, Terminal terminal, ReportFile reportFile) {
+  ExitCode compact(StoredTablesOptions options) {
     Output output = output(options, RunFactory.stores(options));
     try {
-      return forEach(
-          StoredTables.select(output, options, output.tableNames(), state -> true),
-          reportFile,
-          terminal,
-          (name, runId) -> Compaction.run(output, name, runId));
+      List<String> names = StoredTables.select(output, options, output.tableNames(), state -> true);
+      return forEach(names, (name, runId) -> Compaction.run(output, name, runId));
     } finally {
       Leftovers.clear(output);
     }
   }
 
-  static ExitCode snapshot(SnapshotOptions options, Terminal terminal, ReportFile reportFile) {
+  ExitCode snapshot(SnapshotOptions options) {
     Stores stores = RunFactory.stores(options, options.getTo());
     Output from = output(options, stores);
     Output to =
@@ -56,39 +52,26 @@ final class MaintenanceCommands {
           "--to must lie outside --output, whose readers would see the rows twice.");
     }
     List<String> names =
-        StoredTables.select(
-            from,
-            options,
-            from.tableNames(),
-            state ->
-                state.sources().values().stream()
-                    .anyMatch(source -> source.mode() == WriteMode.APPEND));
-    return forEach(
-        names,
-        reportFile,
-        terminal,
-        (name, runId) -> LatestRows.write(from, name, to, micros, runId));
+        StoredTables.select(from, options, from.tableNames(), MaintenanceCommands::hasHistory);
+    return forEach(names, (name, runId) -> LatestRows.write(from, name, to, micros, runId));
   }
 
-  static ExitCode rollback(RollbackOptions options, Terminal terminal, ReportFile reportFile) {
+  private static boolean hasHistory(TargetState state) {
+    return state.sources().values().stream().anyMatch(source -> source.mode() == WriteMode.APPEND);
+  }
+
+  ExitCode rollback(RollbackOptions options) {
     Output output = Outputs.of(options, terminal::note);
-    return forEach(
-        named(output, options),
-        reportFile,
-        terminal,
-        (name, runId) -> Rollback.run(output, name, options.getToRun(), runId));
+    List<String> names = named(output, options);
+    return forEach(names, (name, runId) -> Rollback.run(output, name, options.getToRun(), runId));
   }
 
-  static ExitCode reset(ResetOptions options, Terminal terminal, ReportFile reportFile) {
+  ExitCode reset(ResetOptions options) {
     Output output = Outputs.of(options, terminal::note);
-    return forEach(
-        named(output, options),
-        reportFile,
-        terminal,
-        (name, runId) -> output.target(name).reset(runId));
+    return forEach(named(output, options), (name, runId) -> output.target(name).reset(runId));
   }
 
-  /** A command that takes rows away never works on all tables because an option was forgotten. */
+  /** Requires --tables, so that a forgotten option cannot remove rows from every table. */
   private static List<String> named(Output output, StoredTablesOptions options) {
     OptionText.required("tables", options.getTables(), "orders");
     return StoredTables.select(
@@ -100,12 +83,8 @@ final class MaintenanceCommands {
         OptionText.required("output", options.getOutput(), "/data/lake"), stores);
   }
 
-  private static ExitCode forEach(
-      List<String> names,
-      ReportFile reportFile,
-      Terminal terminal,
-      BiFunction<String, String, List<TableReport>> work) {
-
+  /** Does the work on each table, given its name and a run id. A failure stops only its table. */
+  private ExitCode forEach(List<String> names, BiFunction<String, String, List<TableReport>> work) {
     String runId = Run.newId();
     List<TableReport> reports = new ArrayList<>();
     for (String name : names) {
@@ -126,16 +105,11 @@ final class MaintenanceCommands {
   }
 
   private static String details(TableReport report) {
+    String time = Formats.seconds(report.seconds());
+    long deleted = report.rowsDeleted();
+    String size = Formats.bytes(report.bytes() + report.bytesRewritten());
     return (report.rowsStored() > 0 ? ", " + Formats.count(report.rowsStored(), "row") : "")
-        + (report.rowsDeleted() > 0
-            ? ", without " + Formats.count(report.rowsDeleted(), "old version")
-            : "")
-        + (report.seconds() == 0
-            ? ""
-            : " ("
-                + Formats.bytes(report.bytes() + report.bytesRewritten())
-                + ", "
-                + Formats.seconds(report.seconds())
-                + ")");
+        + (deleted > 0 ? ", without " + Formats.count(deleted, "old version") : "")
+        + (report.seconds() == 0 ? "" : " (" + size + ", " + time + ")");
   }
 }

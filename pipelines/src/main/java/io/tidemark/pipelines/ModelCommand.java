@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.joining;
 import io.tidemark.options.BadOptionException;
 import io.tidemark.options.ModelOptions;
 import io.tidemark.options.model.Step;
+import io.tidemark.pipelines.PlanCommand.PlannedTable;
 import io.tidemark.transforms.Models;
 import io.tidemark.transforms.RunModel;
 import io.tidemark.transforms.fault.Failure;
@@ -22,6 +23,7 @@ import io.tidemark.transforms.run.Purpose;
 import io.tidemark.transforms.run.Run;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** {@code tidemark run}, and {@code plan} with a model. */
 final class ModelCommand {
@@ -29,12 +31,7 @@ final class ModelCommand {
   record Plan(List<PlannedStep> steps, List<String> mistakes) {}
 
   record PlannedStep(
-      String order,
-      String step,
-      int line,
-      String kind,
-      String runs,
-      List<PlanCommand.PlannedTable> tables) {}
+      String order, String step, int line, String kind, String runs, List<PlannedTable> tables) {}
 
   private ModelCommand() {}
 
@@ -63,44 +60,45 @@ final class ModelCommand {
     }
     print(report, terminal);
     reportFile.write(report);
-    return report.succeeded()
-        ? ExitCode.DONE
-        : report.steps().stream().anyMatch(step -> step.status() == StepOutcome.Status.FAILED)
-            ? ExitCode.FAILED
-            : ExitCode.CHECK_FAILED;
+    boolean failed =
+        report.steps().stream().anyMatch(step -> step.status() == StepOutcome.Status.FAILED);
+    return ExitCode.ofCheck(failed, report.succeeded());
   }
 
   private static void print(ModelReport report, Terminal terminal) {
     TextTable summary =
         new TextTable("ORDER", "STEP", "KIND", "RESULT", ">STORED", ">TIME", "NOTE");
     for (StepOutcome step : report.steps()) {
-      boolean toldBelow =
-          step.status() == StepOutcome.Status.FAILED
-              || step.status() == StepOutcome.Status.BREACHED;
+      long stored = step.tables().stream().mapToLong(TableReport::rowsStored).sum();
+      String rows = step.rows() == null ? "" : Formats.count(step.rows(), "row") + " ";
+      // An error gets a line of its own below the table.
+      String note = step.status().isError() ? "" : rows + step.message();
       summary.add(
           step.order(),
           step.step(),
           step.kind(),
-          step.status().toString(),
-          step.tables().isEmpty()
-              ? "-"
-              : Formats.count(step.tables().stream().mapToLong(TableReport::rowsStored).sum()),
+          step.status(),
+          step.tables().isEmpty() ? "-" : Formats.count(stored),
           Formats.seconds(step.seconds()),
-          toldBelow
-              ? ""
-              : (step.rows() == null ? "" : Formats.count(step.rows(), "row") + " ")
-                  + step.message());
+          note);
     }
     terminal.print(summary.toString());
-    report.steps().stream()
-        .flatMap(step -> step.tables().stream())
-        .forEach(
-            table ->
-                ExtractCommand.remarks(table)
-                    .forEach(remark -> terminal.print(table.source() + ": " + remark)));
+    for (StepOutcome step : report.steps()) {
+      for (TableReport table : step.tables()) {
+        ExtractCommand.remarks(table).forEach(line -> terminal.print(table.source() + ": " + line));
+      }
+    }
     report.failures().forEach(terminal::error);
   }
 
+  /**
+   * Tries every step without reading a row, and prints all the mistakes that it finds.
+   *
+   * <ul>
+   *   <li>An import is planned against its source. A failure there gives exit code 1.
+   *   <li>Any other step runs on empty tables, if DuckDB can run it. A mistake gives exit code 2.
+   * </ul>
+   */
   static ExitCode plan(ModelOptions options, Terminal terminal, ReportFile reportFile) {
     ModelRun run = Models.describe(Purpose.PLAN, options, Runners.launchOf(options));
     run.requireExclusionsMatch();
@@ -109,59 +107,27 @@ final class ModelCommand {
     boolean sourceFailed = false;
     try (DryRun dry = new DryRun(run)) {
       for (Step step : run.model().steps()) {
-        Run own = run.runs().get(steps.size());
-        List<PlanCommand.PlannedTable> tables = new ArrayList<>();
+        Run stepRun = run.runs().get(steps.size());
+        List<PlannedTable> tables = new ArrayList<>();
         List<String> problems = new ArrayList<>();
         String runs = "";
         try {
           if (step.work() instanceof Step.Import copy) {
             PlanCommand.Report planned =
-                PlanCommand.plan(requireNonNull(own), plan -> dry.add(step, plan));
+                PlanCommand.plan(requireNonNull(stepRun), plan -> dry.add(step, plan));
             tables.addAll(planned.tables());
-            planned
-                .refused()
-                .forEach(table -> problems.add(table.source() + ": " + table.message()));
+            planned.refused().forEach(each -> problems.add(each.source() + ": " + each.message()));
             sourceFailed |= !problems.isEmpty();
-            runs =
-                tables.stream()
-                    .map(
-                        table ->
-                            table.source()
-                                + " -> "
-                                + (copy.stored() ? table.location() : "memory")
-                                + " ("
-                                + table.reads()
-                                + ")")
-                    .collect(joining("; "));
+            runs = tables.stream().map(table -> describe(copy, table)).collect(joining("; "));
           } else {
-            String whyOnRunner = run.whyOnRunner(step);
-            boolean tried = dry.check(step);
-            if (tried && own != null) {
-              PlanCommand.plan(ResultSource.readBy(own, dry.resultOf(step)), plan -> {})
-                  .refused()
-                  .forEach(table -> problems.add(table.message()));
-            }
-            runs =
-                (whyOnRunner == null
-                        ? "in " + step.engine().name()
-                        : "on the Beam runner, because " + whyOnRunner)
-                    + (own == null
-                        ? ""
-                        : " -> "
-                            + own.output()
-                                .target(
-                                    requireNonNull(own.settings().tables().query()).targetName())
-                                .location())
-                    + (tried ? "" : " (its SQL is checked when it runs)");
+            runs = tryStep(run, step, stepRun, dry, problems);
           }
         } catch (TidemarkException | BadOptionException e) {
           problems.add(Failure.of(e).message());
           sourceFailed |= e instanceof TidemarkException && step.work() instanceof Step.Import;
         }
-        problems.forEach(
-            problem ->
-                mistakes.add(
-                    "%s, line %s: %s".formatted(run.model().file(), step.line(), problem)));
+        String where = "%s, line %s: ".formatted(run.model().file(), step.line());
+        problems.forEach(problem -> mistakes.add(where + problem));
         steps.add(
             new PlannedStep(
                 step.order().toString(), step.name(), step.line(), step.kind(), runs, tables));
@@ -175,5 +141,29 @@ final class ModelCommand {
     return mistakes.isEmpty()
         ? ExitCode.DONE
         : sourceFailed ? ExitCode.FAILED : ExitCode.BAD_OPTIONS;
+  }
+
+  private static String describe(Step.Import copy, PlannedTable table) {
+    String destination = copy.stored() ? table.location() : "memory";
+    return "%s -> %s (%s)".formatted(table.source(), destination, table.reads());
+  }
+
+  /** Tries a step that is not an import, adds to the problems, and says where the step runs. */
+  private static String tryStep(
+      ModelRun run, Step step, @Nullable Run storing, DryRun dry, List<String> problems) {
+    String why = run.whyOnRunner(step);
+    boolean tried = dry.check(step);
+    String runs = why == null ? "in " + step.engine().name() : "on the Beam runner, because " + why;
+    if (storing != null) {
+      if (tried) {
+        Run withResult = ResultSource.readBy(storing, dry.resultOf(step));
+        for (TableReport refused : PlanCommand.plan(withResult, plan -> {}).refused()) {
+          problems.add(refused.message());
+        }
+      }
+      String target = requireNonNull(storing.settings().tables().query()).targetName();
+      runs += " -> " + storing.output().target(target).location();
+    }
+    return tried ? runs : runs + " (its SQL is checked when it runs)";
   }
 }

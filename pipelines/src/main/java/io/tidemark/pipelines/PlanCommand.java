@@ -18,16 +18,18 @@ import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.run.RunListener;
 import io.tidemark.transforms.run.plan.RangePlanner;
 import io.tidemark.transforms.run.plan.ResolvedRun;
+import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.sink.Output;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** {@code tidemark plan}: resolves and cuts as a run would, and writes nothing to the output. */
+/** {@code tidemark plan}: finds and splits the tables as a run would, but writes nothing. */
 final class PlanCommand {
   private static final int SHOWN_RANGES = 12;
 
@@ -66,73 +68,58 @@ final class PlanCommand {
     Report report =
         plan(RunFactory.run(Purpose.PLAN, options, Runners.launchOf(options)), plan -> {});
     report.tables().forEach(table -> terminal.print(text(table)));
-    report.refused().forEach(table -> terminal.error(table.source() + ": " + table.message()));
+    report.refused().forEach(terminal::tableError);
     reportFile.write(report);
     return report.refused().isEmpty() ? ExitCode.DONE : ExitCode.FAILED;
   }
 
   static Report plan(Run run, Consumer<RunPlan> onResolved) {
     try (Attempts attempts = new Attempts(run, RunListener.NONE)) {
-      return ResolvedRun.retrying(
-          attempts,
-          RunListener.NONE,
-          resolved -> {
-            onResolved.accept(resolved.plan());
-            return plan(resolved);
-          });
+      return ResolvedRun.retrying(attempts, RunListener.NONE, each -> report(each, onResolved));
     }
   }
 
-  private static Report plan(ResolvedRun resolved) {
+  private static Report report(ResolvedRun resolved, Consumer<RunPlan> onResolved) {
+    onResolved.accept(resolved.plan());
     Run run = resolved.run();
     RangePlanner planner = new RangePlanner(run);
     RunPlan plan = planner.split(resolved.plan(), false);
     List<PlannedTable> tables = new ArrayList<>();
     List<TableReport> refused = new ArrayList<>(plan.refused());
-    plan.rangesByTable()
-        .forEach(
-            (index, ranges) -> {
-              TablePlan table = plan.tables().get(index);
-              Failure failure = ranges.get(0).failure();
-              if (failure != null) {
-                refused.add(TableReport.failed(table.label(), table.spec().target(), failure));
-              } else {
-                tables.add(
-                    describe(
-                        table,
-                        plan.targetOf(table),
-                        run.output(),
-                        ranges.stream()
-                            .map(
-                                range ->
-                                    new PlannedRange(
-                                        range.kind(),
-                                        range.bounds(),
-                                        range.kept() != null,
-                                        range.rows(),
-                                        planner.describe(plan, range)))
-                            .toList()));
-              }
-            });
+    for (Map.Entry<Integer, List<Range>> ranges : plan.rangesByTable().entrySet()) {
+      TablePlan table = plan.tables().get(ranges.getKey());
+      Failure failure = ranges.getValue().get(0).failure();
+      if (failure != null) {
+        refused.add(TableReport.failed(table.label(), table.spec().target(), failure));
+        continue;
+      }
+      List<PlannedRange> planned =
+          ranges.getValue().stream()
+              .map(range -> describe(range, planner.describe(plan, range)))
+              .toList();
+      tables.add(describe(table, plan.targetOf(table), run.output(), planned));
+    }
     return new Report(tables, refused);
+  }
+
+  private static PlannedRange describe(Range range, String sql) {
+    return new PlannedRange(range.kind(), range.bounds(), range.kept() != null, range.rows(), sql);
+  }
+
+  private static PlannedColumn describe(Column column, TableSpec spec) {
+    String source = column.source();
+    if (source == null || !spec.columns().containsKey(source)) {
+      return new PlannedColumn("", "", column.name(), column.type(), /* mayWiden= */ false);
+    }
+    String sourceType = spec.table().column(source).typeNames().get(0);
+    boolean mayWiden = spec.provisional().contains(source);
+    return new PlannedColumn(source, sourceType, column.name(), column.type(), mayWiden);
   }
 
   private static PlannedTable describe(
       TablePlan table, TargetPlan target, Output output, List<PlannedRange> ranges) {
     TableSpec spec = table.spec();
-    List<PlannedColumn> columns =
-        target.drift().schema().columns().stream()
-            .map(
-                column ->
-                    (column.source() != null && spec.columns().containsKey(column.source()))
-                        ? new PlannedColumn(
-                            column.source(),
-                            spec.table().column(column.source()).typeNames().get(0),
-                            column.name(),
-                            column.type(),
-                            spec.provisional().contains(column.source()))
-                        : new PlannedColumn("", "", column.name(), column.type(), false))
-            .toList();
+
     return new PlannedTable(
         table.label(),
         output.target(target.name()).location(),
@@ -144,7 +131,7 @@ final class PlanCommand {
         cost(table),
         Stream.concat(target.drift().changes().stream(), table.storing().schemaChanges().stream())
             .toList(),
-        columns,
+        target.drift().schema().columns().stream().map(column -> describe(column, spec)).toList(),
         ranges.stream().mapToLong(PlannedRange::estimatedRows).sum(),
         table.storing().deleteLimit() == null ? null : table.storing().deleteLimit().allowed(),
         output.target(target.name()).reader().bytesBilledByMerge(table),
@@ -169,22 +156,17 @@ final class PlanCommand {
     lines.add("cost          " + table.cost());
     lines.add("reads         " + table.reads());
     table.schemaChanges().forEach(change -> lines.add("schema        " + change));
-    lines.add(
-        "estimate      "
-            + Formats.count(table.estimatedRows(), "row")
-            + " in "
-            + Formats.count(table.ranges().size(), "range")
-            + splitBy(table.ranges()));
+    String rows = Formats.count(table.estimatedRows(), "row");
+    String ranges = Formats.count(table.ranges().size(), "range");
+    lines.add("estimate      " + rows + " in " + ranges + splitBy(table.ranges()));
     if (table.maxDeletes() != null) {
-      lines.add(
-          "limit         fails if it would remove more than "
-              + Formats.count(table.maxDeletes(), "stored row"));
+      String limit = Formats.count(table.maxDeletes(), "stored row");
+      lines.add("limit         fails if it would remove more than " + limit);
     }
     if (table.mergeBytesBilled() != null) {
       lines.add(
-          "merge         would bill up to "
-              + Formats.bytes(table.mergeBytesBilled())
-              + ", and finding the changes up to as much again");
+          "merge         would bill up to %s, and finding the changes up to as much again"
+              .formatted(Formats.bytes(table.mergeBytesBilled())));
     }
     long kept = table.ranges().stream().filter(PlannedRange::alreadyRead).count();
     if (kept > 0) {
@@ -192,36 +174,26 @@ final class PlanCommand {
           "resumes       " + Formats.count(kept, "range") + " that an earlier attempt finished");
     }
     TextTable columns = new TextTable("COLUMN", "TYPE", "STORED AS", "TYPE");
-    table
-        .columns()
-        .forEach(
-            column ->
-                columns.add(
-                    column.source(),
-                    column.sourceType(),
-                    column.name(),
-                    column.type() + (column.mayWiden() ? ", or wider if its values need it" : "")));
+    for (PlannedColumn column : table.columns()) {
+      String widens = column.mayWiden() ? ", or wider if its values need it" : "";
+      columns.add(column.source(), column.sourceType(), column.name(), column.type() + widens);
+    }
     lines.add("\n" + columns);
     if (table.ranges().size() > 1) {
-      TextTable ranges = new TextTable(">ROWS", "RANGE");
-      table.ranges().stream()
-          .limit(SHOWN_RANGES)
-          .forEach(
-              range ->
-                  ranges.add(
-                      Formats.count(range.estimatedRows()),
-                      requireNonNullElse(range.bounds(), "a whole partition")));
-      lines.add(
-          "\n"
-              + ranges
-              + (table.ranges().size() > SHOWN_RANGES ? "\n... --report lists all of them" : ""));
+      lines.add("\n" + text(table.ranges()));
     }
     lines.add("\n" + table.ranges().get(0).sql());
-    return table.source()
-        + " -> "
-        + table.location()
-        + "\n"
-        + String.join("\n", lines).indent(2).replaceAll("(?m) +$", "");
+    String details = String.join("\n", lines).indent(2).replaceAll("(?m) +$", "");
+    return table.source() + " -> " + table.location() + "\n" + details;
+  }
+
+  private static String text(List<PlannedRange> ranges) {
+    TextTable shown = new TextTable(">ROWS", "RANGE");
+    for (PlannedRange range : ranges.subList(0, Math.min(SHOWN_RANGES, ranges.size()))) {
+      String bounds = requireNonNullElse(range.bounds(), "a whole partition");
+      shown.add(Formats.count(range.estimatedRows()), bounds);
+    }
+    return shown + (ranges.size() > SHOWN_RANGES ? "\n... --report lists all of them" : "");
   }
 
   private static String splitBy(List<PlannedRange> ranges) {

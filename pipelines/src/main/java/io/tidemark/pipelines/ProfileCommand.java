@@ -2,7 +2,6 @@ package io.tidemark.pipelines;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.joining;
 
 import io.tidemark.options.OptionText;
 import io.tidemark.options.ProfileOptions;
@@ -15,18 +14,18 @@ import io.tidemark.transforms.profile.Metric;
 import io.tidemark.transforms.profile.Profile;
 import io.tidemark.transforms.profile.Profiler;
 import io.tidemark.transforms.profile.Tolerances;
+import io.tidemark.transforms.profile.Tolerances.Breach;
 import io.tidemark.transforms.sink.Output;
 import io.tidemark.transforms.sink.Target;
 import io.tidemark.transforms.store.TextFile;
 import java.math.BigDecimal;
 import java.math.MathContext;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
@@ -36,10 +35,7 @@ final class ProfileCommand {
 
   /** The JSON report. */
   record Report(
-      boolean succeeded,
-      List<Profile> tables,
-      List<Tolerances.Breach> breaches,
-      List<TableReport> failed) {}
+      boolean succeeded, List<Profile> tables, List<Breach> breaches, List<TableReport> failed) {}
 
   private ProfileCommand() {}
 
@@ -56,108 +52,79 @@ final class ProfileCommand {
         queries.put(name, profiler.prepare(name, requireNonNull(tables.get(name)), target.state()));
       }
       profiler.requireColumnsIn(List.copyOf(queries.values()));
-      Tolerances tolerances =
-          limits == null
-              ? null
-              : new Tolerances(
-                  limits,
-                  TextFile.read(output.stores().at(limits), Tolerances.MAX_BYTES),
-                  queries.values().stream().map(Profiler.Query::empty).toList());
-
+      Tolerances tolerances = Tolerances.NONE;
+      if (limits != null) {
+        String content = TextFile.read(output.stores().at(limits), Tolerances.MAX_BYTES);
+        tolerances = Tolerances.of(limits, content, queries.values());
+      }
       List<Profile> profiles = new ArrayList<>();
+      List<Breach> breaches = new ArrayList<>();
       List<TableReport> failed = new ArrayList<>();
-      queries.forEach(
-          (name, query) -> {
-            try {
-              profiles.add(query.run());
-            } catch (TidemarkException e) {
-              failed.add(TableReport.failed(name, name, e.failure()));
-            } finally {
-              requireNonNull(tables.remove(name)).close();
-            }
-          });
-      List<Tolerances.Breach> breaches =
-          profiles.stream()
-              .flatMap(
-                  profile ->
-                      tolerances == null ? Stream.empty() : tolerances.breaches(profile).stream())
-              .toList();
-      print(profiles, breaches, failed, terminal);
-      reportFile.write(
-          new Report(breaches.isEmpty() && failed.isEmpty(), profiles, breaches, failed));
-      return !failed.isEmpty()
-          ? ExitCode.FAILED
-          : breaches.isEmpty() ? ExitCode.DONE : ExitCode.CHECK_FAILED;
+      for (Map.Entry<String, Profiler.Query> query : queries.entrySet()) {
+        String name = query.getKey();
+        try {
+          profiles.add(query.getValue().run());
+        } catch (TidemarkException e) {
+          failed.add(TableReport.failed(name, name, e.failure()));
+        } finally {
+          requireNonNull(tables.remove(name)).close();
+        }
+      }
+      for (Profile profile : profiles) {
+        breaches.addAll(tolerances.breaches(profile));
+      }
+      for (Profile profile : profiles) {
+        profile.groups().forEach(group -> terminal.print(text(profile.table(), group)));
+      }
+      failed.forEach(terminal::tableError);
+      breaches.forEach(breach -> terminal.error(text(breach)));
+      boolean passed = breaches.isEmpty();
+      reportFile.write(new Report(passed && failed.isEmpty(), profiles, breaches, failed));
+      return ExitCode.ofCheck(!failed.isEmpty(), passed);
     } finally {
       tables.values().forEach(TableQueries::close);
     }
   }
 
-  private static void print(
-      List<Profile> profiles,
-      List<Tolerances.Breach> breaches,
-      List<TableReport> failed,
-      Terminal terminal) {
-    profiles.forEach(
-        profile -> profile.groups().forEach(group -> terminal.print(text(profile.table(), group))));
-    failed.forEach(table -> terminal.error(table.source() + ": " + table.message()));
-    breaches.forEach(
-        breach ->
-            terminal.error(
-                "%s: %s is %s, which breaks line %s: %s"
-                    .formatted(
-                        title(breach.table(), breach.group()),
-                        breach.measure(),
-                        requireNonNullElse(breach.value(), "NULL"),
-                        breach.line(),
-                        breach.limit())));
-  }
-
-  private static String title(String table, List<@Nullable String> group) {
-    return table
-        + (group.isEmpty()
-            ? ""
-            : group.stream()
-                .map(value -> requireNonNullElse(value, "NULL"))
-                .collect(joining(", ", " [", "]")));
+  private static String text(Breach breach) {
+    String title = title(breach.table(), breach.group());
+    String value = requireNonNullElse(breach.value(), "NULL");
+    return "%s: %s is %s, which breaks line %s: %s"
+        .formatted(title, breach.measure(), value, breach.line(), breach.limit());
   }
 
   private static String text(String table, Profile.Group group) {
+    String ofRows = group.summary(ProfileCommand::shown);
+    Map<String, Map<Metric, String>> ofColumns = new LinkedHashMap<>();
+    for (Measure measure : group.measures()) {
+      if (measure.column() != null) {
+        ofColumns
+            .computeIfAbsent(measure.column(), name -> new EnumMap<>(Metric.class))
+            .put(measure.metric(), shown(measure));
+      }
+    }
     TextTable columns = new TextTable("COLUMN", ">NULLS", "MIN", "MAX", ">SUM");
-    group.measures().stream()
-        .filter(measure -> measure.column() != null)
-        .collect(
-            Collectors.groupingBy(
-                measure -> String.valueOf(measure.column()),
-                LinkedHashMap::new,
-                Collectors.toMap(Measure::metric, ProfileCommand::shown)))
-        .forEach(
-            (column, shown) ->
-                columns.add(
-                    Stream.concat(
-                            Stream.of(column),
-                            Stream.of(Metric.NULLS, Metric.MIN, Metric.MAX, Metric.SUM)
-                                .map(metric -> shown.getOrDefault(metric, "-")))
-                        .toArray(String[]::new)));
-    return title(table, group.values())
-        + ": "
-        + group.measures().stream()
-            .filter(measure -> measure.column() == null)
-            .map(measure -> measure.name() + " " + shown(measure))
-            .collect(joining(", "))
-        + "\n"
-        + columns.toString().indent(2);
+    ofColumns.forEach(
+        (name, row) ->
+            columns.add(
+                name,
+                row.get(Metric.NULLS),
+                row.get(Metric.MIN),
+                row.get(Metric.MAX),
+                row.get(Metric.SUM)));
+    return title(table, group.values()) + ": " + ofRows + "\n" + columns.toString().indent(2);
+  }
+
+  private static String title(String table, List<@Nullable String> group) {
+    List<String> values = group.stream().map(value -> requireNonNullElse(value, "NULL")).toList();
+    return values.isEmpty() ? table : table + " [" + String.join(", ", values) + "]";
   }
 
   private static String shown(Measure measure) {
     String value = requireNonNullElse(measure.value(), "-");
     if (measure.metric().isShare()) {
-      return new BigDecimal(value)
-              .movePointRight(2)
-              .round(new MathContext(4))
-              .stripTrailingZeros()
-              .toPlainString()
-          + "%";
+      BigDecimal percent = new BigDecimal(value).movePointRight(2).round(new MathContext(4));
+      return percent.stripTrailingZeros().toPlainString() + "%";
     }
     return StringUtils.abbreviate(
         value, measure.metric() == Metric.SUM ? Integer.MAX_VALUE : SHOWN_CHARACTERS);

@@ -44,12 +44,8 @@ final class Progress implements RunListener, AutoCloseable {
     ranges = plan.ranges().size();
     finishedRanges = 0;
     started = System.nanoTime();
-    say(
-        "Reading "
-            + Formats.count(plan.tables().size(), "table")
-            + " in "
-            + Formats.count(ranges, "range")
-            + ".");
+    String tables = Formats.count(plan.tables().size(), "table");
+    say("Reading " + tables + " in " + Formats.count(ranges, "range") + ".");
   }
 
   @Override
@@ -91,21 +87,19 @@ final class Progress implements RunListener, AutoCloseable {
     }
     long done = rows.get();
     double rate = done / Math.max(1e-3, (System.nanoTime() - started) / 1e9);
-    String line =
-        finishedRanges == ranges
-            ? Formats.count(done, "row") + " read, finishing"
-            : "%s, %s rows/s, %s of %s ranges%s"
-                .formatted(
-                    Formats.count(done, "row"),
-                    Formats.count(Math.round(rate)),
-                    finishedRanges,
-                    ranges,
-                    (done > 0 && done < expectedRows)
-                        ? ", " + Formats.seconds((expectedRows - done) / rate) + " left"
-                        : "");
-    terminal
-        .err()
-        .print(terminal.interactive() ? CLEAR_LINE + line : line + System.lineSeparator());
+    String line = Formats.count(done, "row");
+    if (finishedRanges == ranges) {
+      line += " read, finishing";
+    } else {
+      line +=
+          ", %s rows/s, %s of %s ranges"
+              .formatted(Formats.count(Math.round(rate)), finishedRanges, ranges);
+      if (done > 0 && done < expectedRows) {
+        line += ", " + Formats.seconds((expectedRows - done) / rate) + " left";
+      }
+    }
+    String shown = terminal.interactive() ? CLEAR_LINE + line : line + System.lineSeparator();
+    terminal.err().print(shown);
     terminal.err().flush();
   }
 

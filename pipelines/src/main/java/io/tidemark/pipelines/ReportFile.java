@@ -5,7 +5,6 @@ import io.tidemark.options.OptionText;
 import io.tidemark.options.OutputOptions;
 import io.tidemark.transforms.factory.RunFactory;
 import io.tidemark.transforms.fault.Termination;
-import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.store.Json;
 import io.tidemark.transforms.store.LocalStore;
 import io.tidemark.transforms.store.Store;
@@ -17,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 final class ReportFile {
   private final @Nullable Store file;
 
-  /** Checks the place now, rather than after hours of work. */
+  /** Checks the location now, rather than after hours of work. */
   ReportFile(OutputOptions options) {
     String given = OptionText.optional(options.getReport());
     // A template's last step writes the report.
@@ -25,37 +24,21 @@ final class ReportFile {
         (given == null || !Runners.launchOf(options).waits())
             ? null
             : RunFactory.stores(options).at(given);
-    if (!(file instanceof LocalStore)) {
-      if (file != null && !file.list("").isEmpty()) {
-        throw namesDirectory(file);
-      }
+    if (file == null) {
       return;
     }
-    Path path = Path.of(file.locate(""));
-    if (Files.isDirectory(path)) {
-      throw namesDirectory(file);
-    } else if (!Files.isWritable(path)) {
-      LocalStore.at(String.valueOf(path.getParent())).requireWritable("");
+    Path local = file instanceof LocalStore ? Path.of(file.locate("")) : null;
+    if (local == null ? !file.list("").isEmpty() : Files.isDirectory(local)) {
+      throw new BadOptionException(
+          "--report must name a file, but " + file.locate("") + " is a directory.");
+    } else if (local != null && !Files.isWritable(local)) {
+      LocalStore.at(String.valueOf(local.getParent())).requireWritable("");
     }
-  }
-
-  private static BadOptionException namesDirectory(Store file) {
-    return new BadOptionException(
-        "--report must name a file, but " + file.locate("") + " is a directory.");
   }
 
   void write(Object report) {
     if (file != null) {
       Termination.holdOff(() -> file.overwrite("", Json.write(report)));
-    }
-  }
-
-  /** The same, where a fault must not hide the one that is being reported. */
-  void writeIfPossible(Object report) {
-    try {
-      write(report);
-    } catch (TidemarkException alsoBroken) {
-      // The exit code still tells.
     }
   }
 }

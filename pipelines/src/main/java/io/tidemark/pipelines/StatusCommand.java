@@ -22,11 +22,12 @@ import io.tidemark.transforms.sink.TargetState;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
-import java.util.stream.Stream;
+import java.util.Set;
+import java.util.TreeSet;
 import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
@@ -56,18 +57,17 @@ final class StatusCommand {
       boolean stale,
       String lastMessage) {
     String age() {
-      return committedAt == null
-          ? "never"
-          : Formats.seconds(
-              Math.max(0, Duration.between(Instant.parse(committedAt), Instant.now()).toMillis())
-                  / 1000.0);
+      if (committedAt == null) {
+        return "never";
+      }
+      return seconds(
+          Math.max(0, Duration.between(Instant.parse(committedAt), Instant.now()).toMillis()));
     }
   }
 
   private StatusCommand() {}
 
   static ExitCode run(StatusOptions options, Terminal terminal, ReportFile reportFile) {
-
     String maxAge = OptionText.optional(options.getMaxAge());
     Instant freshSince =
         maxAge == null ? null : Instant.now().minus(OptionText.duration("maxAge", maxAge));
@@ -78,15 +78,10 @@ final class StatusCommand {
       throw new BadOptionException("--jobs applies only to --output=bigquery:PROJECT.DATASET.");
     }
     List<PastJob> jobs = showsJobs ? output.jobs(SHOWN_JOBS) : List.of();
+    int runs = html == null ? SHOWN_RUNS : CHARTED_RUNS;
     List<TargetStatus> targets =
         output.targetNames().stream()
-            .map(
-                name ->
-                    status(
-                        name,
-                        output.target(name),
-                        freshSince,
-                        html == null ? SHOWN_RUNS : CHARTED_RUNS))
+            .map(name -> status(name, output.target(name), freshSince, runs))
             .filter(target -> !target.sources().isEmpty())
             .toList();
     if (targets.isEmpty() && (jobs.isEmpty() || maxAge != null)) {
@@ -98,10 +93,8 @@ final class StatusCommand {
       terminal.print("\n" + table(jobs));
     }
     if (html != null) {
-      output
-          .stores()
-          .at(html)
-          .overwrite("", StatusPage.of(output.location(), targets).getBytes(UTF_8));
+      String page = StatusPage.of(output.location(), targets);
+      output.stores().at(html).overwrite("", page.getBytes(UTF_8));
     }
     reportFile.write(new Report(targets, jobs));
     List<String> stale =
@@ -120,14 +113,18 @@ final class StatusCommand {
       String name, Target target, @Nullable Instant freshSince, int runs) {
     TargetState state = target.state();
     List<PastRun> history = target.log().history(runs);
-    List<TableReport> reports = history.stream().flatMap(note -> note.tables().stream()).toList();
     Map<String, TargetReader.Size> sizes = target.reader().sizes(state);
     List<SourceStatus> sources = new ArrayList<>();
-    for (String source :
-        Stream.concat(state.sources().keySet().stream(), reports.stream().map(TableReport::source))
-            .distinct()
-            .sorted()
-            .toList()) {
+    Set<String> labels = new TreeSet<>(state.sources().keySet());
+    // The history starts with the latest run.
+    Map<String, String> lastMessages = new HashMap<>();
+    for (PastRun run : history) {
+      for (TableReport table : run.tables()) {
+        labels.add(table.source());
+        lastMessages.putIfAbsent(table.source(), table.status() + ": " + table.message());
+      }
+    }
+    for (String source : labels) {
       SourceState stored = state.sources().get(source);
       TargetReader.Size size = sizes.getOrDefault(source, new TargetReader.Size(0, 0));
       sources.add(
@@ -140,11 +137,7 @@ final class StatusCommand {
               stored == null ? null : stored.committedAt(),
               freshSince != null
                   && (stored == null || Instant.parse(stored.committedAt()).isBefore(freshSince)),
-              reports.stream()
-                  .filter(report -> report.source().equals(source))
-                  .map(report -> report.status() + ": " + report.message())
-                  .findFirst()
-                  .orElse("")));
+              lastMessages.getOrDefault(source, "")));
     }
     return new TargetStatus(name, target.location(), sources, state.problems(), history);
   }
@@ -158,10 +151,10 @@ final class StatusCommand {
         summary.add(
             target.target(),
             source.source(),
-            Objects.toString(source.writeMode(), "-"),
+            source.writeMode(),
             Formats.count(source.rows()),
             Formats.bytes(source.bytes()),
-            requireNonNullElse(source.watermark(), "-"),
+            source.watermark(),
             source.age(),
             source.lastMessage());
       }
@@ -170,21 +163,7 @@ final class StatusCommand {
     for (TargetStatus target : targets) {
       TextTable runs =
           new TextTable(">RUN", "ID", "SOURCE", "RESULT", ">STORED", ">TIME", "MESSAGE");
-      target.history().stream()
-          .limit(SHOWN_RUNS)
-          .forEachOrdered(
-              note ->
-                  note.tables()
-                      .forEach(
-                          table ->
-                              runs.add(
-                                  Objects.toString(note.number(), "-"),
-                                  note.runId(),
-                                  table.source(),
-                                  table.status().toString(),
-                                  Formats.count(table.rowsStored()),
-                                  Formats.seconds(table.seconds()),
-                                  table.message())));
+      target.history().stream().limit(SHOWN_RUNS).forEachOrdered(run -> addRun(runs, run));
       terminal.print("\n" + target.location() + "\n" + runs.toString().indent(2).stripTrailing());
       target.problems().stream()
           .limit(SHOWN_RUNS)
@@ -192,23 +171,28 @@ final class StatusCommand {
     }
   }
 
+  private static void addRun(TextTable runs, PastRun run) {
+    for (TableReport row : run.tables()) {
+      String stored = Formats.count(row.rowsStored());
+      String time = Formats.seconds(row.seconds());
+      runs.add(run.number(), run.runId(), row.source(), row.status(), stored, time, row.message());
+    }
+  }
+
   private static TextTable table(List<PastJob> jobs) {
     TextTable table =
         new TextTable("JOB", "KIND", "STATES", ">TIME", ">BILLED", ">SLOT TIME", "SQL OR ERROR");
     for (PastJob job : jobs) {
+      String states = job.states().stream().map(PastJob.State::name).collect(joining(" > "));
+      String sqlOrError = requireNonNullElse(job.error(), requireNonNullElse(job.sql(), ""));
       table.add(
           job.jobId(),
           job.kind(),
-          job.states().stream()
-              .map(PastJob.State::name)
-              .collect(joining(" > "))
-              .toLowerCase(Locale.ROOT),
+          states.toLowerCase(Locale.ROOT),
           seconds(job.milliseconds()),
           job.bytesBilled() == null ? "-" : Formats.bytes(job.bytesBilled()),
           seconds(job.slotMilliseconds()),
-          StringUtils.abbreviate(
-              requireNonNullElse(job.error(), requireNonNullElse(job.sql(), "")).replace('\n', ' '),
-              60));
+          StringUtils.abbreviate(sqlOrError.replace('\n', ' '), 60));
     }
     return table;
   }

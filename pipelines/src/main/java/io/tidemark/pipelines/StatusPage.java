@@ -1,20 +1,19 @@
 package io.tidemark.pipelines;
 
 import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.joining;
 
+import io.tidemark.pipelines.StatusCommand.SourceStatus;
+import io.tidemark.pipelines.StatusCommand.TargetStatus;
 import io.tidemark.transforms.plan.TableReport;
+import io.tidemark.transforms.sink.PastRun;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.DoubleSummaryStatistics;
 import java.util.List;
 import java.util.Locale;
 import java.util.function.DoubleFunction;
 import java.util.function.ToDoubleFunction;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import org.apache.commons.text.StringEscapeUtils;
 
 /** What {@code status} knows, as one page that loads nothing and runs no script. */
@@ -56,102 +55,84 @@ final class StatusPage {
 
   private record Bar(double value, String label, boolean failed) {}
 
-  private record Ran(String at, TableReport report) {}
+  private record TableRun(String at, TableReport report) {
+    boolean committed() {
+      return report.status() == TableReport.Status.COMMITTED;
+    }
+  }
 
   private StatusPage() {}
 
-  static String of(String location, List<StatusCommand.TargetStatus> targets) {
+  static String of(String location, List<TargetStatus> targets) {
     StringBuilder rows = new StringBuilder();
     StringBuilder sections = new StringBuilder();
     int count = 0;
-    for (StatusCommand.TargetStatus target : targets) {
-      for (StatusCommand.SourceStatus source : target.sources()) {
-        List<Ran> runs =
-            target.history().stream()
-                .flatMap(
-                    note ->
-                        note.tables().stream()
-                            .filter(table -> table.source().equals(source.source()))
-                            .map(table -> new Ran(note.at(), table)))
-                .collect(Collectors.toCollection(ArrayList::new));
-        Collections.reverse(runs);
-        boolean troubled =
-            !target.problems().isEmpty()
-                || (!runs.isEmpty() && !isCommitted(runs.get(runs.size() - 1)));
-        rows.append(
-            "<tr><td><a href=\"#t%s\">%s</a><td class=\"whole%s\">%s<td class=\"number\">%s<td class=\"number\">%s<td class=\"whole\">%s<td%s>%s\n"
-                .formatted(
-                    ++count,
-                    text(source.source()),
-                    source.stale() ? " bad" : "",
-                    source.age()
-                        + (source.committedAt() == null ? "" : " ago")
-                        + (source.stale() ? " (stale)" : ""),
-                    Formats.count(source.rows()),
-                    Formats.bytes(source.bytes()),
-                    text(requireNonNullElse(source.watermark(), "-")),
-                    troubled ? " class=\"bad\"" : "",
-                    text(
-                        source.lastMessage()
-                            + target.problems().stream()
-                                .limit(1)
-                                .map(problem -> "; " + problem)
-                                .collect(joining()))));
+    for (TargetStatus target : targets) {
+      for (SourceStatus source : target.sources()) {
+        List<TableRun> runs = oldestFirst(target, source);
+        rows.append(row(++count, source, target.problems(), runs));
+        String charts =
+            perRun("Rows stored", runs, TableReport::rowsStored, n -> Formats.count(Math.round(n)))
+                + perRun("Duration", runs, TableReport::seconds, StatusPage::duration)
+                + skew(runs);
         sections.append(
-            "<h2 id=\"t%s\">%s <span class=\"quiet\">in %s</span></h2>\n<div class=\"charts\">\n%s%s%s</div>\n"
-                .formatted(
-                    count,
-                    text(source.source()),
-                    text(target.target()),
-                    perRun(
-                        "Rows stored",
-                        runs,
-                        TableReport::rowsStored,
-                        value -> Formats.count(Math.round(value))),
-                    perRun("Duration", runs, TableReport::seconds, StatusPage::duration),
-                    skew(runs)));
+            "<h2 id=\"t%s\">%s <span class=\"quiet\">in %s</span></h2>\n<div class=\"charts\">\n%s</div>\n"
+                .formatted(count, text(source.source()), text(target.target()), charts));
       }
     }
+    Instant now = Instant.now().truncatedTo(ChronoUnit.SECONDS);
     return PAGE.formatted(
-        text(location),
-        STYLE,
-        Formats.count(count, "table"),
-        Instant.now().truncatedTo(ChronoUnit.SECONDS),
-        rows,
-        sections);
+        text(location), STYLE, Formats.count(count, "table"), now, rows, sections);
   }
 
-  private static boolean isCommitted(Ran run) {
-    return run.report().status() == TableReport.Status.COMMITTED;
+  private static List<TableRun> oldestFirst(TargetStatus target, SourceStatus source) {
+    List<TableRun> runs = new ArrayList<>();
+    for (PastRun run : target.history()) {
+      run.tables().stream()
+          .filter(table -> table.source().equals(source.source()))
+          .forEach(table -> runs.add(0, new TableRun(run.at(), table)));
+    }
+    return runs;
+  }
+
+  private static String row(
+      int number, SourceStatus source, List<String> problems, List<TableRun> runs) {
+    boolean lastFailed = !runs.isEmpty() && !runs.get(runs.size() - 1).committed();
+    String age = source.age() + (source.committedAt() == null ? "" : " ago");
+    return "<tr><td><a href=\"#t%s\">%s</a><td class=\"whole%s\">%s<td class=\"number\">%s<td class=\"number\">%s<td class=\"whole\">%s<td%s>%s\n"
+        .formatted(
+            number,
+            text(source.source()),
+            source.stale() ? " bad" : "",
+            age + (source.stale() ? " (stale)" : ""),
+            Formats.count(source.rows()),
+            Formats.bytes(source.bytes()),
+            text(requireNonNullElse(source.watermark(), "-")),
+            (lastFailed || !problems.isEmpty()) ? " class=\"bad\"" : "",
+            text(source.lastMessage() + (problems.isEmpty() ? "" : "; " + problems.get(0))));
   }
 
   /** A first load would flatten every later run, so heights follow the square root. */
   private static String perRun(
       String title,
-      List<Ran> runs,
+      List<TableRun> runs,
       ToDoubleFunction<TableReport> measure,
       DoubleFunction<String> format) {
-    double most = runs.stream().map(Ran::report).mapToDouble(measure).max().orElse(0);
+    double most = runs.stream().map(TableRun::report).mapToDouble(measure).max().orElse(0);
+    List<Bar> bars = new ArrayList<>();
+    for (TableRun run : runs) {
+      double value = measure.applyAsDouble(run.report());
+      String result = run.committed() ? format.apply(value) : run.report().status().toString();
+      String label = "%s: %s. %s".formatted(run.at(), result, run.report().message());
+      bars.add(new Bar(Math.sqrt(value), label, !run.committed()));
+    }
     return chart(
         "%s in the last %s, up to %s (square-root scale)"
             .formatted(title, Formats.count(runs.size(), "run"), format.apply(most)),
-        runs.stream()
-            .map(
-                run -> {
-                  double value = measure.applyAsDouble(run.report());
-                  return new Bar(
-                      Math.sqrt(value),
-                      "%s: %s. %s"
-                          .formatted(
-                              run.at(),
-                              isCommitted(run) ? format.apply(value) : run.report().status(),
-                              run.report().message()),
-                      !isCommitted(run));
-                })
-            .toList());
+        bars);
   }
 
-  private static String skew(List<Ran> runs) {
+  private static String skew(List<TableRun> runs) {
     List<Double> seconds =
         runs.stream()
             .map(run -> run.report().rangeSeconds())
@@ -165,29 +146,22 @@ final class StatusPage {
             ? "Range skew: each of these runs was one range"
             : String.format(
                 Locale.ROOT,
-                "Range skew of the last run that was cut: the slowest took %.1f times the mean",
+                "Range skew of the last run that was split: the slowest took %.1f times the mean",
                 all.getSum() == 0 ? 1 : all.getMax() / all.getAverage()),
         seconds.stream().map(each -> new Bar(each, duration(each), false)).toList());
   }
 
   private static String chart(String caption, List<Bar> bars) {
     double most = bars.stream().mapToDouble(Bar::value).max().orElse(0);
-    String rectangles =
-        IntStream.range(0, bars.size())
-            .mapToObj(
-                i -> {
-                  Bar bar = bars.get(i);
-                  long height =
-                      bar.failed() ? 100 : Math.max(1, Math.round(100 * bar.value() / most));
-                  return "<rect x=\"%s\" y=\"%s\" width=\"8\" height=\"%s\"%s><title>%s</title></rect>"
-                      .formatted(
-                          10 * i,
-                          100 - height,
-                          height,
-                          bar.failed() ? " class=\"bad\"" : "",
-                          text(bar.label()));
-                })
-            .collect(joining());
+    StringBuilder rectangles = new StringBuilder();
+    for (int i = 0; i < bars.size(); i++) {
+      Bar bar = bars.get(i);
+      long height = bar.failed() ? 100 : Math.max(1, Math.round(100 * bar.value() / most));
+      String style = bar.failed() ? " class=\"bad\"" : "";
+      rectangles.append(
+          "<rect x=\"%s\" y=\"%s\" width=\"8\" height=\"%s\"%s><title>%s</title></rect>"
+              .formatted(10 * i, 100 - height, height, style, text(bar.label())));
+    }
     return "<figure><svg role=\"img\" aria-label=\"%1$s\" viewBox=\"0 0 %2$s 100\" preserveAspectRatio=\"none\">%3$s</svg><figcaption class=\"quiet\">%1$s</figcaption></figure>\n"
         .formatted(text(caption), 10 * Math.max(FEWEST_SLOTS, bars.size()), rectangles);
   }

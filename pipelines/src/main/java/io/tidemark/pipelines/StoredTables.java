@@ -22,7 +22,10 @@ import java.util.function.Predicate;
 final class StoredTables {
   private StoredTables() {}
 
-  /** Returns those of the tables that are named, and those that a pattern matches and that suit. */
+  /**
+   * Returns the tables that the option selects, by target name or else by source name. A wildcard
+   * selects only the tables that suit the command.
+   */
   static List<String> select(
       Output output, StoredTablesOptions options, List<String> held, Predicate<TargetState> suits) {
     if (held.isEmpty()) {
@@ -33,15 +36,12 @@ final class StoredTables {
     Function<String, TargetState> state =
         name -> states.computeIfAbsent(name, each -> output.target(each).state());
     Set<String> names = new TreeSet<>();
-    for (NamePattern pattern :
-        NamePattern.parseList(
-            "tables", requireNonNullElse(OptionText.optional(options.getTables()), "*"))) {
+    String given = requireNonNullElse(OptionText.optional(options.getTables()), "*");
+    for (NamePattern pattern : NamePattern.parseList("tables", given)) {
       List<String> byName = pattern.select(held, List::of);
+      Predicate<String> hasSource = name -> state.apply(name).sources().containsKey(pattern.text());
       List<String> matches =
-          (byName.isEmpty()
-                  ? held.stream()
-                      .filter(name -> state.apply(name).sources().containsKey(pattern.text()))
-                  : byName.stream())
+          (byName.isEmpty() ? held.stream().filter(hasSource) : byName.stream())
               .filter(name -> !pattern.hasWildcard() || suits.test(state.apply(name)))
               .toList();
       if (matches.isEmpty()) {

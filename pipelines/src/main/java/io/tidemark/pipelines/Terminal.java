@@ -1,5 +1,6 @@
 package io.tidemark.pipelines;
 
+import io.tidemark.transforms.plan.TableReport;
 import java.io.PrintStream;
 
 /**
@@ -15,7 +16,7 @@ public record Terminal(PrintStream out, PrintStream err, boolean interactive) {
         System.out, System.err, System.console() != null && !"dumb".equals(System.getenv("TERM")));
   }
 
-  /** Returns text from a database or a file with nothing in it that a terminal would obey. */
+  /** Replaces control characters, so that text from a database cannot control the terminal. */
   static String printable(String text) {
     return text.replaceAll("[\\p{Cc}&&[^\\n]]", "?");
   }
@@ -30,5 +31,9 @@ public record Terminal(PrintStream out, PrintStream err, boolean interactive) {
 
   void error(String message) {
     note("tidemark: " + message);
+  }
+
+  void tableError(TableReport table) {
+    error(table.source() + ": " + table.message());
   }
 }

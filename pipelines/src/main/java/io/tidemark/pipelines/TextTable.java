@@ -4,9 +4,10 @@ import static java.util.stream.Collectors.joining;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.apache.commons.lang3.StringUtils;
+import org.jspecify.annotations.Nullable;
 
 /** Rows in aligned columns. */
 final class TextTable {
@@ -19,8 +20,9 @@ final class TextTable {
     rows.add(Stream.of(headings).map(heading -> heading.replace(">", "")).toList());
   }
 
-  void add(String... cells) {
-    rows.add(Stream.of(cells).map(cell -> cell.replace('\n', '?')).toList());
+  /** Adds a row. A null cell is shown as a dash. */
+  void add(@Nullable Object... cells) {
+    rows.add(Stream.of(cells).map(cell -> Objects.toString(cell, "-").replace('\n', '?')).toList());
   }
 
   @Override
@@ -29,17 +31,15 @@ final class TextTable {
         IntStream.range(0, rightAligned.size())
             .map(i -> rows.stream().mapToInt(row -> row.get(i).length()).max().orElse(0))
             .toArray();
-    return rows.stream()
-        .map(
-            row ->
-                IntStream.range(0, row.size())
-                    .mapToObj(
-                        i ->
-                            rightAligned.get(i)
-                                ? StringUtils.leftPad(row.get(i), widths[i])
-                                : StringUtils.rightPad(row.get(i), widths[i]))
-                    .collect(joining("  "))
-                    .stripTrailing())
-        .collect(joining("\n"));
+    return rows.stream().map(row -> line(row, widths)).collect(joining("\n"));
+  }
+
+  private String line(List<String> row, int[] widths) {
+    StringBuilder line = new StringBuilder();
+    for (int i = 0; i < row.size(); i++) {
+      String padding = " ".repeat(widths[i] - row.get(i).length());
+      line.append(rightAligned.get(i) ? padding + row.get(i) : row.get(i) + padding).append("  ");
+    }
+    return line.toString().stripTrailing();
   }
 }

@@ -33,10 +33,10 @@ final class VerifyCommand {
     }
     terminal.print(summary.toString());
     verdicts.forEach(verdict -> explain(verdict, terminal));
-    failed.forEach(table -> terminal.error(table.source() + ": " + table.message()));
+    failed.forEach(terminal::tableError);
     boolean passed = verdicts.stream().allMatch(Verdict::passed);
     reportFile.write(new Report(passed && failed.isEmpty(), verdicts, failed));
-    return !failed.isEmpty() ? ExitCode.FAILED : passed ? ExitCode.DONE : ExitCode.CHECK_FAILED;
+    return ExitCode.ofCheck(!failed.isEmpty(), passed);
   }
 
   private static void explain(Verdict verdict, Terminal terminal) {
@@ -56,12 +56,8 @@ final class VerifyCommand {
   }
 
   private static String keys(Verdict verdict, long rows, String kind, List<String> keys) {
+    String more = (rows > keys.size() && !kind.equals(Verdict.MISCOUNTED)) ? "; ..." : "";
     return "%s: %s %s: %s%s"
-        .formatted(
-            verdict.source(),
-            Formats.count(rows),
-            kind,
-            String.join("; ", keys),
-            (rows > keys.size() && !kind.equals(Verdict.MISCOUNTED)) ? "; ..." : "");
+        .formatted(verdict.source(), Formats.count(rows), kind, String.join("; ", keys), more);
   }
 }

@@ -26,9 +26,9 @@ public final class Extract extends PTransform<PBegin, PCollection<TableReport>> 
   }
 
   /**
-   * Returns the whole extraction for a pipeline of your own. It yields each table's report once
-   * that is committed. As in a template launch, workers find the tables and each range sees its own
-   * instant.
+   * Returns the whole extraction for a pipeline of your own. It yields each table's report once the
+   * table is committed. As in a template launch, workers find the tables and the ranges do not
+   * share a snapshot.
    *
    * @param options those of {@code extract}
    */
@@ -36,10 +36,8 @@ public final class Extract extends PTransform<PBegin, PCollection<TableReport>> 
     return new PTransform<>("Tidemark") {
       @Override
       public PCollection<TableReport> expand(PBegin begin) {
-        return plannedOnWorker(
-                RunFactory.run(
-                    Purpose.EXTRACT, options, Launch.insideOf(begin.getPipeline().getOptions())))
-            .expand(begin);
+        Launch launch = Launch.insideOf(begin.getPipeline().getOptions());
+        return plannedOnWorker(RunFactory.run(Purpose.EXTRACT, options, launch)).expand(begin);
       }
     };
   }

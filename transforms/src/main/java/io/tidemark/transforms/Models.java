@@ -22,17 +22,41 @@ import io.tidemark.transforms.run.Purpose;
 import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.store.Stores;
 import io.tidemark.transforms.store.TextFile;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
-import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads the model that the options name, and describes a run of it. */
 public final class Models {
+  private record ReaderContext(ModelOptions options, Launch launch, String file)
+      implements ModelReader.Context {
+    /** Reads the model's own file if the location is empty. A relative path starts beside it. */
+    @Override
+    public String read(String location) {
+      boolean relative = Locations.isLocal(location) && !location.startsWith("/");
+      String folder = relative ? file.substring(0, file.lastIndexOf('/') + 1) : "";
+      String whole = location.isEmpty() ? file : folder + location;
+      return TextFile.read(RunFactory.stores(options, whole).at(whole), ModelReader.MAX_BYTES);
+    }
+
+    @Override
+    public Step.Sql check(String sql, Step.Engine engine) {
+      return SqlCheck.of(sql, engine);
+    }
+
+    @Override
+    public Step.Profile checked(Step.Profile profile) {
+      if (profile.limits() != null) {
+        Tolerances.checkForm("tolerances", profile.limits());
+      }
+      return profile;
+    }
+  }
+
   private Models() {}
 
   /**
@@ -41,40 +65,7 @@ public final class Models {
    */
   public static ModelRun describe(Purpose purpose, ModelOptions options, Launch launch) {
     String file = OptionText.required("model", options.getModel(), "nightly.yaml");
-    Model model =
-        ModelReader.read(
-            options,
-            new ModelReader.Context() {
-              @Override
-              public Launch launch() {
-                return launch;
-              }
-
-              @Override
-              public String read(String location) {
-                boolean relative = Locations.isLocal(location) && !location.startsWith("/");
-                String whole =
-                    location.isEmpty()
-                        ? file
-                        : relative
-                            ? file.substring(0, file.lastIndexOf('/') + 1) + location
-                            : location;
-                return TextFile.read(
-                    RunFactory.stores(options, whole).at(whole), ModelReader.MAX_BYTES);
-              }
-
-              @Override
-              public Step.Sql check(String sql, Step.Engine engine) {
-                return SqlCheck.of(sql, engine);
-              }
-
-              @Override
-              public Step.Profile checked(Step.Profile profile) {
-                Optional.ofNullable(profile.limits())
-                    .ifPresent(limits -> Tolerances.checkForm("tolerances", limits));
-                return profile;
-              }
-            });
+    Model model = ModelReader.read(options, new ReaderContext(options, launch, file));
     String id = Run.newId();
     List<ExtractSettings> all =
         Stream.concat(model.steps().stream(), model.idleSteps().stream())
@@ -86,20 +77,13 @@ public final class Models {
             .filter(step -> step.settings() != null && isStored(step))
             .map(step -> requireNonNull(step.settings()).output())
             .toList();
-    Stores stores =
-        RunFactory.stores(
-            options,
-            Stream.of(
-                    outputs.stream(),
-                    model.steps().stream().flatMap(step -> step.engine().jars().stream()),
-                    all.stream()
-                        .flatMap(
-                            settings ->
-                                Stream.concat(
-                                    Stream.ofNullable(settings.connection().passwordFile()),
-                                    settings.extensions().jars().stream())))
-                .flatMap(Function.identity())
-                .toArray(String[]::new));
+    List<String> locations = new ArrayList<>(outputs);
+    model.steps().forEach(step -> locations.addAll(step.engine().jars()));
+    for (ExtractSettings settings : all) {
+      Stream.ofNullable(settings.connection().passwordFile()).forEach(locations::add);
+      locations.addAll(settings.extensions().jars());
+    }
+    Stores stores = RunFactory.stores(options, locations.toArray(String[]::new));
     boolean callsGoogle =
         all.stream().anyMatch(ExtractSettings::callsGoogle)
             || model.steps().stream().anyMatch(step -> step.engine().dataset() != null);
@@ -112,49 +96,34 @@ public final class Models {
       Step step = model.steps().get(index);
       ExtractSettings settings = step.settings();
       if (settings != null) {
-        runs.put(
-            index,
-            new Run(
-                    Run.newId(),
-                    purpose,
-                    isStored(step)
-                        ? settings
-                        : settings.asPlainCopyTo(home + "/" + id + "/data/step" + index),
-                    stores,
-                    new ConfiguredEndpoints(google))
-                .located());
+        String scratch = home + "/" + id + "/data/step" + index;
+        ExtractSettings used = isStored(step) ? settings : settings.asPlainCopyTo(scratch);
+        Run run = new Run(Run.newId(), purpose, used, stores, new ConfiguredEndpoints(google));
+        runs.put(index, run.located());
       }
     }
-    return new ModelRun(
-        id,
-        model,
-        launch,
-        home,
-        runs,
-        stores,
-        google,
-        launch.waits() ? null : OptionText.optional(options.getReport()));
+    String report = launch.waits() ? null : OptionText.optional(options.getReport());
+    return new ModelRun(id, model, launch, home, runs, stores, google, report);
   }
 
   private static boolean isStored(Step step) {
     return !(step.work() instanceof Step.Import copy) || copy.stored();
   }
 
+  /** Returns a folder for temporary files that all workers can reach. */
   private static String home(@Nullable String tempLocation, List<String> outputs, Launch launch) {
     if (tempLocation != null) {
       return tempLocation + "/tidemark-models";
     } else if (launch.isInProcess()) {
-      return System.getProperty("java.io.tmpdir")
-          + "/tidemark-models-"
-          + System.getProperty("user.name");
+      String user = System.getProperty("user.name");
+      return System.getProperty("java.io.tmpdir") + "/tidemark-models-" + user;
     }
-    return outputs.stream()
-        .filter(output -> !BigQuerySettings.isDataset(output))
-        .findFirst()
-        .map(output -> output + "/_tidemark/models")
-        .orElseThrow(
-            () ->
-                new BadOptionException(
-                    "On a cluster, this model needs a --tempLocation that all workers share."));
+    for (String output : outputs) {
+      if (!BigQuerySettings.isDataset(output)) {
+        return output + "/_tidemark/models";
+      }
+    }
+    throw new BadOptionException(
+        "On a cluster, this model needs a --tempLocation that all workers share.");
   }
 }

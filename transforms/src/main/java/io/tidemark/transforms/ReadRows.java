@@ -21,7 +21,6 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.apache.beam.sdk.coders.ListCoder;
 import org.apache.beam.sdk.coders.RowCoder;
@@ -29,6 +28,7 @@ import org.apache.beam.sdk.coders.SerializableCoder;
 import org.apache.beam.sdk.io.jdbc.JdbcIO;
 import org.apache.beam.sdk.options.PipelineOptionsFactory;
 import org.apache.beam.sdk.schemas.Schema;
+import org.apache.beam.sdk.schemas.Schema.FieldType;
 import org.apache.beam.sdk.schemas.logicaltypes.SqlTypes;
 import org.apache.beam.sdk.transforms.Create;
 import org.apache.beam.sdk.transforms.Flatten;
@@ -50,7 +50,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>It takes the options of {@code extract} that say what is read, {@code --lastUpdated} among
  * them, and reads with {@code JdbcIO.readAll}. The table is found and split while the pipeline is
- * built, and each range sees its own instant.
+ * built, and the ranges do not share a snapshot.
  */
 public final class ReadRows extends PTransform<PBegin, PCollection<Row>> {
   private static final long serialVersionUID = 1L;
@@ -75,9 +75,8 @@ public final class ReadRows extends PTransform<PBegin, PCollection<Row>> {
 
   @Override
   public PCollection<Row> expand(PBegin begin) {
-    TableRead table =
-        TableRead.of(
-            RunFactory.reading(options, Launch.insideOf(begin.getPipeline().getOptions())));
+    Launch launch = Launch.insideOf(begin.getPipeline().getOptions());
+    TableRead table = TableRead.of(RunFactory.reading(options, launch));
     Schema schema =
         new Schema(
             table.schema().columns().stream()
@@ -89,10 +88,9 @@ public final class ReadRows extends PTransform<PBegin, PCollection<Row>> {
     for (List<Parameters> ranges :
         Lanes.deal(statement.ranges(), load.readers(), Parameters::bytes)) {
       // JdbcIO has no hook after a query, so one more query lets the last range be checked.
-      lanes.add(
-          KV.of(
-              lanes.size(),
-              new Lane(Stream.concat(ranges.stream(), Stream.of(statement.noRows())).toList())));
+      List<Parameters> queries = new ArrayList<>(ranges);
+      queries.add(statement.noRows());
+      lanes.add(KV.of(lanes.size(), new Lane(queries)));
     }
     // One connection reads a lane, which is what caps the connections.
     return BeamSteps.perKey(
@@ -139,24 +137,24 @@ public final class ReadRows extends PTransform<PBegin, PCollection<Row>> {
     ReaderMetrics.RANGES.inc(range.values().get(0).equals(1) ? 1 : 0);
   }
 
-  private static Schema.FieldType fieldType(ColumnType type) {
+  private static FieldType fieldType(ColumnType type) {
     if (type.list()) {
-      return Schema.FieldType.array(fieldType(type.element()).withNullable(true));
+      return FieldType.array(fieldType(type.element()).withNullable(true));
     }
     return switch (type.kind()) {
-      case BOOLEAN -> Schema.FieldType.BOOLEAN;
-      case INT16 -> Schema.FieldType.INT16;
-      case INT32 -> Schema.FieldType.INT32;
-      case INT64 -> Schema.FieldType.INT64;
-      case FLOAT32 -> Schema.FieldType.FLOAT;
-      case FLOAT64 -> Schema.FieldType.DOUBLE;
-      case DECIMAL -> Schema.FieldType.DECIMAL;
-      case TEXT -> Schema.FieldType.STRING;
-      case BYTES -> Schema.FieldType.BYTES;
-      case DATE -> Schema.FieldType.logicalType(SqlTypes.DATE);
-      case TIME -> Schema.FieldType.logicalType(SqlTypes.TIME);
-      case TIMESTAMP -> Schema.FieldType.logicalType(SqlTypes.DATETIME);
-      case TIMESTAMPTZ -> Schema.FieldType.logicalType(SqlTypes.TIMESTAMP);
+      case BOOLEAN -> FieldType.BOOLEAN;
+      case INT16 -> FieldType.INT16;
+      case INT32 -> FieldType.INT32;
+      case INT64 -> FieldType.INT64;
+      case FLOAT32 -> FieldType.FLOAT;
+      case FLOAT64 -> FieldType.DOUBLE;
+      case DECIMAL -> FieldType.DECIMAL;
+      case TEXT -> FieldType.STRING;
+      case BYTES -> FieldType.BYTES;
+      case DATE -> FieldType.logicalType(SqlTypes.DATE);
+      case TIME -> FieldType.logicalType(SqlTypes.TIME);
+      case TIMESTAMP -> FieldType.logicalType(SqlTypes.DATETIME);
+      case TIMESTAMPTZ -> FieldType.logicalType(SqlTypes.TIMESTAMP);
     };
   }
 

@@ -1,7 +1,5 @@
 package io.tidemark.transforms;
 
-import static java.util.Objects.requireNonNull;
-
 import io.tidemark.options.model.Step;
 import io.tidemark.transforms.beam.BeamSteps;
 import io.tidemark.transforms.beam.ExtractGraph;
@@ -9,8 +7,10 @@ import io.tidemark.transforms.model.Ledger;
 import io.tidemark.transforms.model.ModelReport;
 import io.tidemark.transforms.model.ModelRun;
 import io.tidemark.transforms.model.RunnerJoin;
+import io.tidemark.transforms.model.RunnerJoin.Part;
 import io.tidemark.transforms.model.SnapshotKeeper;
 import io.tidemark.transforms.model.StepRunner;
+import io.tidemark.transforms.run.Run;
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
@@ -28,19 +28,19 @@ import org.apache.beam.sdk.values.PCollectionList;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs an import model as one pipeline. A {@link Ledger} passes from stage to stage, so each starts
- * when the one before has ended, and knows how it did.
+ * Runs an import model as one pipeline. A {@link Ledger} passes from stage to stage, so each stage
+ * starts when the previous one has ended, and knows its outcome.
  *
  * <ul>
  *   <li>Imports that run together share the graph of {@link Extract}.
  *   <li>A join on the runner splits its inputs into buckets, and joins each.
- *   <li>All that lies between those runs in one step, on one connection to each engine.
+ *   <li>All the steps between those run in one Beam step, on one connection to each engine.
  * </ul>
  */
 public final class RunModel extends PTransform<PBegin, PCollection<ModelReport>> {
   private static final long serialVersionUID = 1L;
 
-  /** Each holds a connection for its snapshot. */
+  /** Each import holds a connection for its snapshot. */
   private static final int MAX_IMPORTS_AT_ONCE = 16;
 
   private final ModelRun run;
@@ -49,16 +49,14 @@ public final class RunModel extends PTransform<PBegin, PCollection<ModelReport>>
     this.run = run;
   }
 
-  /**
-   * Unless the run plans on its workers, a {@link SnapshotKeeper} must be open while the pipeline
-   * runs.
-   */
+  /** Unless the run plans on its workers, a {@link SnapshotKeeper} must be open while it runs. */
   public static RunModel of(ModelRun run) {
     return new RunModel(run);
   }
 
   @Override
   public PCollection<ModelReport> expand(PBegin begin) {
+    // The lambdas capture this copy of the field, so that the transform is not serialized.
     ModelRun job = run;
     List<Step> steps = job.model().steps();
     PCollection<Ledger> ledger =
@@ -71,65 +69,52 @@ public final class RunModel extends PTransform<PBegin, PCollection<ModelReport>>
       List<Integer> imports =
           indexes.stream().filter(index -> steps.get(index).work() instanceof Step.Import).toList();
       for (int from = 0; from < imports.size(); from += MAX_IMPORTS_AT_ONCE) {
-        List<Integer> together =
-            List.copyOf(
-                imports.subList(from, Math.min(imports.size(), from + MAX_IMPORTS_AT_ONCE)));
+        List<Integer> together = imports.stream().skip(from).limit(MAX_IMPORTS_AT_ONCE).toList();
+        String name = "Import " + (together.get(0) + 1);
         ledger =
             compute(ledger, pending)
-                .apply(
-                    "Import " + (together.get(0) + 1),
-                    PTransform.compose(before -> imports(before, job, together)));
+                .apply(name, PTransform.compose(before -> imports(before, job, together)));
         pending.addAll(together);
       }
       for (int index : indexes) {
         if (job.whyOnRunner(steps.get(index)) != null) {
           RunnerJoin join = new RunnerJoin(job.context(), steps.get(index));
+          String name = "Join " + (index + 1);
           ledger =
               compute(ledger, pending)
-                  .apply(
-                      "Join " + (index + 1), PTransform.compose(before -> inBuckets(before, join)));
+                  .apply(name, PTransform.compose(before -> inBuckets(before, join)));
         }
         if (!imports.contains(index)) {
           pending.add(index);
         }
       }
     }
-    // A last step that throws must not take the work before it with it, to be repeated.
-    return map(
-        after(compute(ledger, pending), null),
-        "Finish",
-        ModelReport.class,
-        last -> last.run().finish(last));
+    // The last step may throw. The shuffle before it keeps a runner from repeating earlier work.
+    PCollection<Ledger> done = after(compute(ledger, pending), /* work= */ null);
+    return map(done, "Finish", ModelReport.class, last -> last.run().finish(last));
   }
 
   /** Runs the pending steps, and empties the list. */
   private static PCollection<Ledger> compute(PCollection<Ledger> ledger, List<Integer> pending) {
     List<Integer> steps = List.copyOf(pending);
     pending.clear();
-    return steps.isEmpty()
-        ? ledger
-        : map(
-            ledger,
-            "Steps from " + (steps.get(0) + 1),
-            Ledger.class,
-            before -> StepRunner.run(steps, before));
+    if (steps.isEmpty()) {
+      return ledger;
+    }
+    String name = "Steps from " + (steps.get(0) + 1);
+    return map(ledger, name, Ledger.class, before -> StepRunner.run(steps, before));
   }
 
   private static <I, O extends Serializable> PCollection<O> map(
       PCollection<I> input, String name, Class<O> type, SerializableFunction<I, O> function) {
-    return BeamSteps.flatMap(
-        input,
-        name,
-        SerializableCoder.of(type),
-        (element, options) -> List.of(function.apply(element)));
+    Coder<O> coder = SerializableCoder.of(type);
+    return BeamSteps.flatMap(input, name, coder, (each, options) -> List.of(function.apply(each)));
   }
 
   private static PCollection<Ledger> imports(
       PCollection<Ledger> ledger, ModelRun run, List<Integer> steps) {
-    ExtractGraph graph =
-        new ExtractGraph(
-            steps.stream().map(index -> requireNonNull(run.runs().get(index))).toList(),
-            run.failures());
+    List<Run> runs = steps.stream().map(run::runOf).toList();
+    ExtractGraph graph = new ExtractGraph(runs, run.failures());
     return after(
         ledger,
         graph.apply(
@@ -138,37 +123,29 @@ public final class RunModel extends PTransform<PBegin, PCollection<ModelReport>>
   }
 
   private static PCollection<Ledger> inBuckets(PCollection<Ledger> ledger, RunnerJoin join) {
-    Coder<KV<Integer, RunnerJoin.Part>> keyed = BeamSteps.keyed(RunnerJoin.Part.class);
-    PCollection<KV<Integer, RunnerJoin.Part>> files =
+    Coder<KV<Integer, Part>> keyed = BeamSteps.keyed(Part.class);
+    PCollection<KV<Integer, Part>> files =
         BeamSteps.flatMap(
-            ledger,
-            "List files",
-            keyed,
-            (before, options) -> {
-              List<RunnerJoin.Part> parts = join.plan(before);
-              return IntStream.range(0, parts.size())
-                  .mapToObj(i -> KV.of(i, parts.get(i)))
-                  .toList();
-            });
-    PCollection<KV<Integer, RunnerJoin.Part>> pieces =
+            ledger, "List files", keyed, (before, options) -> numbered(join.plan(before)));
+    PCollection<KV<Integer, Part>> pieces =
         BeamSteps.perKey(
-            files,
-            "Spread files",
-            "Split files",
-            keyed,
-            (number, file) ->
-                file.stream()
-                    .flatMap(each -> join.split(each).stream())
-                    .map(piece -> KV.of(piece.bucket(), piece))
-                    .toList());
-    return after(
-        ledger,
+            files, "Spread files", "Split files", keyed, (number, file) -> split(join, file));
+    Coder<Part> coder = SerializableCoder.of(Part.class);
+    PCollection<Part> joined =
         BeamSteps.perKey(
-            pieces,
-            "Gather buckets",
-            "Join buckets",
-            SerializableCoder.of(RunnerJoin.Part.class),
-            (bucket, parts) -> join.join(parts)));
+            pieces, "Gather buckets", "Join buckets", coder, (bucket, parts) -> join.join(parts));
+    return after(ledger, joined);
+  }
+
+  private static List<KV<Integer, Part>> numbered(List<Part> parts) {
+    return IntStream.range(0, parts.size()).mapToObj(i -> KV.of(i, parts.get(i))).toList();
+  }
+
+  private static List<KV<Integer, Part>> split(RunnerJoin join, List<Part> files) {
+    return files.stream()
+        .flatMap(file -> join.split(file).stream())
+        .map(piece -> KV.of(piece.bucket(), piece))
+        .toList();
   }
 
   /** Returns the ledger once some work has ended, with the parts of a join among its results. */
@@ -182,17 +159,13 @@ public final class RunModel extends PTransform<PBegin, PCollection<ModelReport>>
         "Await",
         "Go on",
         SerializableCoder.of(Ledger.class),
-        (key, all) ->
-            List.of(only(all, Ledger.class).get(0).with(only(all, RunnerJoin.Part.class))));
+        (key, all) -> List.of(only(all, Ledger.class).get(0).with(only(all, Part.class))));
   }
 
   private static <T extends Serializable> PCollection<KV<Integer, Serializable>> underOneKey(
       PCollection<T> input, String name) {
-    return BeamSteps.flatMap(
-        input,
-        name,
-        BeamSteps.keyed(Serializable.class),
-        (value, options) -> List.of(KV.of(0, value)));
+    Coder<KV<Integer, Serializable>> coder = BeamSteps.keyed(Serializable.class);
+    return BeamSteps.flatMap(input, name, coder, (value, options) -> List.of(KV.of(0, value)));
   }
 
   private static <T> List<T> only(List<Serializable> values, Class<T> type) {

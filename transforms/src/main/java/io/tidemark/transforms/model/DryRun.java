@@ -5,17 +5,15 @@ import static java.util.Objects.requireNonNull;
 import io.tidemark.options.model.Join;
 import io.tidemark.options.model.Step;
 import io.tidemark.transforms.plan.RunPlan;
+import io.tidemark.transforms.plan.TargetPlan;
 import io.tidemark.transforms.profile.Profiler;
-import io.tidemark.transforms.profile.Tolerances;
 import io.tidemark.transforms.pushdown.MemoryTable;
 import io.tidemark.transforms.pushdown.PushdownEngine;
 import io.tidemark.transforms.schema.Column;
 import java.util.List;
-import java.util.Optional;
+import java.util.Map;
 
-/**
- * Runs a model's SQL in DuckDB on tables with no rows, to find what is wrong with it before a run.
- */
+/** Runs a model's SQL in DuckDB on empty tables, to find its mistakes before a run. */
 public final class DryRun implements AutoCloseable {
   private final ModelRun run;
   private final PushdownEngine engine;
@@ -25,54 +23,45 @@ public final class DryRun implements AutoCloseable {
     this.engine = run.open(Step.Engine.DUCKDB);
   }
 
-  /** Takes in the columns that an import would give. */
+  /** Adds an empty table for each memory table that an import would give. */
   public void add(Step step, RunPlan plan) {
-    plan.targets()
-        .forEach(
-            (target, planned) -> {
-              List<Column> columns =
-                  planned.drift().schema().columns().stream()
-                      .filter(
-                          column -> column.source() != null || column.equals(Column.SOURCE_TABLE))
-                      .toList();
-              ImportedTables.namesOf(run.model(), step, plan.tables(), target)
-                  .forEach(
-                      name -> engine.push(name, new MemoryTable.Files(List.of(), columns), false));
-            });
+    for (Map.Entry<String, TargetPlan> target : plan.targets().entrySet()) {
+      List<Column> columns =
+          target.getValue().drift().schema().columns().stream()
+              .filter(column -> column.source() != null || column.equals(Column.SOURCE_TABLE))
+              .toList();
+      for (String name :
+          ImportedTables.namesOf(run.model(), step, plan.tables(), target.getKey())) {
+        engine.push(name, new MemoryTable.Files(List.of(), columns), /* cached= */ false);
+      }
+    }
   }
 
   /**
-   * Throws what is wrong with a step. Returns false if it cannot be tried: it is in another
-   * engine's SQL, or needs a result that is.
+   * Throws what is wrong with a step. Returns false if the step cannot be tried, because it or one
+   * of its inputs is written in another engine's SQL.
    */
   public boolean check(Step step) {
     run.open(step.engine()).close();
-    boolean ownSql =
+    boolean isDuckDbSql =
         step.work() instanceof Join join
             ? (join.on() == null || step.engine().dataset() == null)
             : step.engine().equals(Step.Engine.DUCKDB);
-    if (!ownSql
-        || step.inputs().stream()
-            .anyMatch(
-                name ->
-                    !engine.exists(name)
-                        && run.model().steps().stream()
-                            .anyMatch(other -> other.outputs().contains(name)))) {
+    if (!isDuckDbSql || step.inputs().stream().anyMatch(this::isUntriedResult)) {
       return false;
     } else if (step.work() instanceof Step.Profile profile) {
       Profiler.Query query = StepRunner.prepare(profile, engine);
-      Optional.ofNullable(profile.limits())
-          .ifPresent(
-              limits ->
-                  new Tolerances("tolerances", limits, List.of(query.empty()))
-                      .breaches(query.empty()));
+      StepRunner.tolerances(profile, query).breaches(query.empty());
       query.run();
-    } else if (step.work() instanceof Join join) {
-      engine.join(requireNonNull(step.memoryTable()), join);
     } else {
-      engine.query(requireNonNull(step.memoryTable()), ((Step.Sql) step.work()).text());
+      StepRunner.query(step, engine);
     }
     return true;
+  }
+
+  private boolean isUntriedResult(String name) {
+    return !engine.exists(name)
+        && run.model().steps().stream().anyMatch(step -> step.outputs().contains(name));
   }
 
   /** Returns the result of a step that was tried, which has no rows. */

@@ -8,8 +8,8 @@ import io.tidemark.transforms.store.Stores;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps the first cause of each import's failure among the model's notes, since its own output may
- * be what is broken.
+ * Keeps the first cause of each import's failure in the model's folder, because the import's own
+ * output may be what is broken.
  */
 public record ImportFailures(Stores stores, String folder) implements ExtractGraph.FailureHandler {
   @Override

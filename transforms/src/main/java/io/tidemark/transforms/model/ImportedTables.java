@@ -26,14 +26,14 @@ import io.tidemark.transforms.sink.Target;
 import io.tidemark.transforms.sink.TargetState;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
-import java.util.function.BiFunction;
-import java.util.stream.Collectors;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** Turns what an import has committed into memory tables that hold each table's current rows. */
@@ -41,7 +41,7 @@ final class ImportedTables {
   private static final String STORED = "_tidemark_stored";
   private static final String KEYS = "_tidemark_keys";
 
-  private final ModelRun model;
+  private final ModelRun modelRun;
   private final Workspace workspace;
   private final Step step;
   private final Run run;
@@ -51,16 +51,16 @@ final class ImportedTables {
 
   private final Map<String, TableReport> reports = new HashMap<>();
 
-  ImportedTables(ModelRun model, Workspace workspace, Step step, Run run) {
-    this.model = model;
+  ImportedTables(ModelRun modelRun, Workspace workspace, Step step, Run run) {
+    this.modelRun = modelRun;
     this.workspace = workspace;
     this.step = step;
     this.run = run;
   }
 
   /**
-   * Returns the names of a target's memory table: its step's or, unless another step claims them,
-   * its own and that of its only table.
+   * Returns the names of a target's memory table. If the step names none, these are the target's
+   * name and that of its only source table, except a name that another import has chosen.
    */
   static Set<String> namesOf(Model model, Step step, Collection<TablePlan> all, String target) {
     if (step.memoryTable() != null) {
@@ -72,46 +72,42 @@ final class ImportedTables {
             .filter(spec -> spec.target().equals(target))
             .map(spec -> spec.table().name())
             .toList();
-    boolean isOnly =
-        tables.size() == 1
-            && all.stream()
-                    .filter(table -> table.spec().table().name().equals(tables.get(0)))
-                    .count()
-                == 1;
-    return Stream.of(target, isOnly ? tables.get(0) : target)
-        .map(name -> name.toLowerCase(Locale.ROOT))
-        .filter(
-            name ->
-                model.steps().stream()
-                    .noneMatch(
-                        other ->
-                            other.work() instanceof Step.Import
-                                && name.equals(other.memoryTable())))
-        .collect(Collectors.toSet());
+    Stream<String> allNames = all.stream().map(table -> table.spec().table().name());
+    boolean isOnly = tables.size() == 1 && allNames.filter(tables.get(0)::equals).count() == 1;
+    Set<String> names = new HashSet<>();
+    names.add(target.toLowerCase(Locale.ROOT));
+    if (isOnly) {
+      names.add(tables.get(0).toLowerCase(Locale.ROOT));
+    }
+    model.steps().stream()
+        .filter(other -> other.work() instanceof Step.Import)
+        .forEach(other -> names.remove(other.memoryTable()));
+    return names;
   }
 
-  /** Whether a later step reads a table of which only the source can say which rows are current. */
+  /** Whether a later step reads a table whose current rows may be known only to the source. */
   static boolean mayNeedSource(Model model, Step step, RunPlan plan) {
     return plan.tables().stream()
-        .filter(table -> table.spec().mode() == WriteMode.APPEND || lacksOrKeepsRows(table))
+        .filter(table -> table.spec().mode() == WriteMode.APPEND || differsFromSource(table))
         .flatMap(table -> namesOf(model, step, plan.tables(), table.spec().target()).stream())
         .anyMatch(name -> model.isReadAfter(step, name));
   }
 
-  private static boolean lacksOrKeepsRows(TablePlan table) {
+  /** Whether the target lacks old rows that the source has, or keeps rows that it has deleted. */
+  private static boolean differsFromSource(TablePlan table) {
     return table.selection().next().notBefore() != null
         || table.storing().retention().deletedRows();
   }
 
   /**
-   * Takes in the targets that a pass has completed, while its snapshot is still held. In the record
-   * that it returns, a table is also contested if it could not be read again from that snapshot.
+   * Adds the targets that a pass has committed, while its snapshot is still held. A table that
+   * cannot be read again from that snapshot is left to a later pass in the returned result.
    */
   RunResult add(NestedRun.Finished pass) {
     RunPlan plan = pass.plan();
-    RunResult record = pass.record();
+    RunResult result = pass.record();
     plan.tables().forEach(table -> planned.put(table.label(), table));
-    record.tables().forEach(report -> reports.put(report.source(), report));
+    result.tables().forEach(report -> reports.put(report.source(), report));
     for (String target : plan.targets().keySet()) {
       try {
         addTarget(target, plan);
@@ -119,32 +115,42 @@ final class ImportedTables {
         if (e.failure().kind() != Failure.Kind.CONTESTED) {
           throw e;
         }
-        record =
-            record.contesting(
-                reports.values().stream().filter(report -> report.target().equals(target)).toList(),
-                new Failure(
-                    Failure.Kind.CONTESTED,
-                    e.failure().message()
-                        + " Its changes are stored, but the later steps lack its current rows."));
+        String message =
+            e.failure().message()
+                + " Its changes are stored, but the later steps lack its current rows.";
+        result = result.contesting(reportsOf(target), new Failure(Failure.Kind.CONTESTED, message));
       }
     }
-    return record;
+    return result;
+  }
+
+  private List<TableReport> reportsOf(String target) {
+    return reports.values().stream().filter(report -> report.target().equals(target)).toList();
   }
 
   private void addTarget(String target, RunPlan plan) {
     boolean committed =
-        reports.values().stream()
-            .filter(report -> report.target().equals(target))
-            .allMatch(report -> report.status() == TableReport.Status.COMMITTED);
-    for (String name : namesOf(model.model(), step, planned.values(), target)) {
+        reportsOf(target).stream().allMatch(each -> each.status() == TableReport.Status.COMMITTED);
+    for (String name : namesOf(modelRun.model(), step, planned.values(), target)) {
       workspace.noteImport(name, run.output().target(target).location());
-      if (committed && model.model().isReadAfter(step, name)) {
-        add(name, target, plan);
+      if (committed && modelRun.model().isReadAfter(step, name)) {
+        addTable(name, target, plan);
       }
     }
   }
 
-  private void add(String name, String targetName, RunPlan plan) {
+  /**
+   * Makes a memory table of a target's current rows, in one of three ways.
+   *
+   * <ol>
+   *   <li>The stored rows are the current ones: after a complete first run, or if the target
+   *       mirrors its source. The target is used as it is.
+   *   <li>Only the source knows which rows are current, for example in a history without a key. The
+   *       source is read again, from the same snapshot.
+   *   <li>Otherwise the target is a history, and a query picks its current rows.
+   * </ol>
+   */
+  private void addTable(String name, String targetName, RunPlan plan) {
     Target target = run.output().target(targetName);
     TargetState state = target.state();
     BigQuerySettings dataset = run.settings().bigQuery();
@@ -160,35 +166,28 @@ final class ImportedTables {
     TableSpec spec = tables.get(0).spec();
     TableSchema schema = requireNonNull(state.schema());
     // A history keeps the columns that its source has dropped.
+    Predicate<Column> inSource =
+        column ->
+            tables.stream().anyMatch(each -> each.spec().columns().containsKey(column.source()));
     List<Column> shown =
-        schema.columns().stream()
-            .filter(
-                column ->
-                    column.equals(Column.SOURCE_TABLE)
-                        || tables.stream()
-                            .anyMatch(table -> table.spec().columns().containsKey(column.source())))
-            .toList();
+        schema.columns().stream().filter(inSource.or(Column.SOURCE_TABLE::equals)).toList();
     List<Column> key = schema.forSources(spec.storedKey());
     boolean firstRun =
         state.entry() == 1 && tables.stream().allMatch(table -> table.selection().filter() == null);
 
-    boolean lacksOrKeepsRows = tables.stream().anyMatch(ImportedTables::lacksOrKeepsRows);
+    boolean differs = tables.stream().anyMatch(ImportedTables::differsFromSource);
+    boolean appends = tables.stream().anyMatch(table -> table.spec().mode() == WriteMode.APPEND);
+    boolean transformed = run.settings().extensions().transform() != null;
+    boolean keyIsUnusable = spec.cursor() != null && (key.isEmpty() || transformed);
     if (firstRun
-        || (!lacksOrKeepsRows
-            && tables.stream().allMatch(table -> table.spec().mode() != WriteMode.APPEND))
-        || (spec.isCounted() && spec.mode() != WriteMode.APPEND)
-        || (spec.isCounted() && key.isEmpty())) {
+        || (!differs && !appends)
+        || (spec.isCounted() && (spec.mode() != WriteMode.APPEND || key.isEmpty()))) {
       workspace.put(name, stored.withColumns(shown), step.cached());
-    } else if (!spec.isCounted()
-        && (lacksOrKeepsRows
-            || schema.namesSources()
-            || (spec.cursor() != null
-                && (key.isEmpty() || run.settings().extensions().transform() != null)))) {
-      // The history cannot say which of its rows are current, so the source must.
+    } else if (!spec.isCounted() && (differs || schema.namesSources() || keyIsUnusable)) {
       workspace.put(name, fromSource(plan, tables, new TableSchema(shown)), step.cached());
     } else {
       PushdownEngine engine = workspace.engineOf(stored);
-      engine.push(STORED, stored, false);
+      engine.push(STORED, stored, /* cached= */ false);
       engine.query(name, current(engine, plan, tables, schema, shown));
       List.of(STORED, KEYS).forEach(engine::cleanup);
       workspace.putResident(name, engine);
@@ -206,13 +205,12 @@ final class ImportedTables {
       TableSchema schema,
       List<Column> shown) {
     TableQueries sql = engine.queries(STORED);
-    BiFunction<String, List<Column>, List<String>> of =
-        (alias, columns) ->
-            columns.stream().map(column -> alias + "." + sql.quote(column.name())).toList();
+
     TableSpec spec = tables.get(0).spec();
     String version = "t." + sql.quote(Column.EXTRACTED_AT.name());
     String select =
-        "SELECT %s FROM %s t WHERE ".formatted(String.join(", ", of.apply("t", shown)), STORED);
+        "SELECT %s FROM %s t WHERE "
+            .formatted(String.join(", ", qualified(sql, "t", shown)), STORED);
     if (spec.cursor() == null && !spec.isCounted()) {
       return select
           + "%s = CAST('%s' AS %s)"
@@ -220,30 +218,30 @@ final class ImportedTables {
                   version, EpochTime.instant(tables.get(0).extractedAt()), sql.instantType());
     }
     List<Column> key = schema.forSources(spec.storedKey());
+    String storedKey = sql.combined(qualified(sql, "t", key));
     String stillThere = "TRUE";
     if (!spec.isCounted()) {
-      // A history does not record deletes.
-      engine.push(KEYS, fromSource(plan, tables, schema.only(spec.storedKey())), false);
+      // A history does not result deletes.
+      MemoryTable keys = fromSource(plan, tables, schema.only(spec.storedKey()));
+      engine.push(KEYS, keys, /* cached= */ false);
+      String sourceKey = sql.combined(qualified(sql, "k", key));
       stillThere =
-          "EXISTS (SELECT 1 FROM %s k WHERE %s = %s)"
-              .formatted(KEYS, sql.combined(of.apply("k", key)), sql.combined(of.apply("t", key)));
+          "EXISTS (SELECT 1 FROM %s k WHERE %s = %s)".formatted(KEYS, sourceKey, storedKey);
     }
-    return select
-        + stillThere
-        + " QUALIFY "
-        + LatestVersion.isLatest(List.of(sql.combined(of.apply("t", key))), version);
+    return select + stillThere + " QUALIFY " + LatestVersion.isLatest(List.of(storedKey), version);
+  }
+
+  private static List<String> qualified(TableQueries sql, String alias, List<Column> columns) {
+    return columns.stream().map(column -> alias + "." + sql.quote(column.name())).toList();
   }
 
   private MemoryTable fromSource(RunPlan plan, List<TablePlan> tables, TableSchema schema) {
     if (!plan.tables().containsAll(tables)) {
-      throw new TidemarkException(
-          new Failure(
-              Failure.Kind.CONTESTED,
-              "The tables that feed its target were read in different passes."));
+      String message = "The tables that feed its target were read in different passes.";
+      throw new TidemarkException(new Failure(Failure.Kind.CONTESTED, message));
     }
-    Target copy =
-        NestedRun.copy(
-            run, plan, tables, schema, model.context().folder() + "/" + UUID.randomUUID());
+    String folder = modelRun.context().folder() + "/" + UUID.randomUUID();
+    Target copy = NestedRun.copy(run, plan, tables, schema, folder);
     return filesOf(copy, copy.state());
   }
 

@@ -16,8 +16,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param outcomes by the step's position in the model
  * @param cached the memory tables that engines keep ready
- * @param origins the targets of the imports that gave each name
- * @param joined what the runner made of a join that the next stage finishes
+ * @param origins for each memory table's name, the targets of the imports that gave it
+ * @param joined the results of a join on the runner, which the next stage collects
  */
 public record Ledger(
     ModelRun run,
@@ -27,7 +27,7 @@ public record Ledger(
     Map<String, List<String>> origins,
     List<RunnerJoin.Part> joined)
     implements Serializable {
-  /** Returns it with the parts that a join has sent on. */
+  /** Returns this ledger with the results of a join on the runner. */
   public Ledger with(List<RunnerJoin.Part> parts) {
     return new Ledger(run, outcomes, tables, cached, origins, parts);
   }
@@ -51,11 +51,8 @@ public record Ledger(
             && (other.outputs().contains(table)
                 || failedTarget
                 || (givesMore && step.needed().contains(table)))) {
-          return "It needs %s from %s, which %s."
-              .formatted(
-                  table,
-                  other.name(),
-                  outcome.status() == StepOutcome.Status.SKIPPED ? "was skipped" : "failed");
+          String ended = outcome.status() == StepOutcome.Status.SKIPPED ? "was skipped" : "failed";
+          return "It needs %s from %s, which %s.".formatted(table, other.name(), ended);
         }
       }
     }

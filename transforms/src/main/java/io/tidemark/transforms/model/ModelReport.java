@@ -9,10 +9,7 @@ public record ModelReport(String runId, boolean succeeded, List<StepOutcome> ste
   /** Returns a line for each step that failed or broke a limit. */
   public List<String> failures() {
     return steps.stream()
-        .filter(
-            step ->
-                step.status() == StepOutcome.Status.FAILED
-                    || step.status() == StepOutcome.Status.BREACHED)
+        .filter(step -> step.status().isError())
         .map(step -> "%s (line %s): %s".formatted(step.step(), step.line(), step.message()))
         .toList();
   }

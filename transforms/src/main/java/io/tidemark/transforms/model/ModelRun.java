@@ -9,9 +9,12 @@ import io.tidemark.options.model.Join;
 import io.tidemark.options.model.Model;
 import io.tidemark.options.model.Step;
 import io.tidemark.transforms.factory.ConfiguredEndpoints;
+import io.tidemark.transforms.fault.BestEffort;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.google.GoogleAccess;
+import io.tidemark.transforms.model.StepOutcome.Result;
+import io.tidemark.transforms.model.StepOutcome.Status;
 import io.tidemark.transforms.pushdown.DuckDbEngine;
 import io.tidemark.transforms.pushdown.PushdownEngine;
 import io.tidemark.transforms.run.Purpose;
@@ -25,16 +28,18 @@ import io.tidemark.transforms.store.Stores;
 import java.io.Serializable;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Consumer;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * One run of a model. It travels to every worker.
@@ -54,22 +59,27 @@ public record ModelRun(
     @Nullable GoogleAccess google,
     @Nullable String report)
     implements Serializable {
+  private static final Logger LOG = LoggerFactory.getLogger(ModelRun.class);
   private static final String STARTED = "started.json";
   private static final String REPORT = "report.json";
-
   private static final Duration EXPIRY = Duration.ofDays(3);
 
-  /** Returns the folder of this run's notes. */
-  Store notes() {
+  /** Returns the run of the step at a position, which must import or store something. */
+  public Run runOf(int step) {
+    return requireNonNull(runs.get(step));
+  }
+
+  /** Returns the folder of the files that the launcher and the workers share. */
+  Store folder() {
     return stores.at(stores.at(home).locate(id));
   }
 
   public ImportFailures failures() {
-    return new ImportFailures(stores, notes().locate("failed"));
+    return new ImportFailures(stores, folder().locate("failed"));
   }
 
   public PushdownEngine.Context context() {
-    return new PushdownEngine.Context(id, stores, notes().locate("data"));
+    return new PushdownEngine.Context(id, stores, folder().locate("data"));
   }
 
   PushdownEngine open(Step.Engine choice) {
@@ -110,13 +120,13 @@ public record ModelRun(
         .toList();
   }
 
-  /** What a launcher that is there when the job runs does before it. */
+  /** Prepares the run in a launcher that waits for the job. A template has no such launcher. */
   public void prepare() {
     requireExclusionsMatch();
     if (stores.at(home) instanceof FolderStore folders) {
       folders.createPrivateFolder(id);
     }
-    notes().createIfAbsent(STARTED, new byte[0]);
+    folder().createIfAbsent(STARTED, new byte[0]);
     runs.forEach(
         (index, run) -> {
           if (model.steps().get(index).work() instanceof Step.Import
@@ -126,27 +136,21 @@ public record ModelRun(
         });
   }
 
-  /**
-   * Fails if an exclusion that is given above the steps matches in none of them, in either mode.
-   */
+  /** Fails if an exclusion that the steps inherit matches in no import, idle ones included. */
   public void requireExclusionsMatch() {
-    SharedExclusions.requireMatches(
-        Stream.concat(model.steps().stream(), model.idleSteps().stream())
-            .filter(step -> step.work() instanceof Step.Import)
-            .map(
-                step ->
-                    new Run(
-                        id,
-                        Purpose.PLAN,
-                        requireNonNull(step.settings()),
-                        stores,
-                        new ConfiguredEndpoints(google)))
-            .toList());
+    List<Run> imports = new ArrayList<>();
+    for (Step step : Stream.concat(model.steps().stream(), model.idleSteps().stream()).toList()) {
+      if (step.work() instanceof Step.Import) {
+        ExtractSettings settings = requireNonNull(step.settings());
+        imports.add(new Run(id, Purpose.PLAN, settings, stores, new ConfiguredEndpoints(google)));
+      }
+    }
+    SharedExclusions.requireMatches(imports);
   }
 
   /** The first step. It also removes what runs that crashed have left. */
   public Ledger start() {
-    if (launch.waits() && !notes().exists(STARTED)) {
+    if (launch.waits() && !folder().exists(STARTED)) {
       throw new TidemarkException(
           "A worker does not see %s, so the cluster does not share that directory. Give a --tempLocation on hdfs:// or gs://."
               .formatted(home));
@@ -161,39 +165,24 @@ public record ModelRun(
         .filter(name -> name.matches("\\d{8}T\\d{6}Z-\\w+") && name.compareTo(expired) < 0)
         .forEach(all::delete);
     Map<Integer, StepOutcome> failed = new HashMap<>();
-    forEachEngine(PushdownEngine::onRunStart)
-        .forEach(
-            (engine, failure) ->
-                IntStream.range(0, model.steps().size())
-                    .filter(
-                        index ->
-                            !(model.steps().get(index).work() instanceof Step.Import)
-                                && model.steps().get(index).engine().equals(engine))
-                    .forEach(
-                        index ->
-                            failed.put(
-                                index,
-                                StepOutcome.of(
-                                    model.steps().get(index),
-                                    StepOutcome.Status.FAILED,
-                                    failure.message(),
-                                    null,
-                                    0,
-                                    List.of()))));
+    Map<Step.Engine, Failure> brokenEngines = forEachEngine(PushdownEngine::onRunStart);
+    for (int index = 0; index < model.steps().size(); index++) {
+      Step step = model.steps().get(index);
+      Failure failure = brokenEngines.get(step.engine());
+      if (failure != null && !(step.work() instanceof Step.Import)) {
+        Result result = new Result(Status.FAILED, failure.message());
+        failed.put(index, StepOutcome.of(step, result, /* seconds= */ 0));
+      }
+    }
     return new Ledger(this, failed, Map.of(), Set.of(), Map.of(), List.of());
   }
 
   /** The last step. It throws if a step did not succeed, so that the job fails. */
   public ModelReport finish(Ledger ledger) {
     List<StepOutcome> outcomes = List.copyOf(new TreeMap<>(ledger.outcomes()).values());
-    notes()
-        .createIfAbsent(
-            REPORT,
-            Json.write(
-                new ModelReport(
-                    id,
-                    outcomes.stream().allMatch(step -> step.status() == StepOutcome.Status.DONE),
-                    outcomes)));
+    boolean succeeded = outcomes.stream().allMatch(step -> step.status() == Status.DONE);
+    // If this step is repeated, the first report stands.
+    folder().createIfAbsent(REPORT, Json.write(new ModelReport(id, succeeded, outcomes)));
     ModelReport result = requireNonNull(storedReport());
     cleanUp(result.succeeded());
     if (report != null) {
@@ -207,48 +196,47 @@ public record ModelRun(
 
   /** Returns what the run did, or null if its last step has not run. */
   public @Nullable ModelReport storedReport() {
-    return Json.read(notes(), REPORT, ModelReport.class);
+    return Json.read(folder(), REPORT, ModelReport.class);
   }
 
   private void cleanUp(boolean succeeded) {
-    try {
-      notes().delete("data");
-      forEachEngine(engine -> engine.onRunFinish(succeeded));
-    } catch (TidemarkException leftToExpire) {
-      // It must not hide how the run went.
-    }
+    BestEffort.run(
+        "remove the model's temporary data",
+        () -> {
+          folder().delete("data");
+          forEachEngine(engine -> engine.onRunFinish(succeeded));
+        });
   }
 
   /** Removes all that is left, once no step can run again. */
   public void forget() {
     if (storedReport() == null) {
-      cleanUp(false);
+      cleanUp(/* succeeded= */ false);
     }
     runs.values().forEach(Run::forget);
-    notes().delete("");
+    folder().delete("");
   }
 
-  /** Returns why the hook failed, for the engines where it did. */
+  /** Calls a hook on each engine that the model uses, and returns the failures. */
   private Map<Step.Engine, Failure> forEachEngine(Consumer<PushdownEngine> hook) {
+    Set<Step.Engine> used = new LinkedHashSet<>();
+    for (Step step : model.steps()) {
+      BigQuerySettings dataset = step.settings() == null ? null : step.settings().bigQuery();
+      if (!(step.work() instanceof Step.Import)) {
+        used.add(step.engine());
+      } else if (dataset != null) {
+        used.add(Step.Engine.in(dataset));
+      }
+    }
     Map<Step.Engine, Failure> failures = new HashMap<>();
-    model.steps().stream()
-        .flatMap(
-            step ->
-                step.work() instanceof Step.Import
-                    ? Stream.ofNullable(step.settings())
-                        .map(ExtractSettings::bigQuery)
-                        .filter(Objects::nonNull)
-                        .map(Step.Engine::in)
-                    : Stream.of(step.engine()))
-        .distinct()
-        .forEach(
-            choice -> {
-              try (PushdownEngine engine = open(choice)) {
-                hook.accept(engine);
-              } catch (RuntimeException e) {
-                failures.put(choice, Failure.of(e));
-              }
-            });
+    for (Step.Engine choice : used) {
+      try (PushdownEngine engine = open(choice)) {
+        hook.accept(engine);
+      } catch (RuntimeException e) {
+        LOG.warn("The engine {} failed: {}", choice.name(), Failure.of(e).message());
+        failures.put(choice, Failure.of(e));
+      }
+    }
     return failures;
   }
 }

@@ -30,9 +30,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The result of a model's step, so that it is stored as any table is. Each of its files is a range.
- */
+/** A step's result as a source, so that it is stored like any table. Each file is a range. */
 public record ResultSource(
     String name,
     MemoryTable.Files result,
@@ -43,11 +41,8 @@ public record ResultSource(
     @Override
     public Source source(Run run) {
       TableSettings tables = run.settings().tables();
-      return new ResultSource(
-          requireNonNull(tables.query()).targetName(),
-          result,
-          run.stores(),
-          tables.onInvalidValue());
+      String name = requireNonNull(tables.query()).targetName();
+      return new ResultSource(name, result, run.stores(), tables.onInvalidValue());
     }
 
     @Override
@@ -66,17 +61,17 @@ public record ResultSource(
     return new SourceSession() {
       @Override
       public Discovery discover() {
-        return new Discovery(
-            List.of(
-                new SourceTable.Builder("", name, "query " + name, name)
-                    .identity("result " + name)
-                    .columns(
-                        result.columns().stream()
-                            .map(column -> SourceColumn.computed(column.name(), column.type()))
-                            .toList())
-                    .changesUnseen("a step computed it")
-                    .build()),
-            Map.of());
+        List<SourceColumn> columns =
+            result.columns().stream()
+                .map(column -> SourceColumn.computed(column.name(), column.type()))
+                .toList();
+        SourceTable table =
+            new SourceTable.Builder("", name, "query " + name, name)
+                .identity("result " + name)
+                .columns(columns)
+                .changesUnseen("a step computed it")
+                .build();
+        return new Discovery(List.of(table), Map.of());
       }
     };
   }
@@ -107,10 +102,8 @@ public record ResultSource(
     TablePlan table = request.table();
     List<Column> columns =
         table.fields().stream()
-            .map(
-                field ->
-                    new Column(
-                        field.column(), table.spec().table().column(field.column()).type(), null))
+            .map(field -> field.column())
+            .map(column -> new Column(column, table.spec().table().column(column).type(), null))
             .toList();
     RowCollector rows = new RowCollector(table, onInvalidValue, request.sink());
     FileRowsReader.scan(
@@ -119,16 +112,15 @@ public record ResultSource(
         columns,
         row -> {
           for (int i = 0; i < row.length; i++) {
-            row[i] =
-                columns.get(i).type().isTemporal()
-                    ? withCalendar(row[i], columns.get(i).type())
-                    : row[i];
+            ColumnType type = columns.get(i).type();
+            row[i] = type.isTemporal() ? withCalendar(row[i], type) : row[i];
           }
           rows.add(row);
         });
     return rows.finish();
   }
 
+  /** Converts a count of days or microseconds, or a list of them, to java.time values. */
   private static @Nullable Object withCalendar(@Nullable Object value, ColumnType type) {
     if (value instanceof Object[] elements) {
       return Stream.of(elements).map(element -> withCalendar(element, type)).toArray();

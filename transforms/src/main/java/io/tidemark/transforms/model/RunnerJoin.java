@@ -7,9 +7,11 @@ import io.tidemark.options.model.Step;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.pushdown.BucketJoin;
+import io.tidemark.transforms.pushdown.BucketJoin.Piece;
 import io.tidemark.transforms.pushdown.MemoryTable;
 import io.tidemark.transforms.pushdown.PushdownEngine;
 import java.io.Serializable;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -20,22 +22,26 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The steps of a join on the Beam runner. Like a run's, they pass failures on as values. */
+/** The steps of a join on the Beam runner. They pass failures on as values. */
 public record RunnerJoin(PushdownEngine.Context context, Step step) implements Serializable {
   /**
    * What passes between the steps. A part has pieces to split or to join, a bucket's result, or a
    * failure.
    *
-   * @param attempt tells the tries of the first step apart
+   * @param attempt differs each time that the runner repeats the first step
    */
   public record Part(
       String attempt,
       int bucket,
       @Nullable BucketJoin plan,
-      List<BucketJoin.Piece> pieces,
+      List<Piece> pieces,
       MemoryTable.@Nullable Files result,
       @Nullable Failure failure)
-      implements Serializable {}
+      implements Serializable {
+    Part withPieces(int number, List<Piece> some) {
+      return new Part(attempt, number, plan, some, null, null);
+    }
+  }
 
   /** Returns a part for each file, and one with none, so that even empty inputs give a result. */
   public List<Part> plan(Ledger ledger) {
@@ -43,93 +49,67 @@ public record RunnerJoin(PushdownEngine.Context context, Step step) implements S
       return List.of();
     }
     String attempt = UUID.randomUUID().toString();
-    return unlessFailed(
-        new Part(attempt, 0, null, List.of(), null, null),
-        () -> {
-          try (Workspace workspace = new Workspace(ledger)) {
-            Join join = (Join) step.work();
-            BucketJoin plan =
-                BucketJoin.of(
-                    join,
-                    join.inputs().stream().map(input -> workspace.files(input.table())).toList(),
-                    context);
-            BucketJoin light = plan.withoutSplitFiles();
-            return Stream.concat(
-                    Stream.of(List.<BucketJoin.Piece>of()), plan.files().stream().map(List::of))
-                .map(pieces -> new Part(attempt, 0, light, pieces, null, null))
-                .toList();
-          }
-        });
+    Part none = new Part(attempt, 0, null, List.of(), null, null);
+    return unlessFailed(none, () -> listFiles(ledger, attempt));
+  }
+
+  private List<Part> listFiles(Ledger ledger, String attempt) {
+    try (Workspace workspace = new Workspace(ledger)) {
+      Join join = (Join) step.work();
+      List<MemoryTable.Files> inputs =
+          join.inputs().stream().map(input -> workspace.files(input.table())).toList();
+      BucketJoin plan = BucketJoin.of(join, inputs, context);
+      Part empty = new Part(attempt, 0, plan.withoutSplitFiles(), List.of(), null, null);
+      Stream<Part> files = plan.files().stream().map(file -> empty.withPieces(0, List.of(file)));
+      return Stream.concat(Stream.of(empty), files).toList();
+    }
   }
 
   /** Returns a part for each bucket that a file has rows in. */
   public List<Part> split(Part file) {
-    return file.pieces().isEmpty()
-        ? List.of(file)
-        : unlessFailed(
-            file,
-            () ->
-                requireNonNull(file.plan()).split(file.pieces().get(0), context).stream()
-                    .collect(Collectors.groupingBy(BucketJoin.Piece::bucket))
-                    .entrySet()
-                    .stream()
-                    .map(
-                        bucket ->
-                            new Part(
-                                file.attempt(),
-                                bucket.getKey(),
-                                file.plan(),
-                                bucket.getValue(),
-                                null,
-                                null))
-                    .toList());
+    return file.pieces().isEmpty() ? List.of(file) : unlessFailed(file, () -> splitFile(file));
   }
 
-  /** Joins one bucket, apart for each try of the first step. */
-  public List<Part> join(List<Part> bucket) {
-    return bucket.stream().collect(Collectors.groupingBy(Part::attempt)).values().stream()
-        .flatMap(
-            parts -> {
-              Part first =
-                  parts.stream()
-                      .filter(part -> part.failure() != null)
-                      .findFirst()
-                      .orElse(parts.get(0));
-              // Should a file have been split twice, either try will do.
-              Map<List<Integer>, List<BucketJoin.Piece>> byFile = new HashMap<>();
-              parts.stream()
-                  .map(Part::pieces)
-                  .filter(pieces -> !pieces.isEmpty())
-                  .forEach(
-                      pieces ->
-                          byFile.putIfAbsent(
-                              List.of(pieces.get(0).input(), pieces.get(0).file()), pieces));
-              return unlessFailed(
-                  first,
-                  () ->
-                      List.of(
-                          new Part(
-                              first.attempt(),
-                              first.bucket(),
-                              first.plan(),
-                              List.of(),
-                              requireNonNull(first.plan())
-                                  .join(
-                                      byFile.values().stream().flatMap(List::stream).toList(),
-                                      context),
-                              null)))
-                  .stream();
-            })
+  private List<Part> splitFile(Part file) {
+    List<Piece> pieces = requireNonNull(file.plan()).split(file.pieces().get(0), context);
+    return pieces.stream().collect(Collectors.groupingBy(Piece::bucket)).entrySet().stream()
+        .map(bucket -> file.withPieces(bucket.getKey(), bucket.getValue()))
         .toList();
   }
 
-  /** Returns one part for each bucket of one try, or throws what it failed with. */
+  /** Joins one bucket, separately for each attempt of the first step. */
+  public List<Part> join(List<Part> bucket) {
+    List<Part> joined = new ArrayList<>();
+    for (List<Part> parts :
+        bucket.stream().collect(Collectors.groupingBy(Part::attempt)).values()) {
+      Part first =
+          parts.stream().filter(part -> part.failure() != null).findFirst().orElse(parts.get(0));
+      joined.addAll(unlessFailed(first, () -> List.of(joinParts(first, parts))));
+    }
+    return joined;
+  }
+
+  private Part joinParts(Part first, List<Part> parts) {
+    // If the runner has split a file twice, only one set of its pieces may count.
+    Map<List<Integer>, List<Piece>> byFile = new HashMap<>();
+    for (Part part : parts) {
+      if (!part.pieces().isEmpty()) {
+        Piece piece = part.pieces().get(0);
+        byFile.putIfAbsent(List.of(piece.input(), piece.file()), part.pieces());
+      }
+    }
+    List<Piece> pieces = byFile.values().stream().flatMap(List::stream).toList();
+    MemoryTable.Files result = requireNonNull(first.plan()).join(pieces, context);
+    return new Part(first.attempt(), first.bucket(), first.plan(), List.of(), result, null);
+  }
+
+  /** Returns one part for each bucket of one attempt, or throws that attempt's failure. */
   static List<Part> results(List<Part> all) {
     Map<Integer, Part> byBucket = new TreeMap<>();
     for (Part part : all) {
       if (part.attempt().equals(all.get(0).attempt())) {
         if (part.failure() != null) {
-          throw new TidemarkException(Failure.Kind.PERMANENT, part.failure().message(), null);
+          throw new TidemarkException(part.failure().message());
         }
         byBucket.putIfAbsent(part.bucket(), part);
       }

@@ -7,7 +7,9 @@ import io.tidemark.options.NamePattern;
 import io.tidemark.options.TableSettings;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.run.Run;
+import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.source.SourceSession;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -15,22 +17,27 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
- * Checks the exclusions that several runs share, each of which need match in only one of the runs.
- * One that matches in none is probably mistyped, and would let through the column that it was meant
- * for.
+ * Checks that each exclusion that several runs share matches in at least one of them. An exclusion
+ * that matches nothing is probably mistyped, and would let its column through.
  */
-public final class SharedExclusions {
-  private record Exclusion(String option, NamePattern name) {}
+final class SharedExclusions {
+  private static final Logger LOG = LoggerFactory.getLogger(SharedExclusions.class);
+
+  private record Exclusion(String option, NamePattern name) {
+    boolean matches(Collection<List<String>> tables, List<List<String>> columns) {
+      return !name.select(option.equals("excludeTables") ? tables : columns, path -> path)
+          .isEmpty();
+    }
+  }
 
   private SharedExclusions() {}
 
-  /**
-   * Looks at the runs' sources until every shared exclusion has matched, or throws {@link
-   * BadOptionException}.
-   */
-  public static void requireMatches(List<Run> runs) {
+  /** Reads the sources' catalogues until every exclusion has matched, or throws. */
+  static void requireMatches(List<Run> runs) {
     Set<Exclusion> unmatched =
         runs.stream()
             .flatMap(run -> sharedOf(run.settings().tables()))
@@ -58,26 +65,18 @@ public final class SharedExclusions {
 
   private static List<Exclusion> matching(Run run, List<Exclusion> exclusions) {
     try (SourceSession session = run.source().connect(run.id(), lost -> {})) {
-      List<List<String>> columns =
-          session.discover().tables().stream()
-              .flatMap(
-                  table ->
-                      table.columns().stream()
-                          .map(column -> List.of(table.schema(), table.name(), column.name())))
-              .toList();
+      List<List<String>> columns = new ArrayList<>();
+      for (SourceTable table : session.discover().tables()) {
+        table
+            .columns()
+            .forEach(each -> columns.add(List.of(table.schema(), table.name(), each.name())));
+      }
       Collection<List<String>> tables =
           requireNonNullElse(session.allTables(), Map.<String, List<String>>of()).values();
-      return exclusions.stream()
-          .filter(
-              exclusion ->
-                  !exclusion
-                      .name
-                      .select(
-                          exclusion.option.equals("excludeTables") ? tables : columns, path -> path)
-                      .isEmpty())
-          .toList();
-    } catch (TidemarkException | BadOptionException unreadable) {
-      // Its own step reports that, and must not stop the steps of other sources.
+      return exclusions.stream().filter(each -> each.matches(tables, columns)).toList();
+    } catch (TidemarkException | BadOptionException e) {
+      // The source's own step reports the failure, which must not stop the steps of other sources.
+      LOG.warn("Could not check the exclusions against a source: {}", e.getMessage());
       return exclusions;
     }
   }

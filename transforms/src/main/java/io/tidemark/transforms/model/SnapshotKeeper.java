@@ -1,7 +1,5 @@
 package io.tidemark.transforms.model;
 
-import static java.util.Objects.requireNonNull;
-
 import io.tidemark.options.Locations;
 import io.tidemark.options.model.Step;
 import io.tidemark.transforms.fault.Background;
@@ -10,18 +8,18 @@ import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.run.RunListener;
 import io.tidemark.transforms.run.plan.ResolvedRun;
+import io.tidemark.transforms.store.Store;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.CopyOnWriteArrayList;
 
 /**
- * Lets an import in the middle of a pipeline read one instant. When its turn comes, a worker leaves
- * a note; the launcher then finds its tables, and holds its snapshot until it has committed or, if
- * the model needs more from that instant, until the worker releases it.
+ * Lets an import in the middle of a pipeline read from one snapshot. When the import's turn comes,
+ * a worker writes a marker file. The launcher then plans the import, and holds its snapshot until
+ * the import has committed. If later steps need more from that snapshot, the worker releases it.
  */
 public final class SnapshotKeeper implements AutoCloseable {
   private static final String WANTED = "wanted";
@@ -42,8 +40,7 @@ public final class SnapshotKeeper implements AutoCloseable {
   }
 
   /**
-   * Returns those of some imports that are to run, once each is planned or refused. It is called on
-   * a worker.
+   * Waits on a worker until the launcher has planned the imports, and returns those that can run.
    */
   public static List<Integer> admit(List<Integer> imports, Ledger ledger) {
     ModelRun run = ledger.run();
@@ -53,10 +50,10 @@ public final class SnapshotKeeper implements AutoCloseable {
             .toList();
     List<Run> kept =
         admitted.stream()
-            .map(index -> requireNonNull(run.runs().get(index)))
+            .map(run::runOf)
             .filter(each -> !each.settings().load().plansOnWorker())
             .toList();
-    kept.forEach(each -> run.notes().createIfAbsent(WANTED + "/" + each.id(), new byte[0]));
+    kept.forEach(each -> run.folder().createIfAbsent(WANTED + "/" + each.id(), new byte[0]));
     Instant deadline = Instant.now().plus(PATIENCE);
     for (Run each : kept) {
       while (!mayHavePlanned(run, each) && run.failures().of(each) == null) {
@@ -68,17 +65,15 @@ public final class SnapshotKeeper implements AutoCloseable {
         pause(run);
       }
     }
-    return admitted.stream()
-        .filter(index -> run.failures().of(requireNonNull(run.runs().get(index))) == null)
-        .toList();
+    return admitted.stream().filter(index -> run.failures().of(run.runOf(index)) == null).toList();
   }
 
-  static boolean mayHavePlanned(ModelRun run, Run own) {
-    return own.settings().load().plansOnWorker() || run.notes().exists(PLANNED + own.id());
+  static boolean mayHavePlanned(ModelRun run, Run stepRun) {
+    return stepRun.settings().load().plansOnWorker() || run.folder().exists(PLANNED + stepRun.id());
   }
 
-  static void release(ModelRun run, Run own) {
-    run.notes().createIfAbsent(RELEASED + own.id(), new byte[0]);
+  static void release(ModelRun run, Run stepRun) {
+    run.folder().createIfAbsent(RELEASED + stepRun.id(), new byte[0]);
   }
 
   private static void pause(ModelRun run) {
@@ -91,19 +86,15 @@ public final class SnapshotKeeper implements AutoCloseable {
 
   private void watch() {
     Map<String, Integer> waiting = new HashMap<>();
-    run.runs().forEach((step, own) -> waiting.put(own.id(), step));
+    run.runs().forEach((step, stepRun) -> waiting.put(stepRun.id(), step));
     while (!closed) {
       try {
-        run.notes().list(WANTED).stream()
-            .map(note -> waiting.remove(note.name()))
-            .filter(Objects::nonNull)
-            .forEach(
-                step ->
-                    start(
-                        () ->
-                            hold(
-                                run.model().steps().get(step),
-                                requireNonNull(run.runs().get(step)))));
+        for (Store.Item marker : run.folder().list(WANTED)) {
+          Integer step = waiting.remove(marker.name());
+          if (step != null) {
+            start(() -> hold(run.model().steps().get(step), run.runOf(step)));
+          }
+        }
       } catch (TidemarkException e) {
         listener.retrying(e.failure());
       }
@@ -113,27 +104,29 @@ public final class SnapshotKeeper implements AutoCloseable {
 
   private void hold(Step step, Run wanted) {
     try {
-      ResolvedRun.retrying(
-          () -> wanted,
-          listener,
-          resolved -> {
-            boolean keeps = ImportedTables.mayNeedSource(run.model(), step, resolved.plan());
-            if (keeps) {
-              resolved.keepSnapshot();
-            }
-            wanted.notes().launch(resolved.plan());
-            run.notes().createIfAbsent(PLANNED + wanted.id(), new byte[0]);
-            while (!closed
-                && (keeps
-                    ? !run.notes().exists(RELEASED + wanted.id())
-                    : (wanted.notes().record() == null && run.failures().of(wanted) == null))) {
-              pause(run);
-            }
-            return resolved;
-          });
+      ResolvedRun.retrying(() -> wanted, listener, resolved -> hold(step, wanted, resolved));
     } catch (RuntimeException e) {
       run.failures().note(wanted, e);
     }
+  }
+
+  /** Publishes an import's plan, and returns once its snapshot is no longer needed. */
+  private ResolvedRun hold(Step step, Run wanted, ResolvedRun resolved) {
+    boolean untilReleased = ImportedTables.mayNeedSource(run.model(), step, resolved.plan());
+    if (untilReleased) {
+      resolved.keepSnapshot();
+    }
+    wanted.notes().launch(resolved.plan());
+    run.folder().createIfAbsent(PLANNED + wanted.id(), new byte[0]);
+    while (!closed
+        && !(untilReleased ? run.folder().exists(RELEASED + wanted.id()) : hasEnded(wanted))) {
+      pause(run);
+    }
+    return resolved;
+  }
+
+  private boolean hasEnded(Run stepRun) {
+    return stepRun.notes().record() != null || run.failures().of(stepRun) != null;
   }
 
   @Override

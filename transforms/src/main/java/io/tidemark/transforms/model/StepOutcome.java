@@ -9,10 +9,10 @@ import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What became of a step.
+ * How a step ended.
  *
- * @param tables what it did to each target
- * @param rows how many its query or join gave, or null
+ * @param tables what the step did to each target
+ * @param rows the number of rows that its query or join gave, or null
  */
 public record StepOutcome(
     String step,
@@ -25,12 +25,16 @@ public record StepOutcome(
     double seconds,
     List<TableReport> tables)
     implements Serializable {
-  /** How it ended. */
+  /** BREACHED means that a profile broke one of its limits. */
   public enum Status {
     DONE,
     FAILED,
     BREACHED,
     SKIPPED;
+
+    public boolean isError() {
+      return this == FAILED || this == BREACHED;
+    }
 
     @JsonValue
     @Override
@@ -39,25 +43,24 @@ public record StepOutcome(
     }
   }
 
-  static StepOutcome of(
-      Step step,
-      Status status,
-      String message,
-      @Nullable Long rows,
-      double seconds,
-      List<TableReport> tables) {
+  /** What a step's work returns. {@link #of} adds the step and its duration. */
+  record Result(Status status, String message, @Nullable Long rows, List<TableReport> tables) {
+    Result(Status status, String message) {
+      this(status, message, null, List.of());
+    }
+  }
+
+  static StepOutcome of(Step step, Result result, double seconds) {
+    String contact = result.status().isError() ? step.entity().whomToTell() : "";
     return new StepOutcome(
         step.name(),
         step.line(),
         step.order().toString(),
         step.kind(),
-        status,
-        message
-            + ((status == Status.FAILED || status == Status.BREACHED)
-                ? step.entity().whomToTell()
-                : ""),
-        rows,
+        result.status(),
+        result.message() + contact,
+        result.rows(),
         seconds,
-        tables);
+        result.tables());
   }
 }

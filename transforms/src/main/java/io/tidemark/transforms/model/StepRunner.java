@@ -11,6 +11,9 @@ import io.tidemark.transforms.beam.NestedRun;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.Retry;
 import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.model.StepOutcome.Result;
+import io.tidemark.transforms.model.StepOutcome.Status;
+import io.tidemark.transforms.plan.RunPlan;
 import io.tidemark.transforms.plan.RunResult;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.profile.Profile;
@@ -20,240 +23,224 @@ import io.tidemark.transforms.pushdown.MemoryTable;
 import io.tidemark.transforms.pushdown.PushdownEngine;
 import io.tidemark.transforms.run.Passes;
 import io.tidemark.transforms.run.Run;
+import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.NumberExtent;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Runs consecutive steps on one worker, with one connection to each engine. Of an import or a join
- * on the runner it does the end.
+ * Runs consecutive steps on one worker, with one connection to each engine. For an import, or a
+ * join on the runner, it only collects what the pipeline has done.
  */
 public final class StepRunner {
   private static final Logger LOG = LoggerFactory.getLogger(StepRunner.class);
-
-  private record Done(
-      StepOutcome.Status status, String message, @Nullable Long rows, List<TableReport> tables) {}
 
   private final ModelRun run;
   private final Ledger before;
   private final Workspace workspace;
 
-  private StepRunner(ModelRun run, Ledger before, Workspace workspace) {
-    this.run = run;
+  private StepRunner(Ledger before, Workspace workspace) {
+    this.run = before.run();
     this.before = before;
     this.workspace = workspace;
   }
 
-  /** Takes the positions of the steps in the model. */
+  /**
+   * Runs the steps at some positions of the model, and returns the ledger with their outcomes.
+   *
+   * <ul>
+   *   <li>A step that has an outcome already is not run, because its engine could not start.
+   *   <li>A step is skipped if {@link Ledger#reasonToSkip} gives a reason.
+   *   <li>A step that does not succeed loses its memory tables, so that no later step reads older
+   *       rows under their names. Only an import that reports on each table keeps those that
+   *       committed.
+   * </ul>
+   */
   public static Ledger run(List<Integer> steps, Ledger before) {
     ModelRun run = before.run();
     Map<Integer, StepOutcome> outcomes = new HashMap<>(before.outcomes());
     List<Step> all = run.model().steps();
     try (Workspace workspace = new Workspace(before)) {
-      StepRunner runner = new StepRunner(run, before, workspace);
+      StepRunner runner = new StepRunner(before, workspace);
       for (int index : steps) {
         Step step = all.get(index);
         if (outcomes.containsKey(index)) {
           step.outputs().forEach(workspace::remove);
           continue;
         }
-        String skipped = workspace.ledger(outcomes, name -> false).reasonToSkip(step);
+        String skipReason = workspace.ledger(outcomes, name -> false).reasonToSkip(step);
         long started = System.nanoTime();
-        Done done =
-            skipped != null
-                ? new Done(StepOutcome.Status.SKIPPED, skipped, null, List.of())
+        Result result =
+            skipReason != null
+                ? new Result(Status.SKIPPED, skipReason)
                 : runner.attempt(step, run.runs().get(index));
-        if (done.status() != StepOutcome.Status.DONE
-            && (skipped != null
-                || done.tables().isEmpty()
-                || !(step.work() instanceof Step.Import))) {
+        List<TableReport> imported =
+            step.work() instanceof Step.Import ? result.tables() : List.of();
+        if (result.status() != Status.DONE && imported.isEmpty()) {
           step.outputs().forEach(workspace::remove);
         }
-        double reading =
-            step.work() instanceof Step.Import
-                ? done.tables().stream().mapToDouble(TableReport::seconds).max().orElse(0)
-                : 0;
-        outcomes.put(
-            index,
-            StepOutcome.of(
-                step,
-                done.status(),
-                done.message(),
-                done.rows(),
-                reading + Duration.ofNanos(System.nanoTime() - started).toMillis() / 1000.0,
-                done.tables()));
-        LOG.info("Step {}: {}. {}", step.name(), done.status(), done.message());
+        double reading = imported.stream().mapToDouble(TableReport::seconds).max().orElse(0);
+        double here = Duration.ofNanos(System.nanoTime() - started).toMillis() / 1000.0;
+        outcomes.put(index, StepOutcome.of(step, result, reading + here));
+        LOG.info("Step {}: {}. {}", step.name(), result.status(), result.message());
       }
-      return workspace.ledger(
-          outcomes,
-          name ->
-              IntStream.range(0, all.size())
-                  .anyMatch(
-                      later ->
-                          !outcomes.containsKey(later) && all.get(later).inputs().contains(name)));
+      Set<String> readLater = new HashSet<>();
+      IntStream.range(0, all.size())
+          .filter(index -> !outcomes.containsKey(index))
+          .forEach(index -> readLater.addAll(all.get(index).inputs()));
+      return workspace.ledger(outcomes, readLater::contains);
     }
   }
 
-  private Done attempt(Step step, @Nullable Run own) {
+  private Result attempt(Step step, @Nullable Run stepRun) {
     try {
       if (step.work() instanceof Step.Import) {
-        return finishImport(step, requireNonNull(own));
+        return finishImport(step, requireNonNull(stepRun));
       }
       return step.work() instanceof Step.Profile profile
           ? retrying(step, () -> profile(step, profile))
-          : compute(step, own);
+          : compute(step, stepRun);
     } catch (RuntimeException e) {
-      return new Done(StepOutcome.Status.FAILED, Failure.of(e).message(), null, List.of());
+      return new Result(Status.FAILED, Failure.of(e).message());
     }
   }
 
   static <T> T retrying(Step step, Supplier<T> work) {
+    Consumer<Failure> log = e -> LOG.warn("Retrying step {}: {}", step.name(), e.message());
     return Retry.steady(step.retryCount(), step.retryInterval())
-        .on(Set.of(Failure.Kind.TRANSIENT), work, failure -> {});
+        .on(Set.of(Failure.Kind.TRANSIENT), work, log);
   }
 
-  private Done finishImport(Step step, Run own) {
-    ImportedTables imported = new ImportedTables(run, workspace, step, own);
-    Function<Run, RunResult> inline =
-        pass ->
-            NestedRun.attempts(
-                pass,
-                own.listener(),
-                plan -> ImportedTables.mayNeedSource(run.model(), step, plan),
-                imported::add);
-    return stored(
-        Passes.of(
-            own,
-            own.listener(),
-            pass -> {
-              RunResult first =
-                  pass.id().equals(own.id()) ? finishFirstPass(step, own, imported) : null;
-              return first != null ? first : inline.apply(pass);
-            }),
-        "",
-        null);
+  private Result finishImport(Step step, Run stepRun) {
+    ImportedTables imported = new ImportedTables(run, workspace, step, stepRun);
+    Predicate<RunPlan> keepsSnapshot =
+        plan -> ImportedTables.mayNeedSource(run.model(), step, plan);
+    Function<Run, RunResult> finishPass =
+        pass -> {
+          RunResult first =
+              pass.id().equals(stepRun.id()) ? finishFirstPass(step, stepRun, imported) : null;
+          // The pipeline makes only the first pass. Later passes run on this worker.
+          return first != null
+              ? first
+              : NestedRun.attempts(pass, stepRun.listener(), keepsSnapshot, imported::add);
+        };
+    return stored(Passes.of(stepRun, stepRun.listener(), finishPass), "", /* rows= */ null);
   }
 
-  /** Takes in what the pipeline has imported, or returns null if that must be planned again. */
-  private @Nullable RunResult finishFirstPass(Step step, Run own, ImportedTables imported) {
+  /** Collects what the pipeline has imported, or returns null if it must be planned again. */
+  private @Nullable RunResult finishFirstPass(Step step, Run stepRun, ImportedTables imported) {
     try {
-      Failure noted = run.failures().of(own);
-      RunResult record =
-          (noted == null || SnapshotKeeper.mayHavePlanned(run, own)) ? own.notes().record() : null;
-      if (record == null) {
+      Failure noted = run.failures().of(stepRun);
+      boolean mayHaveRun = noted == null || SnapshotKeeper.mayHavePlanned(run, stepRun);
+      RunResult result = mayHaveRun ? stepRun.notes().record() : null;
+      if (result == null) {
         throw new TidemarkException(
             noted == null ? "The runner returned none of its ranges." : noted.message());
       }
-      return (record.snapshotLost() != null
-              && (step.retryCount() > 0 || record.snapshotLost().equals(NumberExtent.NEEDED)))
-          ? null
-          : imported.add(new NestedRun.Finished(own.plan(), record));
+      Failure lost = result.snapshotLost();
+      boolean planAgain =
+          lost != null && (step.retryCount() > 0 || lost.equals(NumberExtent.NEEDED));
+      return planAgain ? null : imported.add(new NestedRun.Finished(stepRun.plan(), result));
     } finally {
-      SnapshotKeeper.release(run, own);
+      SnapshotKeeper.release(run, stepRun);
     }
   }
 
-  private static Done stored(RunResult record, String message, @Nullable Long rows) {
-    return record.succeeded()
-        ? new Done(StepOutcome.Status.DONE, message, rows, record.tables())
-        : new Done(
-            StepOutcome.Status.FAILED,
-            record.tables().stream()
-                .filter(table -> table.status().isError())
-                .map(table -> table.source() + ": " + table.message())
-                .collect(joining(" ")),
-            rows,
-            record.tables());
+  private static Result stored(RunResult result, String message, @Nullable Long rows) {
+    if (result.succeeded()) {
+      return new Result(Status.DONE, message, rows, result.tables());
+    }
+    String errors =
+        result.tables().stream()
+            .filter(table -> table.status().isError())
+            .map(table -> table.source() + ": " + table.message())
+            .collect(joining(" "));
+    return new Result(Status.FAILED, errors, rows, result.tables());
   }
 
-  private Done compute(Step step, @Nullable Run own) {
+  private Result compute(Step step, @Nullable Run stepRun) {
     String name = requireNonNull(step.memoryTable());
     String whyOnRunner = run.whyOnRunner(step);
     String message;
     Long rows = null;
     if (whyOnRunner != null) {
       List<RunnerJoin.Part> parts = RunnerJoin.results(before.joined());
-      workspace.put(
-          name,
-          new MemoryTable.Files(
-              parts.stream()
-                  .flatMap(part -> requireNonNull(part.result()).locations().stream())
-                  .toList(),
-              requireNonNull(parts.get(0).result()).columns()),
-          step.cached());
-      message =
-          "on the Beam runner, %s, because %s"
-              .formatted(requireNonNull(parts.get(0).plan()).describe(), whyOnRunner);
+      List<String> files = new ArrayList<>();
+      parts.forEach(part -> files.addAll(requireNonNull(part.result()).locations()));
+      List<Column> columns = requireNonNull(parts.get(0).result()).columns();
+      workspace.put(name, new MemoryTable.Files(files, columns), step.cached());
+      String how = requireNonNull(parts.get(0).plan()).describe();
+      message = "on the Beam runner, %s, because %s".formatted(how, whyOnRunner);
     } else {
       PushdownEngine engine = workspace.engine(step.engine());
-      rows =
-          retrying(
-              step,
-              () -> {
-                workspace.provide(engine, step.inputs());
-                return step.work() instanceof Join join
-                    ? engine.join(name, join)
-                    : engine.query(name, ((Step.Sql) step.work()).text());
-              });
+      rows = retrying(step, () -> provideAndQuery(step, engine));
       workspace.putResident(name, engine);
       message = "in " + step.engine().name();
     }
     workspace.noteResult(name);
-    // The result may have replaced an input, so a fault from here on must not repeat the query.
-    return own == null
-        ? new Done(StepOutcome.Status.DONE, message, rows, List.of())
-        : stored(
-            retrying(step, () -> NestedRun.of(ResultSource.readBy(own, workspace.files(name))))
-                .record(),
-            message,
-            rows);
+    if (stepRun == null) {
+      return new Result(Status.DONE, message, rows, List.of());
+    }
+    // The result may have replaced an input, so a retry from here on must not repeat the query.
+    NestedRun.Finished finished =
+        retrying(step, () -> NestedRun.of(ResultSource.readBy(stepRun, workspace.files(name))));
+    return stored(finished.record(), message, rows);
   }
 
-  private Done profile(Step step, Step.Profile work) {
+  private long provideAndQuery(Step step, PushdownEngine engine) {
+    workspace.provide(engine, step.inputs());
+    return query(step, engine);
+  }
+
+  /** Runs a step's join or SQL in an engine, and returns the number of rows. */
+  static long query(Step step, PushdownEngine engine) {
+    String name = requireNonNull(step.memoryTable());
+    return step.work() instanceof Join join
+        ? engine.join(name, join)
+        : engine.query(name, ((Step.Sql) step.work()).text());
+  }
+
+  private Result profile(Step step, Step.Profile work) {
     PushdownEngine engine = workspace.engine(step.engine());
     workspace.provide(engine, step.inputs());
     Profiler.Query query = prepare(work, engine);
-    Tolerances limits =
-        work.limits() == null
-            ? null
-            : new Tolerances("tolerances", work.limits(), List.of(query.empty()));
+    Tolerances limits = tolerances(work, query);
     Profile profile = query.run();
-    List<Tolerances.Breach> breaches = limits == null ? List.of() : limits.breaches(profile);
-    return breaches.isEmpty()
-        ? new Done(
-            StepOutcome.Status.DONE,
-            profile.groups().size() > 1
-                ? profile.groups().size() + " groups"
-                : profile.groups().get(0).measures().stream()
-                    .filter(measure -> measure.column() == null)
-                    .map(measure -> measure.name() + " " + measure.value())
-                    .collect(joining(", ")),
-            null,
-            List.of())
-        : new Done(
-            StepOutcome.Status.BREACHED,
-            breaches.stream()
-                .limit(20)
-                .map(
-                    breach ->
-                        "%s%s is %s, which breaks %s."
-                            .formatted(
-                                breach.measure(),
-                                breach.group().isEmpty() ? "" : " of " + breach.group(),
-                                breach.value(),
-                                breach.limit()))
-                .collect(joining(" ")),
-            null,
-            List.of());
+    List<Tolerances.Breach> breaches = limits.breaches(profile);
+    if (!breaches.isEmpty()) {
+      Stream<String> shown = breaches.stream().limit(20).map(StepRunner::describe);
+      return new Result(Status.BREACHED, shown.collect(joining(" ")));
+    }
+    List<Profile.Group> groups = profile.groups();
+    String summary =
+        groups.size() > 1
+            ? groups.size() + " groups"
+            : groups.get(0).summary(measure -> String.valueOf(measure.value()));
+    return new Result(Status.DONE, summary);
+  }
+
+  private static String describe(Tolerances.Breach breach) {
+    String measure = breach.measure() + (breach.group().isEmpty() ? "" : " of " + breach.group());
+    return "%s is %s, which breaks %s.".formatted(measure, breach.value(), breach.limit());
+  }
+
+  static Tolerances tolerances(Step.Profile work, Profiler.Query query) {
+    String limits = work.limits();
+    return limits == null ? Tolerances.NONE : Tolerances.of("tolerances", limits, List.of(query));
   }
 
   static Profiler.Query prepare(Step.Profile work, PushdownEngine engine) {

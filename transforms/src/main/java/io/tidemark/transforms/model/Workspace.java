@@ -8,18 +8,18 @@ import io.tidemark.transforms.pushdown.MemoryTable;
 import io.tidemark.transforms.pushdown.PushdownEngine;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 
 /** The memory tables of one worker, and its connections to the engines. */
 final class Workspace implements AutoCloseable {
   private final ModelRun run;
   private final Map<Step.Engine, PushdownEngine> engines = new HashMap<>();
 
-  /** What outlives this worker. */
+  /** The tables that outlive this worker. */
   private final Map<String, MemoryTable> kept;
 
   private final Set<String> cached;
@@ -40,7 +40,7 @@ final class Workspace implements AutoCloseable {
         choice.equals(Step.Engine.BEAM) ? Step.Engine.DUCKDB : choice, run::open);
   }
 
-  /** Returns the engine that reads a table where it lies. */
+  /** Returns the engine that can read a table without moving it. */
   PushdownEngine engineOf(MemoryTable table) {
     return engine(
         table instanceof MemoryTable.InEngine there ? there.engine() : Step.Engine.DUCKDB);
@@ -56,16 +56,12 @@ final class Workspace implements AutoCloseable {
     engines.values().forEach(engine -> engine.cleanup(name));
   }
 
-  /**
-   * Makes room for an import. A name that imports to several places give stands for none of them.
-   */
+  /** Frees a name for an import. If imports to several targets give the name, reading it fails. */
   void noteImport(String name, String location) {
     remove(name);
-    origins.put(
-        name,
-        Stream.concat(origins.getOrDefault(name, List.of()).stream(), Stream.of(location))
-            .distinct()
-            .toList());
+    Set<String> locations = new LinkedHashSet<>(origins.getOrDefault(name, List.of()));
+    locations.add(location);
+    origins.put(name, List.copyOf(locations));
   }
 
   void put(String name, MemoryTable table, boolean isCached) {
@@ -85,7 +81,7 @@ final class Workspace implements AutoCloseable {
     resident.put(name, engine);
   }
 
-  /** Makes those of the names that are memory tables known to an engine. */
+  /** Pushes the named memory tables to an engine. Other names are left to the engine. */
   void provide(PushdownEngine engine, Set<String> names) {
     for (String name : names) {
       requireOneOrigin(name);
@@ -107,7 +103,7 @@ final class Workspace implements AutoCloseable {
     List<String> places = origins.getOrDefault(name, List.of());
     if (places.size() > 1) {
       throw new TidemarkException(
-          "%s could be %s. Name one otherwise with memoryTable."
+          "%s could be %s. Rename one with memoryTable."
               .formatted(name, String.join(" or ", places)));
     }
   }
@@ -128,19 +124,11 @@ final class Workspace implements AutoCloseable {
     return engine.pull(name);
   }
 
-  /**
-   * Returns a ledger in which every memory table has a name, though only those that are wanted have
-   * rows.
-   */
+  /** Returns a ledger that names every memory table, but saves the rows of only the wanted ones. */
   Ledger ledger(Map<Integer, StepOutcome> outcomes, Predicate<String> wanted) {
     Map<String, MemoryTable> tables = new HashMap<>(kept);
-    resident
-        .keySet()
-        .forEach(
-            name ->
-                tables.put(
-                    name,
-                    wanted.test(name) ? keep(name) : new MemoryTable.Files(List.of(), List.of())));
+    MemoryTable empty = new MemoryTable.Files(List.of(), List.of());
+    resident.keySet().forEach(name -> tables.put(name, wanted.test(name) ? keep(name) : empty));
     return new Ledger(
         run, Map.copyOf(outcomes), tables, Set.copyOf(cached), Map.copyOf(origins), List.of());
   }

@@ -16,7 +16,7 @@ public record Measure(
     @Nullable String column,
     @JsonIgnore @Nullable ColumnType type,
     @Nullable String value) {
-  /** Returns it as a tolerance file names it. */
+  /** Returns the measure's name in a tolerance file. */
   public String name() {
     return metric + (column == null ? "" : "(" + column + ")");
   }

@@ -9,23 +9,25 @@ import org.jspecify.annotations.Nullable;
 
 /** What is measured. Each is defined here once, for every engine. */
 public enum Metric {
-  ROWS("rows", false),
+  ROWS("rows"),
   /** Rows beyond the first of each key. */
-  DUPLICATE_KEYS("duplicateKeys", false),
+  DUPLICATE_KEYS("duplicateKeys"),
   /** The share of rows for which the condition is false or NULL. */
-  FAILING("failing", false),
+  FAILING("failing"),
   /** The share of rows in which a column is NULL. */
-  NULLS("nulls", true),
-  MIN("min", true),
-  MAX("max", true),
-  SUM("sum", true);
+  NULLS("nulls"),
+  MIN("min"),
+  MAX("max"),
+  SUM("sum");
 
   private final String word;
-  final boolean ofColumn;
 
-  Metric(String word, boolean ofColumn) {
+  Metric(String word) {
     this.word = word;
-    this.ofColumn = ofColumn;
+  }
+
+  boolean isOfColumn() {
+    return this != ROWS && this != DUPLICATE_KEYS && this != FAILING;
   }
 
   public boolean isShare() {
@@ -40,10 +42,7 @@ public enum Metric {
     };
   }
 
-  /**
-   * Returns the aggregate over a value: a column, the combined key or the condition. A share is
-   * still a count.
-   */
+  /** Returns the aggregate of a column, the key or the condition. For a share, it is the count. */
   String sql(TableQueries table, String value, @Nullable ColumnType type) {
     return switch (this) {
       case ROWS -> "COUNT(*)";

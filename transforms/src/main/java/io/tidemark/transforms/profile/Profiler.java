@@ -1,5 +1,6 @@
 package io.tidemark.transforms.profile;
 
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import io.tidemark.options.BadOptionException;
@@ -41,11 +42,31 @@ public final class Profiler {
 
   /** Validates the options, or throws {@link BadOptionException}. */
   public Profiler(ProfileOptions options) {
-    this.filter = Expressions.one("where", options.getWhere());
-    this.condition = Expressions.one("condition", options.getCondition());
-    this.groupBy = Expressions.split("groupBy", options.getGroupBy());
+    this.filter = oneCondition("where", options.getWhere());
+    this.condition = oneCondition("condition", options.getCondition());
+    this.groupBy = expressions("groupBy", options.getGroupBy());
     this.columns = NamePattern.parseList("columns", options.getColumns());
     this.primaryKeys = NamePattern.parseList("primaryKeys", options.getPrimaryKeys());
+  }
+
+  private static List<SqlText> expressions(String option, @Nullable String given) {
+    return SqlText.of(option, "SQL", requireNonNullElse(given, ""), SqlText.Syntax.BACKSLASHES)
+        .replace("^(where|group\\s+by)\\s", () -> "")
+        .items();
+  }
+
+  private static @Nullable SqlText oneCondition(String option, @Nullable String given) {
+    List<SqlText> items = expressions(option, given);
+    if (items.size() > 1) {
+      throw new BadOptionException(
+          "--%s must be one condition. Join several with AND.".formatted(option));
+    }
+    return items.isEmpty() ? null : items.get(0);
+  }
+
+  /** Returns an expression in parentheses, with the table's partition for {@code __PARTITION__}. */
+  private static String forTable(SqlText expression, TableQueries table) {
+    return "(" + expression.replace("\\b__PARTITION__\\b", table::partition).text() + ")";
   }
 
   /** A table's query, which has not run yet. */
@@ -60,9 +81,9 @@ public final class Profiler {
     private Query(String name, TableQueries table, @Nullable TargetState state) {
       this.name = name;
       this.table = table;
-      this.groups = groupBy.stream().map(each -> Expressions.forTable(each, table)).toList();
-      this.where = filter == null ? null : Expressions.forTable(filter, table);
-      this.passes = condition == null ? null : Expressions.forTable(condition, table);
+      this.groups = groupBy.stream().map(each -> forTable(each, table)).toList();
+      this.where = filter == null ? null : forTable(filter, table);
+      this.passes = condition == null ? null : forTable(condition, table);
       want(Metric.ROWS, null, "");
       List<String> given = named(primaryKeys).stream().map(TableQueries.Field::name).toList();
       List<String> key = (given.isEmpty() && state != null) ? storedKey(state) : given;
@@ -74,7 +95,7 @@ public final class Profiler {
       }
       for (TableQueries.Field field : named(columns).isEmpty() ? table.fields() : named(columns)) {
         Stream.of(Metric.values())
-            .filter(metric -> metric.ofColumn && metric.suits(field.type()))
+            .filter(metric -> metric.isOfColumn() && metric.suits(field.type()))
             .forEachOrdered(metric -> want(metric, field, value(field.name())));
       }
     }
@@ -203,14 +224,16 @@ public final class Profiler {
 
   private static @Nullable String text(Measure measure, @Nullable Object result, long rows) {
     if (measure.metric().isShare()) {
-      return rows == 0
-          ? "0"
-          : plain(
-              new BigDecimal(String.valueOf(result))
-                  .divide(BigDecimal.valueOf(rows), MathContext.DECIMAL64));
+      if (rows == 0) {
+        return "0";
+      }
+      BigDecimal count = new BigDecimal(String.valueOf(result));
+      return plain(count.divide(BigDecimal.valueOf(rows), MathContext.DECIMAL64));
     }
     if (!(result instanceof Number number)) {
-      return (result == null && !measure.metric().ofColumn) ? "0" : Objects.toString(result, null);
+      return (result == null && !measure.metric().isOfColumn())
+          ? "0"
+          : Objects.toString(result, null);
     }
     ColumnType type = measure.type();
     if (type != null && !type.isNumber()) {

@@ -9,20 +9,18 @@ import io.tidemark.options.Suggestions;
 import io.tidemark.transforms.schema.EpochTime;
 import java.math.BigDecimal;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
-import java.util.Map;
-import java.util.TreeMap;
 import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Limits on measures, one per line of a file: {@code [table:] metric[(column)] comparison value}.
- */
+/** Limits on measures, one per line: {@code [table:] metric[(column)] comparison value}. */
 public final class Tolerances {
   public static final int MAX_BYTES = 1 << 20;
+  public static final Tolerances NONE = new Tolerances(List.of());
 
   private static final int MAX_LINE = 2000;
   private static final Pattern RULE =
@@ -49,6 +47,10 @@ public final class Tolerances {
       @Nullable NamePattern column,
       String comparison,
       String limit) {
+    Breach breach(String name, Profile.Group group, Measure measure) {
+      return new Breach(name, group.values(), measure.name(), measure.value(), line, text);
+    }
+
     List<Measure> measuresIn(Profile profile, Profile.Group group) {
       if (table != null && table.select(List.of(profile.table()), List::of).isEmpty()) {
         return List.of();
@@ -63,22 +65,24 @@ public final class Tolerances {
 
   private final List<Rule> rules;
 
-  /**
-   * Reads a file's text, and checks it against what will be measured. All its mistakes are thrown
-   * at once.
-   */
-  public Tolerances(String file, String content, List<Profile> planned) {
-    this.rules = read(file, content, rule -> checked(rule, planned));
+  private Tolerances(List<Rule> rules) {
+    this.rules = rules;
   }
 
-  /** Throws the mistakes that show without a table. */
+  /** Reads a file's text, checks it against what the queries measure, and throws all mistakes. */
+  public static Tolerances of(String file, String content, Collection<Profiler.Query> queries) {
+    List<Profile> planned = queries.stream().map(Profiler.Query::empty).toList();
+    return new Tolerances(read(file, content, rule -> checked(rule, planned)));
+  }
+
+  /** Throws the mistakes that can be found without a table. */
   public static void checkForm(String file, String content) {
     read(file, content, rule -> rule);
   }
 
   private static List<Rule> read(String file, String content, UnaryOperator<Rule> check) {
     List<Rule> rules = new ArrayList<>();
-    Map<Integer, String> mistakes = new TreeMap<>();
+    List<String> mistakes = new ArrayList<>();
     List<String> lines = content.lines().toList();
     for (int line = 1; line <= lines.size(); line++) {
       String text =
@@ -88,15 +92,11 @@ public final class Tolerances {
           rules.add(check.apply(parse(line, text)));
         }
       } catch (BadOptionException e) {
-        mistakes.put(line, String.valueOf(e.getMessage()));
+        mistakes.add("%s, line %s: %s".formatted(file, line, e.getMessage()));
       }
     }
     if (!mistakes.isEmpty()) {
-      throw new BadOptionException(
-          mistakes.entrySet().stream()
-              .limit(20)
-              .map(each -> "%s, line %s: %s".formatted(file, each.getKey(), each.getValue()))
-              .collect(joining("\n")));
+      throw new BadOptionException(mistakes.stream().limit(20).collect(joining("\n")));
     } else if (rules.isEmpty()) {
       throw new BadOptionException(
           "%s holds no limit. Write one per line, such as: rows > 0".formatted(file));
@@ -111,26 +111,27 @@ public final class Tolerances {
           "this is not a limit such as 'rows > 0' or 'orders: nulls(email) <= 1%'. Start a comment"
               + " with #.");
     }
-    String word = rule.group(2).replaceAll("[_ ]", "");
-    List<String> known = Stream.of(Metric.values()).map(Metric::toString).toList();
-    Metric metric =
-        Stream.of(Metric.values())
-            .filter(each -> each.toString().equalsIgnoreCase(word))
-            .findFirst()
-            .orElse(null);
-    if (metric == null) {
-      throw new BadOptionException(
-          "%s is not measured.%s The metrics are %s."
-              .formatted(
-                  rule.group(2), Suggestions.didYouMean(word, known), String.join(", ", known)));
-    }
+    Metric metric = metric(rule.group(2));
     NamePattern column = name(rule.group(3));
-    if (metric.ofColumn != (column != null)) {
+    if (metric.isOfColumn() != (column != null)) {
       throw new BadOptionException(
-          "write %s%s.".formatted(metric, metric.ofColumn ? "(COLUMN)" : " with no column"));
+          "write %s%s.".formatted(metric, metric.isOfColumn() ? "(COLUMN)" : " with no column"));
     }
     String limit = rule.group(5).strip().replaceFirst("^(['\"])(.*)\\1$", "$2");
     return new Rule(line, text, name(rule.group(1)), metric, column, rule.group(4), limit);
+  }
+
+  private static Metric metric(String given) {
+    String word = given.replaceAll("[_ ]", "");
+    for (Metric metric : Metric.values()) {
+      if (metric.toString().equalsIgnoreCase(word)) {
+        return metric;
+      }
+    }
+    List<String> known = Stream.of(Metric.values()).map(Metric::toString).toList();
+    throw new BadOptionException(
+        "%s is not measured.%s The metrics are %s."
+            .formatted(given, Suggestions.didYouMean(word, known), String.join(", ", known)));
   }
 
   private static @Nullable NamePattern name(@Nullable String text) {
@@ -157,6 +158,7 @@ public final class Tolerances {
                 default -> "Check the names, and that the column's type has such a metric.";
               });
     }
+    // Comparing the limit with itself throws if its type does not suit the measure.
     measures.forEach(measure -> compare(rule.limit(), rule.limit(), measure));
     return rule;
   }
@@ -166,15 +168,8 @@ public final class Tolerances {
     for (Profile.Group group : profile.groups()) {
       for (Rule rule : rules) {
         for (Measure measure : rule.measuresIn(profile, group)) {
-          if (!keeps(measure, rule)) {
-            breaches.add(
-                new Breach(
-                    profile.table(),
-                    group.values(),
-                    measure.name(),
-                    measure.value(),
-                    rule.line(),
-                    rule.text()));
+          if (!passes(measure, rule)) {
+            breaches.add(rule.breach(profile.table(), group, measure));
           }
         }
       }
@@ -182,7 +177,8 @@ public final class Tolerances {
     return breaches;
   }
 
-  private static boolean keeps(Measure measure, Rule rule) {
+  /** Whether a measure is within a limit. NULL and NaN fail every limit. */
+  private static boolean passes(Measure measure, Rule rule) {
     String value = measure.value();
     if (value == null || (isNumber(measure) && value.equals("NaN"))) {
       return false;
@@ -195,11 +191,10 @@ public final class Tolerances {
     int order;
     if (beyondAnyLimit) {
       order = value.startsWith("-") ? -1 : 1;
+    } else if (isNumber(measure)) {
+      order = new BigDecimal(value).compareTo(number(rule.limit(), measure));
     } else {
-      order =
-          isNumber(measure)
-              ? new BigDecimal(value).compareTo(number(rule.limit(), measure))
-              : compare(value, rule.limit(), measure);
+      order = compare(value, rule.limit(), measure);
     }
     return rule.comparison().contains(order < 0 ? "<" : order > 0 ? ">" : "=");
   }
@@ -227,17 +222,16 @@ public final class Tolerances {
   }
 
   private static BigDecimal number(String text, Measure measure) {
-    boolean percent = measure.metric().isShare() && text.endsWith("%");
+    boolean isShare = measure.metric().isShare();
+    boolean percent = isShare && text.endsWith("%");
     String digits = percent ? text.substring(0, text.length() - 1).strip() : text;
     if (!NUMBER.matcher(digits).matches()) {
       throw new BadOptionException(
           "%s is not a number. Write it with a decimal point and no separator of thousands%s."
-              .formatted(
-                  text, measure.metric().isShare() ? ", as in 0.5% or 0.005" : " or % sign"));
+              .formatted(text, isShare ? ", as in 0.5% or 0.005" : " or % sign"));
     }
     BigDecimal number = new BigDecimal(digits.replace("_", "")).movePointLeft(percent ? 2 : 0);
-    if (measure.metric().isShare()
-        && (number.signum() < 0 || number.compareTo(BigDecimal.ONE) > 0)) {
+    if (isShare && (number.signum() < 0 || number.compareTo(BigDecimal.ONE) > 0)) {
       throw new BadOptionException(
           "%s is not a share. Write it from 0 to 1, or with a %% sign.".formatted(text));
     }
