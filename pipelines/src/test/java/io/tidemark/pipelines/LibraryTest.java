@@ -14,7 +14,10 @@ import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.TableReport;
 import java.math.BigDecimal;
 import java.nio.file.Files;
+import java.sql.Connection;
+import java.sql.DriverManager;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
@@ -156,6 +159,25 @@ class LibraryTest extends DatabaseTest {
                     "--splitByColumn=half",
                     "--numMappers=4")))
         .containsExactlyInAnyOrderElementsOf(source("SELECT id, nullif(id % 50, 0) FROM t"));
+  }
+
+  @Test
+  void fractionsInAComputedColumnOfSqliteRepeatNoRow() throws Exception {
+    String url = "jdbc:sqlite:" + temp.resolve("shop.db");
+    try (Connection sqlite = DriverManager.getConnection(url);
+        Statement statement = sqlite.createStatement()) {
+      statement.execute("CREATE TABLE t (price numeric)");
+      statement.execute("INSERT INTO t VALUES (0.5), (1), (1.5), (2), (2.5)");
+    }
+    List<String> options =
+        List.of(
+            "--jdbcUrl=" + url,
+            "--query=SELECT coalesce(price, 0) AS p FROM t",
+            "--targetName=q",
+            "--splitByColumn=p",
+            "--maxRowsPerPartition=1");
+
+    assertThat(readRows(1, options)).containsExactlyInAnyOrder("0.5", "1", "1.5", "2", "2.5");
   }
 
   @Test

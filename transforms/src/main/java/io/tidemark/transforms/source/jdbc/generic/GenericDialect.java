@@ -6,6 +6,7 @@ import io.tidemark.transforms.source.jdbc.JdbcDialect;
 import io.tidemark.transforms.source.jdbc.TableFacts;
 import java.sql.DatabaseMetaData;
 import java.sql.SQLException;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Any database with a JDBC driver.
@@ -47,6 +48,14 @@ public record GenericDialect(String quote, boolean postgresDriver) implements Jd
       case "money", "bit" -> Mapping.of("other", ColumnType.Kind.TEXT, false);
       default -> JdbcDialect.super.map(type);
     };
+  }
+
+  /**
+   * SQLite's driver binds a decimal as text, which a computed column takes to be above any number.
+   */
+  @Override
+  public @Nullable Long parameterOf(String constant) {
+    return JdbcDialect.super.parameterOf(constant) instanceof Long whole ? whole : null;
   }
 
   @Override
