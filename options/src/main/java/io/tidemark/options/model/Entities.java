@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.tidemark.options.Entity;
 import io.tidemark.options.OptionText;
-import io.tidemark.options.Suggestions;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
@@ -38,10 +37,7 @@ final class Entities {
     }
     Entity entity = byName.get(node.text());
     if (entity == null) {
-      step.wrong(
-          "entity",
-          "entities has no %s.%s"
-              .formatted(node.text(), Suggestions.didYouMean(node.text(), byName.keySet())));
+      step.unknown("entity", "entities", node.text(), byName.keySet());
     }
     return entity != null ? entity : read(shared);
   }

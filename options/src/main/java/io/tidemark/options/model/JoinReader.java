@@ -22,21 +22,16 @@ final class JoinReader {
     String on = join.text("on");
     List<Join.Input> inputs = new ArrayList<>();
     for (Node node : join.items("inputs")) {
-      Section input =
-          Section.of(
-              node.text() == null ? node : Node.mapping(node.line(), Map.of("table", node)),
-              "an input",
-              ModelKeys.JOIN_INPUT,
-              step.mistakes());
+      Node mapping = node.text() == null ? node : Node.mapping(node.line(), Map.of("table", node));
+      Section input = Section.of(mapping, "an input", ModelKeys.JOIN_INPUT, step.mistakes());
       String table = requireNonNullElse(input.text("table"), "").toLowerCase(Locale.ROOT);
       String alias = requireNonNullElse(input.text("as"), table).toLowerCase(Locale.ROOT);
       List<String> key = input.list("key").stream().map(JoinReader::unquoted).toList();
-      if (table.isEmpty() || inputs.stream().anyMatch(other -> other.alias().equals(alias))) {
+      if (table.isEmpty()) {
+        input.wrong("table", "an input needs a table.");
+      } else if (inputs.stream().anyMatch(other -> other.alias().equals(alias))) {
         input.wrong(
-            "table",
-            table.isEmpty()
-                ? "an input needs a table."
-                : "two inputs are called %s. Rename one with the key as.".formatted(alias));
+            "table", "two inputs are called %s. Rename one with the key as.".formatted(alias));
       } else if (key.isEmpty() == (on == null)
           || (!inputs.isEmpty() && key.size() != inputs.get(0).key().size())) {
         input.wrong(
@@ -60,9 +55,8 @@ final class JoinReader {
       String alias = field.matches() ? unquoted(field.group(1)).toLowerCase(Locale.ROOT) : "";
       if (aliases.contains(alias)) {
         String column = field.group(2) == null ? null : unquoted(field.group(2));
-        select.add(
-            new Join.Field(
-                alias, column, field.group(3) == null ? column : unquoted(field.group(3))));
+        String name = field.group(3) == null ? column : unquoted(field.group(3));
+        select.add(new Join.Field(alias, column, name));
       } else {
         join.wrong(
             "select",
@@ -70,13 +64,10 @@ final class JoinReader {
                 .formatted(item, String.join(", ", aliases)));
       }
     }
-    return new Join(
-        inputs,
-        join.flag("nullSafe", false),
-        on,
-        select.isEmpty()
-            ? aliases.stream().map(alias -> new Join.Field(alias, null, null)).toList()
-            : select);
+    if (select.isEmpty()) {
+      aliases.forEach(alias -> select.add(new Join.Field(alias, null, null)));
+    }
+    return new Join(inputs, join.flag("nullSafe", false), on, select);
   }
 
   private static String unquoted(String name) {

@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
 /** Collects the mistakes in a model file, so that they can all be reported at once. */
 final class Mistakes {
   private static final int SHOWN = 100;
+  private static final Pattern OPTION = Pattern.compile("(?<![\\w-])--(\\w+)");
 
   private final String file;
   private final UnaryOperator<String> wording;
@@ -29,12 +30,8 @@ final class Mistakes {
   }
 
   void add(int line, String message) {
-    byLine
-        .computeIfAbsent(line, key -> new LinkedHashSet<>())
-        .add(
-            Pattern.compile("(?<![\\w-])--(\\w+)")
-                .matcher(message)
-                .replaceAll(option -> wording.apply(option.group(1))));
+    String worded = OPTION.matcher(message).replaceAll(option -> wording.apply(option.group(1)));
+    byLine.computeIfAbsent(line, key -> new LinkedHashSet<>()).add(worded);
   }
 
   /** Returns the value. If the supplier refuses an option, records why and returns null. */

@@ -13,7 +13,6 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.UnaryOperator;
@@ -43,12 +42,8 @@ public final class ModelReader {
     boolean isSheet = file.matches("(?i).*\\.(csv|tsv|txt)");
     Mistakes mistakes = new Mistakes(file, isSheet ? Sheet::headingOf : UnaryOperator.identity());
     String text = context.read("");
-    Section top =
-        Section.of(
-            isSheet ? Sheet.read(text, mistakes) : YamlFile.read(text, mistakes),
-            "a model",
-            ModelKeys.MODEL,
-            mistakes);
+    Node root = isSheet ? Sheet.read(text, mistakes) : YamlFile.read(text, mistakes);
+    Section top = Section.of(root, "a model", ModelKeys.MODEL, mistakes);
     for (Map.Entry<String, String> given :
         OptionSet.valuesOf(options, ExtractOptions.class).entrySet()) {
       if (ModelKeys.MODEL.contains(given.getKey())) {
@@ -115,18 +110,19 @@ public final class ModelReader {
           if (known.contains(table)) {
             continue;
           }
-          Optional<Step> maker =
-              all.stream().filter(other -> other.outputs().contains(table)).findFirst();
-          if (maker.isPresent()) {
+          Step maker =
+              all.stream()
+                  .filter(other -> other.outputs().contains(table))
+                  .findFirst()
+                  .orElse(null);
+          if (maker != null) {
+            String why =
+                running.contains(maker)
+                    ? "does not run before this one. Give this one a later step or sequence"
+                    : "does not run in " + mode + ". Give both the same mode";
             mistakes.add(
                 step.line(),
-                "%s comes from the step on line %s, which %s."
-                    .formatted(
-                        table,
-                        maker.get().line(),
-                        running.contains(maker.get())
-                            ? "does not run before this one. Give this one a later step or sequence"
-                            : "does not run in " + mode + ". Give both the same mode"));
+                "%s comes from the step on line %s, which %s.".formatted(table, maker.line(), why));
           } else if (!mayHaveMore) {
             mistakes.add(
                 step.line(),
@@ -143,10 +139,8 @@ public final class ModelReader {
                   .formatted(duplicate.line(), step.memoryTable()));
         }
         ExtractSettings settings = step.settings();
-        QuerySettings query =
-            (settings == null || (step.work() instanceof Step.Import copy && !copy.stored()))
-                ? null
-                : settings.tables().query();
+        boolean stored = !(step.work() instanceof Step.Import copy) || copy.stored();
+        QuerySettings query = (settings == null || !stored) ? null : settings.tables().query();
         Step rival =
             (settings == null || query == null)
                 ? null

@@ -35,25 +35,20 @@ final class Overrides {
               .toList();
       Section given = overrides.section(key, ModelKeys.OVERRIDE);
       if (meant.size() != 1) {
+        String near = Suggestions.didYouMean(key, listed.stream().map(NamePattern::text).toList());
         overrides.wrong(
             key,
-            "%s must be exactly one of this step's tables. Write it with its schema.%s"
-                .formatted(
-                    key,
-                    Suggestions.didYouMean(key, listed.stream().map(NamePattern::text).toList())));
+            key + " must be exactly one of this step's tables. Write it with its schema." + near);
         continue;
       }
       taken.addAll(meant);
       Section own = common.only(name -> !name.matches("name|memoryTable")).under(given);
       if (own.flag("enabled", true)) {
-        pieces.add(
-            new Piece(
-                own.has("targetName")
-                    ? own.with("targetNames", meant.get(0) + ":" + own.text("targetName"))
-                        .only(name -> !name.equals("targetName"))
-                    : own,
-                meant,
-                new TableSettings.Share(meant, true)));
+        if (own.has("targetName")) {
+          own = own.with("targetNames", meant.get(0) + ":" + own.text("targetName"));
+        }
+        Section renamed = own.only(name -> !name.equals("targetName"));
+        pieces.add(new Piece(renamed, meant, new TableSettings.Share(meant, true)));
       }
     }
     List<NamePattern> rest =
@@ -76,13 +71,9 @@ final class Overrides {
   /** Returns the name, with the pattern's schema if it has none, if the pattern matches it. */
   private static Stream<NamePattern> within(NamePattern pattern, NamePattern name) {
     boolean lacksSchema = pattern.isQualified() && !name.isQualified();
+    String schema = pattern.text().substring(0, pattern.text().lastIndexOf('.') + 1);
     NamePattern whole =
-        lacksSchema
-            ? NamePattern.parseList(
-                    "overrides",
-                    pattern.text().substring(0, pattern.text().lastIndexOf('.') + 1) + name.text())
-                .get(0)
-            : name;
+        lacksSchema ? NamePattern.parseList("overrides", schema + name.text()).get(0) : name;
     return pattern
         .select(List.of(whole), each -> each.parts().stream().map(NamePattern.Part::text).toList())
         .stream()

@@ -18,6 +18,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -27,6 +28,7 @@ import org.jspecify.annotations.Nullable;
 /** A mapping in a model. A wrong value is recorded as a mistake, and then counts as absent. */
 record Section(int line, Map<String, Node> fields, Mistakes mistakes) {
   private static final Pattern VARIABLE = Pattern.compile("\\$(\\$?)\\{(\\w+)}");
+  private static final Pattern OPTION = Pattern.compile("--(\\w+)");
 
   /** These lists add up, so that a step's own exclusions do not undo those of the model. */
   static final List<String> EXCLUSIONS = List.of("excludeColumns", "excludeTables");
@@ -69,6 +71,11 @@ record Section(int line, Map<String, Node> fields, Mistakes mistakes) {
     mistakes.add(lineOf(key), message);
   }
 
+  /** Records that a key gives a name which a list of the model lacks. */
+  void unknown(String key, String list, String name, Set<String> known) {
+    wrong(key, "%s has no %s.%s".formatted(list, name, Suggestions.didYouMean(name, known)));
+  }
+
   boolean has(String key) {
     return fields.containsKey(key);
   }
@@ -108,22 +115,19 @@ record Section(int line, Map<String, Node> fields, Mistakes mistakes) {
           "--%s must be text. If it holds a colon or braces, put it in quotes.".formatted(key));
       return "";
     }
-    return VARIABLE
-        .matcher(node.text())
-        .replaceAll(
-            name -> {
-              String value =
-                  name.group(1).isEmpty()
-                      ? System.getenv(name.group(2))
-                      : name.group().substring(1);
-              if (value == null) {
-                mistakes.add(
-                    node.line(),
-                    "the environment variable %s is not set. For the text itself, write $%s."
-                        .formatted(name.group(2), name.group()));
-              }
-              return Matcher.quoteReplacement(requireNonNullElse(value, name.group(2)));
-            });
+    return VARIABLE.matcher(node.text()).replaceAll(name -> valueOf(name, node.line()));
+  }
+
+  private String valueOf(MatchResult name, int line) {
+    String value =
+        name.group(1).isEmpty() ? System.getenv(name.group(2)) : name.group().substring(1);
+    if (value == null) {
+      mistakes.add(
+          line,
+          "the environment variable %s is not set. For the text itself, write $%s."
+              .formatted(name.group(2), name.group()));
+    }
+    return Matcher.quoteReplacement(requireNonNullElse(value, name.group(2)));
   }
 
   boolean flag(String key, boolean otherwise) {
@@ -199,12 +203,7 @@ record Section(int line, Map<String, Node> fields, Mistakes mistakes) {
         return validation.apply(OptionSet.build(type, values));
       } catch (BadOptionException e) {
         String message = String.valueOf(e.getMessage());
-        List<String> named =
-            Pattern.compile("--(\\w+)")
-                .matcher(message)
-                .results()
-                .map(option -> option.group(1))
-                .toList();
+        List<String> named = OPTION.matcher(message).results().map(each -> each.group(1)).toList();
         Optional<String> culprit =
             message.contains(" is missing")
                 ? Optional.empty()

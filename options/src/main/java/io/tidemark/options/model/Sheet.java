@@ -102,18 +102,17 @@ final class Sheet {
             .parse(new StringReader(text))) {
       int line = 1;
       for (CSVRecord record : parser) {
-        rows.add(
-            new Row(
-                line,
-                record.stream()
-                    .map(cell -> cell.replace('\u00a0', ' ').replace("\r\n", "\n").strip())
-                    .toList()));
+        rows.add(new Row(line, record.stream().map(Sheet::tidied).toList()));
         line = (int) parser.getCurrentLineNumber() + 1;
       }
       return true;
     } catch (IOException | UncheckedIOException notCsv) {
       return false;
     }
+  }
+
+  private static String tidied(String cell) {
+    return cell.replace('\u00a0', ' ').replace("\r\n", "\n").strip();
   }
 
   private static @Nullable String keyOf(String heading) {
@@ -130,21 +129,16 @@ final class Sheet {
 
   private static Node steps(Row header, List<Row> rows, Mistakes mistakes) {
     List<@Nullable String> keys = header.cells().stream().map(Sheet::keyOf).toList();
+    List<String> absent =
+        KEYS.keySet().stream().filter(known -> !keys.contains(KEYS.get(known))).toList();
     for (int i = 0; i < keys.size(); i++) {
       String heading = header.cells().get(i);
       // A column of notes is harmless, but a misspelt heading would be ignored unnoticed.
-      String suggestion =
-          keys.get(i) == null
-              ? Suggestions.didYouMean(
-                  heading,
-                  KEYS.keySet().stream().filter(known -> !keys.contains(KEYS.get(known))).toList())
-              : "";
-      if (!suggestion.isEmpty() || (keys.get(i) != null && keys.indexOf(keys.get(i)) < i)) {
-        mistakes.add(
-            header.line(),
-            "the heading %s is %s"
-                .formatted(
-                    heading, suggestion.isEmpty() ? "there twice." : "not known." + suggestion));
+      String suggestion = keys.get(i) == null ? Suggestions.didYouMean(heading, absent) : "";
+      if (!suggestion.isEmpty()) {
+        mistakes.add(header.line(), "the heading " + heading + " is not known." + suggestion);
+      } else if (keys.get(i) != null && keys.indexOf(keys.get(i)) < i) {
+        mistakes.add(header.line(), "the heading " + heading + " is there twice.");
       }
     }
     List<Node> steps = new ArrayList<>();
@@ -154,11 +148,8 @@ final class Sheet {
         String cell = row.cells().get(i);
         String key = i < keys.size() ? keys.get(i) : null;
         if (key != null && !cell.matches("(?i)|-|#?n/?a|null|none")) {
-          cells.put(
-              key,
-              NUMBERS.contains(key)
-                  ? cell.replaceFirst("[.,]0{1,2}$", "").replaceFirst("^0+(?=\\d)", "")
-                  : cell);
+          String number = cell.replaceFirst("[.,]0{1,2}$", "").replaceFirst("^0+(?=\\d)", "");
+          cells.put(key, NUMBERS.contains(key) ? number : cell);
         } else if (i >= keys.size() && !cell.isEmpty()) {
           mistakes.add(
               row.line(),

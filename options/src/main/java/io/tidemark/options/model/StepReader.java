@@ -18,10 +18,10 @@ import io.tidemark.options.SourceKind;
 import io.tidemark.options.Suggestions;
 import io.tidemark.options.TableSettings;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
@@ -63,17 +63,14 @@ final class StepReader {
             .filter(requireNonNullElse(node.fields(), Map.of())::containsKey)
             .toList();
     String kind = kinds.size() == 1 ? kinds.get(0) : "";
-    Section own =
-        Section.of(
-            node,
-            "this kind of step",
-            switch (kind) {
-              case "sql", "join" -> ModelKeys.COMPUTE;
-              case "profile" -> ModelKeys.PROFILE;
-              case "" -> ModelKeys.union(ModelKeys.IMPORT, ModelKeys.COMPUTE, ModelKeys.PROFILE);
-              default -> ModelKeys.IMPORT;
-            },
-            mistakes);
+    Set<String> keys =
+        switch (kind) {
+          case "sql", "join" -> ModelKeys.COMPUTE;
+          case "profile" -> ModelKeys.PROFILE;
+          case "" -> ModelKeys.union(ModelKeys.IMPORT, ModelKeys.COMPUTE, ModelKeys.PROFILE);
+          default -> ModelKeys.IMPORT;
+        };
+    Section own = Section.of(node, "this kind of step", keys, mistakes);
     order =
         new Step.Order(
             own.number("step", own.has("sequence") ? Math.max(1, order.step()) : order.step() + 1),
@@ -119,17 +116,17 @@ final class StepReader {
       step = step.with("targetName", memoryTable);
     }
     boolean stored = step.flag("store", true);
-    ExtractSettings settings =
-        settings(
-            stored
-                ? step
-                : step.only(key -> !key.matches("partitionBy|clusterBy"))
-                    .with("output", NOT_STORED),
-            piece.share(),
-            Section.EXCLUSIONS.stream()
-                .flatMap(
-                    key -> above.names(key).stream().filter(name -> !own.names(key).contains(name)))
-                .toList());
+    Section writing =
+        stored
+            ? step
+            : step.only(key -> !key.matches("partitionBy|clusterBy")).with("output", NOT_STORED);
+    List<NamePattern> inherited = new ArrayList<>();
+    for (String key : Section.EXCLUSIONS) {
+      above.names(key).stream()
+          .filter(name -> !own.names(key).contains(name))
+          .forEach(inherited::add);
+    }
+    ExtractSettings settings = settings(writing, piece.share(), inherited);
     Set<String> names = new TreeSet<>();
     Optional.ofNullable(step.text("targetName")).ifPresent(names::add);
     tables.stream()
@@ -138,29 +135,18 @@ final class StepReader {
     Stream.ofNullable(settings)
         .flatMap(valid -> valid.tables().targetNames().stream())
         .forEach(pair -> names.add(pair.value()));
-    String subject =
-        !tables.isEmpty()
-            ? tables.stream().map(NamePattern::text).collect(joining(","))
-            : Stream.of("targetName", "extractor")
-                .map(step::text)
-                .filter(Objects::nonNull)
-                .findFirst()
-                .orElse("import");
-    return step(
-        step,
-        subject,
-        memoryTable,
-        settings,
-        Set.of(),
-        Step.Engine.DUCKDB,
-        new Step.Import(
-            stored,
-            memoryTable != null
-                ? Set.of(memoryTable)
-                : names.stream()
-                    .map(name -> name.toLowerCase(Locale.ROOT))
-                    .collect(Collectors.toSet()),
-            givesMore));
+    Set<String> outputs =
+        memoryTable != null
+            ? Set.of(memoryTable)
+            : names.stream().map(name -> name.toLowerCase(Locale.ROOT)).collect(Collectors.toSet());
+    String subject = tables.stream().map(NamePattern::text).collect(joining(","));
+    if (tables.isEmpty()) {
+      subject =
+          requireNonNullElse(
+              step.text("targetName"), requireNonNullElse(step.text("extractor"), "import"));
+    }
+    Step.Import work = new Step.Import(stored, outputs, givesMore);
+    return step(step, subject, memoryTable, settings, Set.of(), Step.Engine.DUCKDB, work);
   }
 
   /** Returns the connection that a step names, or else the model's only connection. */
@@ -171,10 +157,7 @@ final class StepReader {
     }
     Section found = name == null ? null : connections.get(name);
     if (name != null && found == null) {
-      step.wrong(
-          "connection",
-          "connections has no %s.%s"
-              .formatted(name, Suggestions.didYouMean(name, connections.keySet())));
+      step.unknown("connection", "connections", name, connections.keySet());
       return step.only(key -> false).with("jdbcUrl", "jdbc:postgresql:unknown");
     }
     return found != null ? found : step.only(key -> false);
@@ -192,13 +175,11 @@ final class StepReader {
               + " steps.");
     }
     // The result is read as a query would be.
+    Section asQuery = step.with("jdbcUrl", "jdbc:duckdb:").with("query", "SELECT");
     ExtractSettings settings =
-        (!stored || targetName == null)
-            ? null
-            : settings(
-                step.with("jdbcUrl", "jdbc:duckdb:").with("query", "SELECT"),
-                TableSettings.Share.ALL,
-                List.of());
+        (stored && targetName != null)
+            ? settings(asQuery, TableSettings.Share.ALL, List.of())
+            : null;
     Step.Work work;
     Set<String> inputs;
     if (kind.equals("join")) {
@@ -206,12 +187,9 @@ final class StepReader {
       work = join;
       inputs = join.inputs().stream().map(Join.Input::table).collect(Collectors.toSet());
     } else {
-      Step.Sql sql =
-          requireNonNullElse(
-              mistakes.unlessBad(
-                  step.lineOf("sql"),
-                  () -> context.check(requireNonNullElse(step.text("sql"), ""), engine)),
-              new Step.Sql("", Set.of(), Set.of()));
+      String text = requireNonNullElse(step.text("sql"), "");
+      Step.Sql checked = mistakes.unlessBad(step.lineOf("sql"), () -> context.check(text, engine));
+      Step.Sql sql = requireNonNullElse(checked, new Step.Sql("", Set.of(), Set.of()));
       work = sql;
       inputs = sql.mayRead();
     }
@@ -312,12 +290,11 @@ final class StepReader {
             .validated(
                 LoadOptions.class,
                 options -> LoadSettings.from(options, Launch.LOCAL, SourceKind.POSTGRESQL));
-    Model.Mode mode =
-        step.texts("mode").size() == 2
-                && String.join(",", new TreeSet<>(step.texts("mode")))
-                    .equalsIgnoreCase("ENDOFDAY,INTRADAY")
-            ? Model.Mode.BOTH
-            : step.choice("mode", Model.Mode.BOTH);
+    List<String> modes = step.texts("mode");
+    boolean listsBoth =
+        modes.size() == 2
+            && String.join(",", new TreeSet<>(modes)).equalsIgnoreCase("ENDOFDAY,INTRADAY");
+    Model.Mode mode = listsBoth ? Model.Mode.BOTH : step.choice("mode", Model.Mode.BOTH);
     return new Step(
         requireNonNullElse(step.text("name"), subject),
         step.line(),
