@@ -38,6 +38,16 @@ public record ChangeState(
     return new ChangeState(fingerprint, watermark, null, null, null, null, null);
   }
 
+  /** Returns this state as the next run starts from it. */
+  ChangeState carried(SourceFingerprint now, @Nullable Guard guard, @Nullable String notBefore) {
+    return new ChangeState(now, watermark, settled, candidate, guard, notBefore, comparedAt);
+  }
+
+  ChangeState withSettled(@Nullable String settled, @Nullable Candidate candidate) {
+    return new ChangeState(
+        fingerprint, watermark, settled, candidate, guard, notBefore, comparedAt);
+  }
+
   /** Returns the state after an extractor has given a counter. */
   public ChangeState withCounter(@Nullable String counter) {
     return counter == null ? this : of(fingerprint, counter);

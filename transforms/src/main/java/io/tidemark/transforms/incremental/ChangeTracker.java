@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import io.tidemark.options.ChangeSettings;
 import io.tidemark.options.WriteMode;
 import io.tidemark.transforms.schema.Cursor;
+import io.tidemark.transforms.schema.Removals;
 import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.schema.TableSpec;
 import java.time.Duration;
@@ -222,14 +223,9 @@ public final class ChangeTracker {
     Long from = atLeast(least(lookBack(parse(stored.watermark())), asked), notBefore);
     boolean scans = stored.watermark() == null || isDue(last.clock());
     ChangeState next =
-        new ChangeState(
-            fingerprint,
-            stored.watermark(),
-            null,
-            null,
-            scans ? currentGuard() : last,
-            format(notBefore),
-            stored.comparedAt());
+        stored
+            .withSettled(null, null)
+            .carried(fingerprint, scans ? currentGuard() : last, format(notBefore));
     if (!scans) {
       String reason = "changes by last-updated value, until the next guard scan";
       return changes(cursorFilter(from, stored), reason, next, null);
@@ -240,15 +236,7 @@ public final class ChangeTracker {
 
   private Selection byCursor(
       ChangeState stored, @Nullable Long asked, @Nullable Long notBefore, Probe probe) {
-    ChangeState next =
-        new ChangeState(
-            fingerprint,
-            stored.watermark(),
-            stored.settled(),
-            stored.candidate(),
-            stored.guard(),
-            format(notBefore),
-            stored.comparedAt());
+    ChangeState next = stored.carried(fingerprint, stored.guard(), format(notBefore));
     Long from = atLeast(least(lookBack(parse(stored.settled())), asked), notBefore);
     return changes(
         cursorFilter(from, stored), "changes by last-updated value", settle(next, probe), null);
@@ -294,14 +282,7 @@ public final class ChangeTracker {
       // An older candidate keeps its place, or a busy server would never settle one.
       candidate = new ChangeState.Candidate(newest, probe.waitingFor());
     }
-    return new ChangeState(
-        state.fingerprint(),
-        state.watermark(),
-        settled,
-        candidate,
-        state.guard(),
-        state.notBefore(),
-        state.comparedAt());
+    return state.withSettled(settled, candidate);
   }
 
   private @Nullable Filter filter(
@@ -313,12 +294,9 @@ public final class ChangeTracker {
       return null;
     }
     boolean splitsDuplicates = guard != null || !wholeMembers.isEmpty();
-    return new Filter(
-        from,
-        inclusive,
-        guard == null ? null : guard.oldestOpen(),
-        wholeMembers,
-        splitsDuplicates && spec.key().isEmpty() && spec.cursor() != null);
+    boolean withEqualValues = splitsDuplicates && spec.key().isEmpty() && spec.cursor() != null;
+    Long writtenSince = guard == null ? null : guard.oldestOpen();
+    return new Filter(from, inclusive, writtenSince, wholeMembers, withEqualValues);
   }
 
   /** Rows that came with an attached partition were written before the last run. */
@@ -329,12 +307,9 @@ public final class ChangeTracker {
   }
 
   private ChangeState.@Nullable Guard currentGuard() {
+    Removals removals = spec.table().assurances().removals();
     return spec.table().writes() == SourceTable.Writes.PER_ROW
-        ? new ChangeState.Guard(
-            snapshot.oldestOpen(),
-            snapshot.next(),
-            snapshot.clock(),
-            spec.table().assurances().removals())
+        ? new ChangeState.Guard(snapshot.oldestOpen(), snapshot.next(), snapshot.clock(), removals)
         : null;
   }
 

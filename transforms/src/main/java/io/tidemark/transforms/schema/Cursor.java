@@ -67,10 +67,9 @@ public record Cursor(String column, ColumnType type, boolean fine) implements Se
   }
 
   public String format(long value) {
+    String zone = type.kind() == ColumnType.Kind.TIMESTAMPTZ ? "Z" : "";
     return fine
-        ? instantOfTicks(value)
-            .toString()
-            .replace("Z", type.kind() == ColumnType.Kind.TIMESTAMPTZ ? "Z" : "")
+        ? instantOfTicks(value).toString().replace("Z", zone)
         : EpochTime.format(type, value);
   }
 

@@ -1,6 +1,7 @@
 package io.tidemark.transforms.schema;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import io.tidemark.transforms.fault.TidemarkException;
 import java.io.Serializable;
@@ -11,6 +12,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -35,27 +37,32 @@ public record Drift(
    * Returns the drift that brings a folder's files to the current format, and changes nothing else.
    */
   public static Drift toCurrentFormat(TableSchema stored) {
-    return stored.columns().contains(Column.RUN)
-        ? none(stored)
-        : new Drift(
-            new TableSchema(
-                Stream.concat(stored.columns().stream(), Stream.of(Column.RUN)).toList()),
-            none(stored).storedAs(),
-            Map.of(),
-            List.of(UPGRADED));
+    if (stored.columns().contains(Column.RUN)) {
+      return none(stored);
+    }
+    List<Column> all = Stream.concat(stored.columns().stream(), Stream.of(Column.RUN)).toList();
+    return new Drift(new TableSchema(all), none(stored).storedAs(), Map.of(), List.of(UPGRADED));
   }
 
   /** Returns the drift of files that have the schema already. */
   public static Drift none(TableSchema schema) {
-    return new Drift(
-        schema,
-        schema.columns().stream().collect(Collectors.toMap(Column::name, Column::name)),
-        Map.of(),
-        List.of());
+    Map<String, String> same =
+        schema.columns().stream().collect(Collectors.toMap(Column::name, Column::name));
+    return new Drift(schema, same, Map.of(), List.of());
   }
 
   /**
-   * Fits the tables of a run into a target.
+   * Fits the tables of a run into a target. Its columns are, in this order:
+   *
+   * <ol>
+   *   <li>The stored columns. One that no table has any more stays only with {@code keepsDropped}.
+   *       One that was renamed in the source is renamed too. Each takes the run's type, but with
+   *       {@code keepsStoredRows} a type that also holds the stored values, unless those are {@code
+   *       converted}. If there is no such type, this method fails.
+   *   <li>The new columns. A name that is taken, in any letter case, gets a number.
+   *   <li>Tidemark's own columns: the source table with {@code namesSources}, the two times, and in
+   *       plain files the run.
+   * </ol>
    *
    * @param stored the target's schema, or null if it is new
    * @param renames source columns that were renamed, old name to new
@@ -93,13 +100,15 @@ public record Drift(
       }
     }
     // Then every name that is free as it is, so that a made-up one cannot take it.
-    wanted.keySet().stream()
-        .filter(
-            source ->
-                !names.containsKey(source)
-                    && destination.columnName(source).equals(source)
-                    && taken.add(source))
-        .forEachOrdered(source -> names.put(source, source));
+    for (String source : wanted.keySet()) {
+      boolean isSafe = destination.columnName(source).equals(source);
+      if (isSafe && !names.containsKey(source) && taken.add(source)) {
+        names.put(source, source);
+      }
+    }
+    UnaryOperator<String> nameOf =
+        source ->
+            names.computeIfAbsent(source, name -> freeName(destination.columnName(name), taken));
 
     List<Column> columns = new ArrayList<>();
     Map<String, String> storedAs = new HashMap<>();
@@ -109,16 +118,11 @@ public record Drift(
       ColumnType type = wanted.remove(source);
       if (type == null && !keepsDropped) {
         continue;
+      } else if (type != null && keepsStoredRows && !converted.contains(source)) {
+        type = widen(old, type, specs.get(0).target());
       }
       Column column =
-          new Column(
-              names.computeIfAbsent(source, name -> freeName(destination.columnName(name), taken)),
-              type == null
-                  ? old.type()
-                  : (keepsStoredRows && !converted.contains(source))
-                      ? widen(old, type, specs.get(0).target())
-                      : type,
-              source);
+          new Column(nameOf.apply(source), requireNonNullElse(type, old.type()), source);
       if (!column.name().equals(old.name())) {
         changes.add("renamed " + old.name() + " to " + column.name());
       }
@@ -128,14 +132,7 @@ public record Drift(
       columns.add(column);
       storedAs.put(column.name(), old.name());
     }
-    wanted.forEach(
-        (source, type) ->
-            columns.add(
-                new Column(
-                    names.computeIfAbsent(
-                        source, name -> freeName(destination.columnName(name), taken)),
-                    type,
-                    source)));
+    wanted.forEach((source, type) -> columns.add(new Column(nameOf.apply(source), type, source)));
     if (namesSources) {
       columns.add(Column.SOURCE_TABLE);
     }
@@ -165,19 +162,17 @@ public record Drift(
   private static Map<String, ColumnType> wantedTypes(List<TableSpec> specs) {
     Map<String, ColumnType> wanted = new LinkedHashMap<>();
     for (TableSpec spec : specs) {
-      spec.columns()
-          .forEach(
-              (name, type) -> {
-                ColumnType earlier = wanted.getOrDefault(name, type);
-                ColumnType common = earlier.widerWith(type);
-                if (common == null) {
-                  throw new TidemarkException(
-                      "Column %s is %s in %s but %s in another table that feeds %s. Give them one type, such as --columnTypes=%s:text."
-                          .formatted(
-                              name, type, spec.table().label(), earlier, spec.target(), name));
-                }
-                wanted.put(name, common);
-              });
+      for (String name : spec.columns().keySet()) {
+        ColumnType type = requireNonNull(spec.columns().get(name));
+        ColumnType earlier = wanted.getOrDefault(name, type);
+        ColumnType common = earlier.widerWith(type);
+        if (common == null) {
+          throw new TidemarkException(
+              "Column %s is %s in %s but %s in another table that feeds %s. Give them one type, such as --columnTypes=%s:text."
+                  .formatted(name, type, spec.table().label(), earlier, spec.target(), name));
+        }
+        wanted.put(name, common);
+      }
     }
     return wanted;
   }

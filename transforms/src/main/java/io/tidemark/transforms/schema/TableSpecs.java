@@ -102,17 +102,12 @@ public final class TableSpecs {
     }
     List<String> key = key(table);
     Cursor cursor = cursor(table);
-    WriteMode mode =
-        requireNonNullElse(
-            changes.writeMode(),
-            (cursor == null && table.writes() != SourceTable.Writes.COUNTED)
-                ? WriteMode.OVERWRITE
-                : WriteMode.APPEND);
+    boolean findsChanges = cursor != null || table.writes() == SourceTable.Writes.COUNTED;
+    WriteMode usual = findsChanges ? WriteMode.APPEND : WriteMode.OVERWRITE;
+    WriteMode mode = requireNonNullElse(changes.writeMode(), usual);
     boolean enforced =
         table.uniqueKeys().contains(key)
-            && key.stream()
-                .map(table::column)
-                .allMatch(column -> column.notNull() && !column.fine());
+            && key.stream().map(table::column).allMatch(each -> each.notNull() && !each.fine());
     TableSpec spec =
         new TableSpec(
             table, target, columns, overridden, Set.of(), key, enforced, cursor, mode, destination);
@@ -310,10 +305,8 @@ public final class TableSpecs {
             .map(SourceColumn::name)
             .distinct()
             .toList();
-    String suggestion =
-        Suggestions.didYouMean(
-            name.simpleName(),
-            known.stream().filter(each -> !each.equals(name.simpleName())).toList());
+    List<String> others = known.stream().filter(each -> !each.equals(name.simpleName())).toList();
+    String suggestion = Suggestions.didYouMean(name.simpleName(), others);
     String subject =
         searched.size() == 1 ? searched.get(0).label() + " has" : "the selected tables have";
     String some =

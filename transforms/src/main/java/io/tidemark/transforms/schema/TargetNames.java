@@ -52,13 +52,10 @@ final class TargetNames {
       }
       List<SourceTable> sources = pair.name().select(tables, SourceTable::path);
       if (sources.isEmpty()) {
+        List<String> known = tables.stream().map(SourceTable::name).toList();
         throw new BadOptionException(
             "--targetNames: %s is not among the selected tables.%s"
-                .formatted(
-                    pair.name(),
-                    Suggestions.didYouMean(
-                        pair.name().simpleName(),
-                        tables.stream().map(SourceTable::name).toList())));
+                .formatted(pair.name(), Suggestions.didYouMean(pair.name().simpleName(), known)));
       }
       if (sources.size() > 1 && !pair.name().hasWildcard()) {
         throw new BadOptionException(
