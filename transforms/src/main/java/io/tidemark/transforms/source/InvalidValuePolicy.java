@@ -11,8 +11,8 @@ import io.tidemark.transforms.schema.Destination;
 import io.tidemark.transforms.schema.NumberExtent;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -125,20 +125,11 @@ public final class InvalidValuePolicy {
 
   private TidemarkException refusal(Invalid invalid, List<ColumnVector> vectors) {
     TablePlan.Field field = table.fields().get(invalid.field());
-    List<Integer> key =
-        table.spec().key().stream()
-            .map(table::fieldOf)
-            .filter(index -> index >= 0 && index != invalid.field())
-            .toList();
-    Stream<Integer> naming =
-        key.isEmpty()
-            ? IntStream.range(0, vectors.size())
-                .filter(index -> index != invalid.field())
-                .limit(COLUMNS_THAT_NAME_A_ROW)
-                .boxed()
-            : key.stream();
+    IntPredicate isOther = index -> index >= 0 && index != invalid.field();
+    int[] key = table.spec().key().stream().mapToInt(table::fieldOf).filter(isOther).toArray();
+    IntStream leading = IntStream.range(0, vectors.size()).filter(isOther);
     List<String> values = new ArrayList<>();
-    for (int index : naming.toList()) {
+    for (int index : key.length > 0 ? key : leading.limit(COLUMNS_THAT_NAME_A_ROW).toArray()) {
       TablePlan.Field other = table.fields().get(index);
       values.add(other.column() + "=" + vectors.get(index).describe(invalid.row(), other.type()));
     }
@@ -150,11 +141,8 @@ public final class InvalidValuePolicy {
     boolean needsBytes = invalid.reason().contains("UTF-8");
     if (!needsBytes && field.type().equals(ColumnType.of(ColumnType.Kind.TEXT))) {
       // No other type would keep it.
-      return new TidemarkException(
-          holds
-              + (isKey(invalid.field())
-                  ? "."
-                  : ". To store NULL instead, give --onInvalidValue=null."));
+      String advice = ". To store NULL instead, give --onInvalidValue=null.";
+      return new TidemarkException(holds + (isKey(invalid.field()) ? "." : advice));
     }
     String type = field.type() + (limitsValues() ? " in " + table.spec().destination().name() : "");
     String override =

@@ -40,20 +40,17 @@ public record Jars(List<String> locations, Stores stores) {
       return Stream.of(LocalStore.at(location).locate(""));
     }
     Store remote = stores.at(location);
-    List<String> names =
+    Stream<String> names =
         location.endsWith(".jar")
-            ? List.of("")
-            : remote.sizes("").keySet().stream()
-                .filter(name -> name.endsWith(".jar"))
-                .sorted()
-                .toList();
-    return names.stream()
-        .map(
-            name -> {
-              String copy = "jars/" + UUID.randomUUID() + ".jar";
-              Scratch.store().copyIn(remote, name, copy);
-              return Scratch.store().locate(copy);
-            });
+            ? Stream.of("")
+            : remote.sizes("").keySet().stream().filter(name -> name.endsWith(".jar")).sorted();
+    return names.map(name -> download(remote, name));
+  }
+
+  private static String download(Store remote, String name) {
+    String copy = "jars/" + UUID.randomUUID() + ".jar";
+    Scratch.store().copyIn(remote, name, copy);
+    return Scratch.store().locate(copy);
   }
 
   private static URL url(String path) {

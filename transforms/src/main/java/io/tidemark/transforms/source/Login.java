@@ -49,12 +49,10 @@ public record Login(ConnectionSettings settings, Stores stores, @Nullable Google
     if (settings.passwordFile() != null) {
       all.setProperty("password", fromFile(settings.passwordFile()));
     } else if (settings.passwordSecret() != null) {
-      all.setProperty(
-          "password",
-          text(
-              "passwordSecret",
-              Secrets.read(
-                  requireNonNull(google), settings.secretEndpoint(), settings.passwordSecret())));
+      byte[] secret =
+          Secrets.read(
+              requireNonNull(google), settings.secretEndpoint(), settings.passwordSecret());
+      all.setProperty("password", text("passwordSecret", secret));
     }
     return all;
   }

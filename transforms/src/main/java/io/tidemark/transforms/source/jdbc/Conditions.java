@@ -55,12 +55,9 @@ public final class Conditions {
     if (columns.size() == 1 || dialect.comparesRows()) {
       return row(columns) + " " + operator + " " + row(bound);
     }
+    String further = compare(dialect, rest(columns), operator, rest(bound));
     return "(%1$s %2$s %3$s OR %1$s = %3$s AND %4$s)"
-        .formatted(
-            columns.get(0),
-            operator.charAt(0),
-            bound.get(0),
-            compare(dialect, rest(columns), operator, rest(bound)));
+        .formatted(columns.get(0), operator.charAt(0), bound.get(0), further);
   }
 
   private static List<String> rest(List<String> items) {

@@ -37,7 +37,7 @@ public final class Database implements AutoCloseable {
   }
 
   /** Takes the current row. */
-  public interface RowConsumer {
+  interface RowConsumer {
     void accept(ResultSet row) throws SQLException;
   }
 
@@ -276,7 +276,7 @@ public final class Database implements AutoCloseable {
   }
 
   /** Throws the exception again, unless a retry would give the same error. */
-  public static void rethrowUnlessPermanent(TidemarkException fault) {
+  static void rethrowUnlessPermanent(TidemarkException fault) {
     if (fault.failure().kind() != Failure.Kind.PERMANENT) {
       throw fault;
     }

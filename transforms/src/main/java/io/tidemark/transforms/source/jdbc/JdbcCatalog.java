@@ -10,6 +10,7 @@ import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.schema.SourceTable;
+import io.tidemark.transforms.schema.SourceTable.Part;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.source.SourceSession;
 import io.tidemark.transforms.source.jdbc.TableFacts.Traits;
@@ -100,14 +101,11 @@ final class JdbcCatalog {
       return;
     }
     String cursor = spec.cursor() == null ? null : spec.cursor().column();
-    found
-        .refused()
-        .forEach(
-            (column, reason) -> {
-              if (spec.columns().containsKey(column) || column.equals(cursor)) {
-                throw new TidemarkException(reason);
-              }
-            });
+    for (Map.Entry<String, String> refused : found.refused().entrySet()) {
+      if (spec.columns().containsKey(refused.getKey()) || refused.getKey().equals(cursor)) {
+        throw new TidemarkException(refused.getValue());
+      }
+    }
     if (found.hidesSome()
         && settings.tables().columns().stream()
             .noneMatch(name -> name.appliesUnder(spec.table().path()))) {
@@ -162,13 +160,9 @@ final class JdbcCatalog {
    */
   private List<String> key(ListedTable table, List<SourceColumn> visible) {
     List<String> declared = link.with(table::primaryKey);
-    return visible.stream()
-            .filter(SourceColumn::readable)
-            .map(SourceColumn::name)
-            .toList()
-            .containsAll(declared)
-        ? declared
-        : List.of();
+    List<String> readable =
+        visible.stream().filter(SourceColumn::readable).map(SourceColumn::name).toList();
+    return readable.containsAll(declared) ? declared : List.of();
   }
 
   private SourceTable table(
@@ -178,14 +172,10 @@ final class JdbcCatalog {
       List<String> key,
       Traits traits) {
     // A key that is not enforced may hold NULLs too, whatever the driver says.
-    List<SourceColumn> found =
-        traits.columns().stream()
-            .map(
-                column ->
-                    (traits.keyEnforced() || !key.contains(column.name()))
-                        ? column
-                        : column.nullable())
-            .toList();
+    List<SourceColumn> found = new ArrayList<>(traits.columns());
+    if (!traits.keyEnforced()) {
+      found.replaceAll(column -> key.contains(column.name()) ? column.nullable() : column);
+    }
     String target = table.searchRank() > 0 ? table.name() : table.schema() + "_" + table.name();
     boolean keyIsUnique = !key.isEmpty() && readsOneInstant && traits.keyEnforced();
     return new SourceTable.Builder(table.schema(), table.name(), table.label(), target)
@@ -194,9 +184,7 @@ final class JdbcCatalog {
         .writes(traits.guarded() ? SourceTable.Writes.PER_ROW : SourceTable.Writes.UNKNOWN)
         .columns(found)
         .keys(key, keyIsUnique ? List.of(key) : List.of())
-        .parts(
-            List.of(
-                SourceTable.Part.of(table.from(dialect), statistics.rows(), statistics.bytes())))
+        .parts(List.of(Part.of(table.from(dialect), statistics.rows(), statistics.bytes())))
         .changesUnseen(
             (statistics.version() == null && !table.isPlainTable())
                 ? "the view's definition cannot be seen, so it may have changed"

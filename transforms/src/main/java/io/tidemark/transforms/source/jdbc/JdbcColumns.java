@@ -100,12 +100,9 @@ final class JdbcColumns implements ColumnProbe {
   public List<SourceColumn> columnsOf(String selectList, String from) {
     // A driver cannot be trusted to know which columns of a query or a view hold NULLs.
     boolean knowsNulls = plainTables.contains(from);
+    String query = "SELECT " + selectList + " FROM " + from + " WHERE 1 = 0";
     try {
-      return link.ask(
-          database ->
-              database.inspect(
-                  "SELECT " + selectList + " FROM " + from + " WHERE 1 = 0",
-                  result -> columns(result.getMetaData(), knowsNulls)));
+      return link.ask(open -> open.inspect(query, rows -> columns(rows.getMetaData(), knowsNulls)));
     } catch (TidemarkException | BadOptionException e) {
       throw e;
     } catch (RuntimeException e) {

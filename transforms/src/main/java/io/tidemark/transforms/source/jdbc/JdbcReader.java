@@ -18,6 +18,7 @@ import io.tidemark.transforms.source.RowCollector;
 import io.tidemark.transforms.source.Throttle;
 import java.util.List;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** A connection that streams each range through a result set. */
@@ -58,13 +59,11 @@ final class JdbcReader implements RangeReader {
     List<String> indexed = found.query() == null ? found.key() : found.query().key();
     // Counting a run's changes would cost as much as reading them.
     long estimate = table.selection().changesOnly() ? 0 : found.parts().get(0).rows();
+    Predicate<List<SourceColumn>> isIndexed =
+        order -> !indexed.isEmpty() && indexed.get(0).equals(order.get(0).name());
     return unlessChanged(
         found,
-        open ->
-            new KeySplitter(open, tableIndex, table, settings)
-                .split(
-                    estimate,
-                    order -> !indexed.isEmpty() && indexed.get(0).equals(order.get(0).name())));
+        open -> new KeySplitter(open, tableIndex, table, settings).split(estimate, isIndexed));
   }
 
   @Override
@@ -140,7 +139,6 @@ final class JdbcReader implements RangeReader {
 
   private Summary read(Database open, Request request) {
     TablePlan table = request.table();
-
     RowCollector rows = new RowCollector(table, settings.tables().onInvalidValue(), request.sink());
     ResultSetReader.RowDecoder decoder = decoder(dialect, table, rows);
     open.stream(
@@ -154,10 +152,10 @@ final class JdbcReader implements RangeReader {
 
   static ResultSetReader.RowDecoder decoder(
       JdbcDialect dialect, TablePlan table, RowCollector rows) {
+    SourceTable source = table.spec().table();
     JdbcDialect.Getter[] getters =
         table.fields().stream()
-            .map(
-                field -> getter(dialect, table.spec().table().column(field.column()), field.type()))
+            .map(field -> getter(dialect, source.column(field.column()), field.type()))
             .toArray(JdbcDialect.Getter[]::new);
     @Nullable Object[] values = new Object[getters.length];
     return row -> {

@@ -205,16 +205,9 @@ final class JdbcSession implements SourceSession {
     ServerFacts.Counters counters =
         anyGuarded ? link.ask(server::counters) : ServerFacts.Counters.NONE;
 
-    Snapshot snapshot =
-        new Snapshot(
-            null,
-            EpochTime.micros(link.ask(server::clock)),
-            history(),
-            started,
-            counters.oldestOpen(),
-            counters.next());
+    long clock = EpochTime.micros(link.ask(server::clock));
     disconnect();
-    return snapshot;
+    return new Snapshot(null, clock, history(), started, counters.oldestOpen(), counters.next());
   }
 
   @Override

@@ -23,6 +23,7 @@ import java.util.ServiceLoader;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -85,11 +86,8 @@ public record JdbcSource(JdbcDialect dialect, ExtractSettings settings, Login lo
     database.watchForStalls(patience, () -> requireNonNull(served.get()).getAsBoolean());
     try {
       prepare(database);
-      served.set(
-          new StallCheck(
-              () -> logIn(runId),
-              dialect.connector().stillServed(database, patience),
-              settings.load().stallTimeout()));
+      Predicate<Database> stillServed = dialect.connector().stillServed(database, patience);
+      served.set(new StallCheck(() -> logIn(runId), stillServed, settings.load().stallTimeout()));
       return database;
     } catch (RuntimeException e) {
       database.abandon();
@@ -123,11 +121,9 @@ public record JdbcSource(JdbcDialect dialect, ExtractSettings settings, Login lo
     Connector connector = dialect.connector();
     String url = settings.connection().url();
     String driverUrl = connector.driverUrl(url, settings.extensions().driverClass() != null);
+    String name = "tidemark " + runId;
     return new Database(
-        dialect,
-        () ->
-            connector.connect(
-                driver(driverUrl), url, login.driverProperties(), "tidemark " + runId));
+        dialect, () -> connector.connect(driver(driverUrl), url, login.driverProperties(), name));
   }
 
   private Driver driver(String url) throws SQLException {

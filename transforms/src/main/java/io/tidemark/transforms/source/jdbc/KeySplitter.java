@@ -26,7 +26,6 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Splits into ranges what has no pages to sample: queries, and the tables of other databases. */
@@ -106,12 +105,8 @@ public final class KeySplitter {
           Math.min(
               count == 1 ? Long.MAX_VALUE : Math.max(1, (known + count - 1) / count),
               requireNonNullElse(ceiling, Long.MAX_VALUE));
-      bounds =
-          sql.dialect.bounds(
-              database,
-              order,
-              sql.from(part, "", filter, Conditions.notNull(SourceColumn.sqlOf(order))),
-              rowsPerRange);
+      String from = sql.from(part, "", filter, Conditions.notNull(SourceColumn.sqlOf(order)));
+      bounds = sql.dialect.bounds(database, order, from, rowsPerRange);
     }
     ranges.addBetween(0, Range.Kind.KEYS, order, filter, bounds, rows, bytes);
     return showsNumbering() ? numbered(ranges.all()) : ranges.all();
@@ -165,10 +160,9 @@ public final class KeySplitter {
     List<String> names = columns.stream().map(SourceColumn::name).toList();
     String simple = name.simpleName();
     Optional<String> found =
-        Stream.concat(
-                names.stream().filter(simple::equals),
-                names.stream().filter(simple::equalsIgnoreCase))
-            .findFirst();
+        names.contains(simple)
+            ? Optional.of(simple)
+            : names.stream().filter(simple::equalsIgnoreCase).findFirst();
     if (found.isEmpty()) {
       throw new BadOptionException(
           "--splitByColumn: the query has no column %s.%s"
@@ -209,11 +203,8 @@ public final class KeySplitter {
 
   private long hintedRows(String countQuery) {
     UserQuery hint = new UserQuery("countQuery", countQuery, sql.dialect);
-    return hint
-        .checked(() -> database.query(hint.text(), row -> Math.max(0, row.getLong(1))))
-        .stream()
-        .findFirst()
-        .orElse(0L);
+    List<Long> rows = hint.checked(() -> database.query(hint.text(), row -> row.getLong(1)));
+    return rows.isEmpty() ? 0 : Math.max(0, rows.get(0));
   }
 
   /** Returns evenly spaced bounds, or null if the column's type or spread rules them out. */

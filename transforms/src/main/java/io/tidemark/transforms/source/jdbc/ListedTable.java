@@ -109,13 +109,8 @@ record ListedTable(
         if (Objects.equals(rows.getString(2), ownSchema) && rows.getString(3).equals(name)) {
           String column = rows.getString(4);
           int code = rows.getInt(5);
-          columns.put(
-              column,
-              new JdbcType(
-                  String.valueOf(rows.getString(6)).toLowerCase(Locale.ROOT),
-                  code,
-                  rows.getInt(7),
-                  rows.getInt(9)));
+          String typeName = String.valueOf(rows.getString(6)).toLowerCase(Locale.ROOT);
+          columns.put(column, new JdbcType(typeName, code, rows.getInt(7), rows.getInt(9)));
         }
       }
     }

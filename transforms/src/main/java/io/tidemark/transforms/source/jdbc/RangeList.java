@@ -78,22 +78,14 @@ public final class RangeList {
       return;
     }
     int count = bounds.size() + 1;
+    List<String> names = used.stream().map(SourceColumn::name).toList();
+    String notNull = nullable.isEmpty() ? null : Conditions.notNull(nullable);
     for (int i = 0; i < count; i++) {
-      Range.Span span =
-          new Range.Span(
-              used.stream().map(SourceColumn::name).toList(),
-              i == 0 ? null : bounds.get(i - 1),
-              i == bounds.size() ? null : bounds.get(i));
-      String between =
-          Conditions.between(dialect, SourceColumn.sqlOf(used), span.lower(), span.upper());
-      add(
-          part,
-          kind,
-          Conditions.and(between, nullable.isEmpty() ? null : Conditions.notNull(nullable)),
-          span,
-          filter,
-          rows / count,
-          bytes / count);
+      List<String> lower = i == 0 ? null : bounds.get(i - 1);
+      List<String> upper = i == bounds.size() ? null : bounds.get(i);
+      String between = Conditions.between(dialect, SourceColumn.sqlOf(used), lower, upper);
+      Range.Span span = new Range.Span(names, lower, upper);
+      add(part, kind, Conditions.and(between, notNull), span, filter, rows / count, bytes / count);
     }
     if (!nullable.isEmpty()) {
       add(part, kind, dialect.anyIsNull(nullable), null, filter, 0, 0);
@@ -113,19 +105,8 @@ public final class RangeList {
           "It would be split into more than %s ranges. Raise --maxRowsPerPartition, or leave it out."
               .formatted(MAX_RANGES));
     }
+    int index = ranges.size();
     ranges.add(
-        new Range(
-            tableIndex,
-            ranges.size(),
-            part,
-            kind,
-            bounds,
-            span,
-            filter,
-            rows,
-            bytes,
-            0,
-            null,
-            null));
+        new Range(tableIndex, index, part, kind, bounds, span, filter, rows, bytes, 0, null, null));
   }
 }

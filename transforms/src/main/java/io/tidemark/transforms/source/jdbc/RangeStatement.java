@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.schema.SourceColumn;
+import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.sql.SqlText;
 import java.io.Serializable;
 import java.util.ArrayList;
@@ -14,10 +15,9 @@ import java.util.Optional;
 import java.util.UUID;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * One query with parameters that reads any range of a table, for {@code JdbcIO.readAll}. For a key
@@ -47,44 +47,31 @@ public record RangeStatement(String sql, List<Parameters> ranges, Parameters noR
         !bounds.isEmpty()
             && bounds.stream()
                 .flatMap(List::stream)
-                .allMatch(constant -> dialect.parameterOf(constant) != null);
+                .map(dialect::parameterOf)
+                .noneMatch(Objects::isNull);
+    SourceTable source = table.spec().table();
     Placeholders placeholders = new Placeholders();
-    String condition =
-        split
-            ? placeholders.within(
-                dialect,
-                spans.get(0).columns().stream().map(table.spec().table()::column).toList(),
-                bounds.get(0))
-            : null;
+    String condition = null;
+    if (split) {
+      List<SourceColumn> order = spans.get(0).columns().stream().map(source::column).toList();
+      condition = placeholders.within(dialect, order, bounds.get(0));
+    }
     Range first = ranges.get(0);
     String on = placeholders.flag(range -> true);
     String select =
         "SELECT "
             + selectList.formatted(tableSql.columns(table, 0))
-            + tableSql.from(table.spec().table().parts().get(0), "", on, condition, first.filter());
+            + tableSql.from(source.parts().get(0), "", on, condition, first.filter());
 
     // JDBC takes a doubled question mark for an operator, such as that of jsonb.
-    Matcher marks =
-        placeholders
-            .pattern()
-            .matcher(
-                SqlText.of("query", "one query", select, dialect.syntax())
-                    .replace("\\?", () -> "??")
-                    .text());
-    List<Function<Range, Serializable>> inOrder =
-        marks
-            .results()
-            .map(mark -> placeholders.values.get(Integer.parseInt(mark.group(1))))
-            .toList();
-    List<Parameters> parameters =
-        (split ? ranges : List.of(first))
-            .stream()
-                .map(
-                    range ->
-                        new Parameters(
-                            inOrder.stream().map(value -> value.apply(range)).toList(),
-                            range.bytes()))
-                .toList();
+    SqlText text = SqlText.of("query", "one query", select, dialect.syntax());
+    Matcher marks = placeholders.pattern().matcher(text.replace("\\?", () -> "??").text());
+    List<Function<Range, Serializable>> inOrder = marks.results().map(placeholders::value).toList();
+    List<Parameters> parameters = new ArrayList<>();
+    for (Range range : split ? ranges : List.of(first)) {
+      List<Serializable> values = inOrder.stream().map(value -> value.apply(range)).toList();
+      parameters.add(new Parameters(values, range.bytes()));
+    }
     List<Serializable> off = new ArrayList<>(parameters.get(0).values());
     off.set(0, 0);
     return new RangeStatement(
@@ -95,11 +82,15 @@ public record RangeStatement(String sql, List<Parameters> ranges, Parameters noR
    * Marks the places of parameters in SQL, since a comparison of several columns can repeat one.
    */
   private static final class Placeholders {
-    final List<Function<Range, Serializable>> values = new ArrayList<>();
+    private final List<Function<Range, Serializable>> values = new ArrayList<>();
     private final String prefix = "p" + UUID.randomUUID().toString().replace("-", "") + "_";
 
     Pattern pattern() {
       return Pattern.compile(prefix + "(\\d+)");
+    }
+
+    Function<Range, Serializable> value(MatchResult mark) {
+      return values.get(Integer.parseInt(mark.group(1)));
     }
 
     String add(Function<Range, Serializable> value) {
@@ -112,43 +103,37 @@ public record RangeStatement(String sql, List<Parameters> ranges, Parameters noR
     }
 
     /** An open end gets some other bound as its value, because a NULL would need a type. */
-    String within(Dialect dialect, List<SourceColumn> order, List<String> anyBound) {
-      List<String> tests = new ArrayList<>();
-      for (Function<Range.Span, @Nullable List<String>> end :
-          List.<Function<Range.Span, @Nullable List<String>>>of(
-              Range.Span::lower, Range.Span::upper)) {
-        Function<Range, Optional<List<String>>> bound =
-            range -> Optional.ofNullable(range.span()).map(end);
-        List<String> marks =
-            IntStream.range(0, order.size())
-                .mapToObj(
-                    i ->
-                        add(
-                            range ->
-                                requireNonNull(
-                                    dialect.parameterOf(
-                                        bound.apply(range).orElse(anyBound).get(i)))))
-                .toList();
-        String comparison =
-            Conditions.between(
-                dialect,
-                SourceColumn.sqlOf(order),
-                tests.isEmpty() ? marks : null,
-                tests.isEmpty() ? null : marks);
-        tests.add("(%s OR %s)".formatted(flag(range -> bound.apply(range).isEmpty()), comparison));
+    List<String> marks(
+        Dialect dialect, Function<Range, Optional<List<String>>> end, List<String> anyBound) {
+      List<String> marks = new ArrayList<>();
+      for (int i = 0; i < anyBound.size(); i++) {
+        int column = i;
+        Function<Range, String> constant = range -> end.apply(range).orElse(anyBound).get(column);
+        marks.add(add(range -> requireNonNull(dialect.parameterOf(constant.apply(range)))));
       }
-      String between = String.join(" AND ", tests);
+      return marks;
+    }
+
+    String within(Dialect dialect, List<SourceColumn> order, List<String> anyBound) {
+      Function<Range, Optional<List<String>>> lower =
+          range -> Optional.ofNullable(range.span()).map(Range.Span::lower);
+      Function<Range, Optional<List<String>>> upper =
+          range -> Optional.ofNullable(range.span()).map(Range.Span::upper);
+      List<String> columns = SourceColumn.sqlOf(order);
+      String from = Conditions.between(dialect, columns, marks(dialect, lower, anyBound), null);
+      String below = Conditions.between(dialect, columns, null, marks(dialect, upper, anyBound));
+      String openStart = flag(range -> lower.apply(range).isEmpty());
+      String openEnd = flag(range -> upper.apply(range).isEmpty());
+      String between = "(%s OR %s) AND (%s OR %s)".formatted(openStart, from, openEnd, below);
       List<String> nullable =
           SourceColumn.sqlOf(order.stream().filter(column -> !column.notNull()).toList());
-      return nullable.isEmpty()
-          ? between
-          : "(%s AND %s AND %s OR %s AND %s)"
-              .formatted(
-                  flag(range -> range.span() != null),
-                  Conditions.notNull(nullable),
-                  between,
-                  flag(range -> range.span() == null),
-                  dialect.anyIsNull(nullable));
+      if (nullable.isEmpty()) {
+        return between;
+      }
+      String ofValues =
+          flag(range -> range.span() != null) + " AND " + Conditions.notNull(nullable);
+      String ofNulls = flag(range -> range.span() == null) + " AND " + dialect.anyIsNull(nullable);
+      return "(%s AND %s OR %s)".formatted(ofValues, between, ofNulls);
     }
   }
 }

@@ -37,7 +37,7 @@ public abstract class SqlJudge {
   }
 
   /** Whether a query may depend on anything but the tables that it names. */
-  public final boolean readsMoreThanItsTables(SqlText sql) {
+  final boolean readsMoreThanItsTables(SqlText sql) {
     return callsClock(sql)
         || clockWords(sql).findAny().isPresent()
         || sql.has(SESSION)

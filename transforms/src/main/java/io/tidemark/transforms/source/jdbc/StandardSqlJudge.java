@@ -47,10 +47,7 @@ final class StandardSqlJudge extends SqlJudge {
             .map(name -> name.toLowerCase(Locale.ROOT))
             .collect(Collectors.toSet());
     return found(expression, "(" + SqlText.NAME + ")")
-        .allMatch(
-            word ->
-                own.contains(word)
-                    || KNOWN.contains(word)
-                    || word.matches("\\d.*|n?" + SqlText.QUOTED + "+"));
+        .filter(word -> !own.contains(word) && !KNOWN.contains(word))
+        .allMatch(word -> word.matches("\\d.*|n?" + SqlText.QUOTED + "+"));
   }
 }

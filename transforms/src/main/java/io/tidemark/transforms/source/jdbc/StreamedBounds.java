@@ -76,13 +76,11 @@ record StreamedBounds(
     boolean hasText =
         order.stream().anyMatch(column -> column.type().kind() == ColumnType.Kind.TEXT);
     for (int start = 1; hasText && start < bounds.size(); start += CHECKED_AT_ONCE) {
-      List<String> overlaps =
-          IntStream.range(start, Math.min(bounds.size(), start + CHECKED_AT_ONCE))
-              .mapToObj(
-                  i ->
-                      requireNonNull(
-                          Conditions.between(dialect, columns, bounds.get(i), bounds.get(i - 1))))
-              .toList();
+      List<String> overlaps = new ArrayList<>();
+      for (int i = start; i < Math.min(bounds.size(), start + CHECKED_AT_ONCE); i++) {
+        overlaps.add(
+            requireNonNull(Conditions.between(dialect, columns, bounds.get(i), bounds.get(i - 1))));
+      }
       if (database.queryLong("SELECT COUNT(*)" + from + " AND " + Conditions.or(overlaps)) > 0) {
         return false;
       }

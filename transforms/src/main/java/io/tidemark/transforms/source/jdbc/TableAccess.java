@@ -36,12 +36,9 @@ record TableAccess(Link link, String runId, boolean marks) {
 
   <T> T read(SourceTable table, Function<Database, T> work) {
     requireWelcome(table);
+    String mark = marks ? TableWatch.markOf(runId, table) : "";
     try {
-      return link.read(
-          database ->
-              marks
-                  ? database.marked(TableWatch.markOf(runId, table), work)
-                  : work.apply(database));
+      return link.read(database -> database.marked(mark, work));
     } catch (TidemarkException e) {
       requireWelcome(table);
       throw e;

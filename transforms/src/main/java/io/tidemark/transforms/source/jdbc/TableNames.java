@@ -1,5 +1,6 @@
 package io.tidemark.transforms.source.jdbc;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.tidemark.options.BadOptionException;
@@ -39,13 +40,12 @@ public record TableNames<T extends TableNames.Listed>(List<T> all) {
 
     /** Returns its name in reports and stored state. */
     default String label() {
-      return path().stream()
-          .map(
-              part ->
-                  part.matches("[^.\",*:=()\\p{Cntrl}]+")
-                      ? part
-                      : '"' + part.replace("\"", "\"\"") + '"')
-          .collect(joining("."));
+      return labelOf(schema()) + "." + labelOf(name());
+    }
+
+    private static String labelOf(String part) {
+      boolean isPlain = part.matches("[^.\",*:=()\\p{Cntrl}]+");
+      return isPlain ? part : '"' + part.replace("\"", "\"\"") + '"';
     }
   }
 
@@ -123,17 +123,13 @@ public record TableNames<T extends TableNames.Listed>(List<T> all) {
     }
     List<T> matches = name.select(searched, Listed::path);
     if (matches.isEmpty()) {
-      List<T> others = all.stream().filter(table -> !table.isSystem()).toList();
+      Map<String, String> labels = new LinkedHashMap<>();
+      all.stream()
+          .filter(table -> !table.isSystem())
+          .forEach(table -> labels.putIfAbsent(table.name(), table.label()));
       String suggestion =
           Suggestions.didYouMean(
-              name.simpleName(),
-              others.stream().map(Listed::name).toList(),
-              near ->
-                  others.stream()
-                      .filter(table -> table.name().equals(near))
-                      .findFirst()
-                      .orElseThrow()
-                      .label());
+              name.simpleName(), labels.keySet(), near -> requireNonNull(labels.get(near)));
       String advice =
           suggestion.isEmpty()
               ? " Check its name, its schema and the database in --jdbcUrl."

@@ -91,12 +91,10 @@ public final class TableSql {
   public String newestCursorValue(SourceTable.Part part, long clock, ColumnType readAs) {
     Cursor cursor = requireNonNull(spec.cursor());
     SourceColumn column = cursorColumn();
-    return "SELECT "
-        + dialect.select(column.as("MAX(" + column.sql() + ")"), readAs)
-        + from(
-            part,
-            "",
-            cursor.type().isTemporal() ? cursorIs("<=", cursor.surelyPresent(clock)) : null);
+    String present =
+        cursor.type().isTemporal() ? cursorIs("<=", cursor.surelyPresent(clock)) : null;
+    String newest = dialect.select(column.as("MAX(" + column.sql() + ")"), readAs);
+    return "SELECT " + newest + from(part, "", present);
   }
 
   private String cursorIs(String operator, long value) {

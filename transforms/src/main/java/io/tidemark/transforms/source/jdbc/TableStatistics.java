@@ -30,12 +30,11 @@ record TableStatistics(long rows, long bytes, @Nullable String version) {
             ? UNKNOWN
             : database.query(sql, path, TableStatistics::read).stream().findFirst().orElse(UNKNOWN);
     String definition = listed.version != null ? null : facts.definitionOf(database, from);
-    return definition == null
-        ? listed
-        : new TableStatistics(
-            listed.rows,
-            listed.bytes,
-            UUID.nameUUIDFromBytes(definition.getBytes(UTF_8)).toString());
+    if (definition == null) {
+      return listed;
+    }
+    String version = UUID.nameUUIDFromBytes(definition.getBytes(UTF_8)).toString();
+    return new TableStatistics(listed.rows, listed.bytes, version);
   }
 
   private static TableStatistics read(ResultSet row) throws SQLException {

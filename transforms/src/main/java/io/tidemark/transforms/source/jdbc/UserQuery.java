@@ -12,6 +12,7 @@ import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.sql.SelectText;
 import io.tidemark.transforms.sql.SqlText;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
@@ -41,13 +42,8 @@ public final class UserQuery {
           + ")\\s*(?:,|from\\b)";
 
   private static final String ONE_TABLE =
-      "select\\b.*?\\bfrom\\s+("
-          + NAME
-          + "(?:\\."
-          + NAME
-          + ")*)(?:\\s+(?:as\\s+)?"
-          + NAME
-          + ")??(?:\\s+(?:where|order\\s+by)\\b.*)?";
+      "select\\b.*?\\bfrom\\s+(%1$s(?:\\.%1$s)*)(?:\\s+(?:as\\s+)?%1$s)??(?:\\s+(?:where|order\\s+by)\\b.*)?"
+          .formatted(NAME);
   private static final String COMBINES_ROWS =
       "\\b(distinct|group\\s+by|having|union|intersect|except|minus|connect\\s+by)\\b";
 
@@ -58,13 +54,10 @@ public final class UserQuery {
     SqlText text = SelectText.of(option, given, dialect.syntax());
     // SQL Server refuses a subquery that is sorted for nothing.
     Matcher sorted = text.outerMatcher("(.*)\\border\\s+by\\b.*");
+    boolean needsOrder = text.outerMatcher("\\b(top|offset)\\b").find();
+    boolean isSqlServer = dialect.syntax() == SqlText.Syntax.BRACKETS;
     this.option = option;
-    this.sql =
-        (dialect.syntax() == SqlText.Syntax.BRACKETS
-                && sorted.matches()
-                && !text.outerMatcher("\\b(top|offset)\\b").find())
-            ? text.slice(sorted, 1)
-            : text;
+    this.sql = (isSqlServer && !needsOrder && sorted.matches()) ? text.slice(sorted, 1) : text;
   }
 
   public String text() {
@@ -119,14 +112,10 @@ public final class UserQuery {
         String alias = sql.slice(number, 2).unquoted();
         read = without;
         numbering = names.stream().filter(alias::equalsIgnoreCase).findFirst().orElseThrow();
-        columns =
-            columns.stream()
-                .map(
-                    column ->
-                        column.name().equalsIgnoreCase(alias)
-                            ? column.as(sql.slice(number, 1).text())
-                            : column)
-                .toList();
+        String expression = sql.slice(number, 1).text();
+        columns = new ArrayList<>(columns);
+        columns.replaceAll(
+            each -> each.name().equalsIgnoreCase(alias) ? each.as(expression) : each);
       }
     }
     boolean repeatable = !read.has(UNREPEATABLE);
@@ -155,17 +144,10 @@ public final class UserQuery {
 
   /** Whether only the output uses a column, so that its values may be assigned differently. */
   private boolean isOnlyShown(String column, ExtractSettings settings) {
-    String others =
-        requireNonNullElse(settings.tables().where(), "")
-            + " "
-            + settings.tables().primaryKeys()
-            + " "
-            + settings.changes().lastUpdatedColumns();
-    return Pattern.compile("(?i)\\b" + Pattern.quote(column) + "\\b")
-            .matcher(sql.text() + " " + others)
-            .results()
-            .count()
-        == 1;
+    String where = requireNonNullElse(settings.tables().where(), "");
+    String named = settings.tables().primaryKeys() + " " + settings.changes().lastUpdatedColumns();
+    Pattern name = Pattern.compile("(?i)\\b" + Pattern.quote(column) + "\\b");
+    return name.matcher(String.join(" ", sql.text(), where, named)).results().count() == 1;
   }
 
   private static String splice(String text, Matcher number) {

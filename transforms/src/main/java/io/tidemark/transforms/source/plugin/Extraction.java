@@ -66,17 +66,7 @@ final class Extraction implements Extractor.Rows {
     Extractor extractor = source.create();
     Extractor.Result result;
     try {
-      result =
-          UserCode.call(
-              extractor,
-              () -> {
-                try (AutoCloseable connection = extractor::disconnect) {
-                  extractor.connect(configuration);
-                  Extractor.Result returned =
-                      requireNonNull(extractor.extract(last, this), "extract returned null");
-                  return new Extractor.Result(Map.copyOf(returned.counters()), returned.message());
-                }
-              });
+      result = UserCode.call(extractor, () -> extract(extractor, configuration, last));
     } catch (TidemarkException e) {
       throw requireNonNullElse(fault, e);
     }
@@ -85,6 +75,17 @@ final class Extraction implements Extractor.Rows {
     }
     result.counters().keySet().forEach(this::requireDeclared);
     return requests.stream().map(request -> finish(request.table().label(), result)).toList();
+  }
+
+  private Extractor.Result extract(
+      Extractor extractor, Map<String, String> configuration, Map<String, String> last)
+      throws Exception {
+    try (AutoCloseable connection = extractor::disconnect) {
+      extractor.connect(configuration);
+      Extractor.Result returned =
+          requireNonNull(extractor.extract(last, this), "extract returned null");
+      return new Extractor.Result(Map.copyOf(returned.counters()), returned.message());
+    }
   }
 
   private RangeReader.Summary finish(String dataset, Extractor.Result result) {

@@ -21,6 +21,7 @@ import io.tidemark.transforms.source.RangeReader;
 import io.tidemark.transforms.source.Source;
 import io.tidemark.transforms.source.SourceSession;
 import io.tidemark.transforms.source.Throttle;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
@@ -61,12 +62,10 @@ public record ExtractorSource(ExtractSettings settings, Login login, Jars jars) 
 
   private static SourceTable describe(Dataset dataset) {
     String name = dataset.name();
-    List<SourceColumn> columns =
-        dataset.columns().entrySet().stream()
-            .map(
-                column ->
-                    SourceColumn.computed(column.getKey(), column.getValue()).as(column.getKey()))
-            .toList();
+    List<SourceColumn> columns = new ArrayList<>();
+    dataset
+        .columns()
+        .forEach((column, type) -> columns.add(SourceColumn.computed(column, type).as(column)));
     return new SourceTable.Builder("", name, name, name)
         .identity("dataset " + name)
         .writes(SourceTable.Writes.COUNTED)
@@ -76,11 +75,8 @@ public record ExtractorSource(ExtractSettings settings, Login login, Jars jars) 
   }
 
   Extractor create() {
-    return jars.create(
-        "extractor",
-        "pluginJars",
-        requireNonNull(settings.extensions().extractor()),
-        Extractor.class);
+    String className = requireNonNull(settings.extensions().extractor());
+    return jars.create("extractor", "pluginJars", className, Extractor.class);
   }
 
   Map<String, String> configuration() {

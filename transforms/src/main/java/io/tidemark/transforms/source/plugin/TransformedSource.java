@@ -22,6 +22,7 @@ import io.tidemark.transforms.source.Source;
 import io.tidemark.transforms.source.SourceSession;
 import io.tidemark.transforms.source.Throttle;
 import java.io.InputStream;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -39,12 +40,8 @@ public record TransformedSource(Source plain, ExtractSettings settings, Jars jar
     implements Source {
 
   RowTransform create() {
-    RowTransform transform =
-        jars.create(
-            "transform",
-            "pluginJars",
-            requireNonNull(settings.extensions().transform()),
-            RowTransform.class);
+    String className = requireNonNull(settings.extensions().transform());
+    RowTransform transform = jars.create("transform", "pluginJars", className, RowTransform.class);
     return UserCode.call(
         transform,
         () -> {
@@ -174,13 +171,9 @@ public record TransformedSource(Source plain, ExtractSettings settings, Jars jar
   }
 
   private static SourceTable withDerived(SourceTable table, RowTransform transform, String fact) {
-    SourceTable wider =
-        table.plus(
-            derived(transform, table).entrySet().stream()
-                .map(column -> SourceColumn.computed(column.getKey(), column.getValue()))
-                .toList(),
-            List.of(),
-            null);
+    List<SourceColumn> added = new ArrayList<>();
+    derived(transform, table).forEach((name, type) -> added.add(SourceColumn.computed(name, type)));
+    SourceTable wider = table.plus(added, List.of(), null);
     // As part of the identity, it is also noticed when a transform is first attached.
     return wider.toBuilder().identity(table.identity() + " " + fact).build();
   }

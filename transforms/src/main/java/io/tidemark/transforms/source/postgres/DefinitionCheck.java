@@ -72,12 +72,9 @@ final class DefinitionCheck {
 
   /** Returns the same for all that the transaction has locked, such as the tables below a view. */
   static String ofAllLocked(Snapshot snapshot) {
-    return LOCKED
-        + ALTERED.formatted(
-            "SELECT relation FROM locked",
-            isReplaced(snapshot),
-            OR_REDEFINED.formatted(isReplaced(snapshot)))
-        + OR_NEW;
+    String replaced = isReplaced(snapshot);
+    String redefined = OR_REDEFINED.formatted(replaced);
+    return LOCKED + ALTERED.formatted("SELECT relation FROM locked", replaced, redefined) + OR_NEW;
   }
 
   /**

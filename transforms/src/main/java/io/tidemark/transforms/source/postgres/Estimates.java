@@ -67,21 +67,18 @@ record Estimates(Database database, TablePlan table, TableSql sql) {
     String from = sql.from(part, sampling, filter, Conditions.notNull(order), thinned);
     String query =
         "SELECT ctid, %s, %s%s ORDER BY %s".formatted(rowBytes(), texts(order), from, orderBy);
-    List<Row> rows =
-        database.query(
-            query,
-            row -> {
-              String ctid = row.getString(1);
-              return new Row(
-                  key(row, 3, order.size()),
-                  Long.parseLong(ctid, 1, ctid.indexOf(','), 10),
-                  row.getLong(2));
-            });
+    List<Row> rows = database.query(query, row -> sampled(row, order.size()));
     double scale = oneIn / pageShare;
     return new Estimate(
         Math.round(rows.size() * scale),
         Math.round(rows.stream().mapToLong(Row::bytes).sum() * scale),
         rows);
+  }
+
+  private static Row sampled(ResultSet row, int keyColumns) throws SQLException {
+    String ctid = row.getString(1);
+    long page = Long.parseLong(ctid, 1, ctid.indexOf(','), 10);
+    return new Row(key(row, 3, keyColumns), page, row.getLong(2));
   }
 
   /** Asks the planner, for what has no pages to sample. */

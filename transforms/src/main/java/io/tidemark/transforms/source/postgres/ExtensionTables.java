@@ -16,14 +16,10 @@ final class ExtensionTables {
   private final Predicate<Relation> distributed;
 
   ExtensionTables(Database database, List<Relation> all) {
-    this.hypertable =
-        listedIn(
-            database,
-            all,
-            "_timescaledb_catalog",
-            "hypertable",
-            "SELECT c.oid FROM %s JOIN pg_namespace n ON nspname = schema_name JOIN pg_class c ON"
-                + " relnamespace = n.oid AND relname = table_name");
+    String hypertables =
+        "SELECT c.oid FROM %s JOIN pg_namespace n ON nspname = schema_name JOIN pg_class c ON"
+            + " relnamespace = n.oid AND relname = table_name";
+    this.hypertable = listedIn(database, all, "_timescaledb_catalog", "hypertable", hypertables);
     this.distributed =
         listedIn(
             database, all, "pg_catalog", "pg_dist_partition", "SELECT logicalrelid::oid FROM %s");

@@ -10,7 +10,9 @@ import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.source.jdbc.Conditions;
 import io.tidemark.transforms.source.jdbc.TableSql;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.StringJoiner;
 import java.util.stream.IntStream;
 
 /**
@@ -38,24 +40,20 @@ final class InfiniteKeys {
     if (times.isEmpty()) {
       return;
     }
-    List<SourceColumn> key = table.spec().key().stream().map(source::column).toList();
     String toStored =
         "CASE %1$s WHEN 'infinity' THEN %2$s WHEN '-infinity' THEN %3$s ELSE %1$s END";
-    List<String> stored =
-        key.stream()
-            .map(
-                each ->
-                    times.contains(each) ? toStored.formatted(each.sql(), LAST, FIRST) : each.sql())
-            .toList();
+    List<String> stored = new ArrayList<>();
+    StringJoiner shown = new StringJoiner(", ");
+    for (String name : table.spec().key()) {
+      SourceColumn column = source.column(name);
+      String value =
+          times.contains(column) ? toStored.formatted(column.sql(), LAST, FIRST) : column.sql();
+      stored.add(value);
+      shown.add("concat(%s, %s)".formatted(POSTGRES.literal(name + "="), value));
+    }
     String edges = " IN ('infinity', '-infinity', %s, %s)".formatted(FIRST, LAST);
     String atAnEdge = Conditions.or(times.stream().map(column -> column.sql() + edges).toList());
-    String shown =
-        IntStream.range(0, key.size())
-            .mapToObj(
-                i ->
-                    "concat(%s, %s)"
-                        .formatted(POSTGRES.literal(key.get(i).name() + "="), stored.get(i)))
-            .collect(joining(", "));
+
     String differ =
         times.stream()
             .map(column -> "min(%1$s) <> max(%1$s)".formatted(column.sql()))

@@ -90,13 +90,11 @@ final class LockWatch implements Source.Watch {
     try (connection) {
       database.expectAnswersWithin(stallTimeout);
       // Only the role that logged in may end its sessions, not one that it has become.
+      String usable =
+          "SELECT FROM pg_language WHERE lanname = 'plpgsql' AND has_language_privilege(oid,"
+              + " 'USAGE')";
       boolean mayLoop =
-          !database
-              .queryLast(
-                  "SET LOCAL ROLE NONE; SELECT FROM pg_language WHERE lanname = 'plpgsql' AND"
-                      + " has_language_privilege(oid, 'USAGE')",
-                  row -> true)
-              .isEmpty();
+          !database.queryLast("SET LOCAL ROLE NONE; " + usable, row -> true).isEmpty();
       // Dropping the locks on the catalogue undoes the setting.
       connection.unlock();
       database.execute("SET LOCAL ROLE NONE");

@@ -117,13 +117,9 @@ final class PartTransactions implements AutoCloseable {
    */
   boolean lockAndCheck(Database database, TablePlan table, SourceTable.Part part, String setUp) {
     // Once Citus has read a shard locally, it refuses an EXPLAIN in the same transaction.
-    String lock =
-        (table.spec().table().assurances().inSnapshot()
-                ? ""
-                : "SET LOCAL citus.enable_local_execution = off; ")
-            + "SELECT"
-            + source.sql(table.spec()).from(part, "")
-            + " LIMIT 0; ";
+    boolean isLocal = table.spec().table().assurances().inSnapshot();
+    String citus = isLocal ? "" : "SET LOCAL citus.enable_local_execution = off; ";
+    String lock = citus + "SELECT" + source.sql(table.spec()).from(part, "") + " LIMIT 0; ";
     String check = nameCheck(table, part);
     if (snapshot.id() != null) {
       String others =

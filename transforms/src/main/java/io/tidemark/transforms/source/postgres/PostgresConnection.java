@@ -11,7 +11,6 @@ import io.tidemark.transforms.source.jdbc.Database;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.function.IntPredicate;
 import java.util.function.Supplier;
@@ -66,32 +65,28 @@ final class PostgresConnection implements AutoCloseable {
   static String settings(ExtractSettings options, int version) {
     long patience = options.load().serverPatience().toMillis();
     List<String> local =
-        new ArrayList<>(
-            List.of(
-                "statement_timeout = 0",
-                "lock_timeout = " + LOCK_TIMEOUT_MILLIS,
-                // These free the locks and the snapshot of a run that is frozen or cut off.
-                "idle_in_transaction_session_timeout = " + patience,
-                "tcp_user_timeout = " + patience,
-                // Text forms must not depend on the role, the server or the JVM.
-                "TimeZone = 'UTC'",
-                "IntervalStyle = iso_8601",
-                "extra_float_digits = 3",
-                "bytea_output = hex",
-                // One backend per connection, no compile time, and rows in the order of their
-                // pages.
-                "max_parallel_workers_per_gather = 0",
-                "jit = off",
-                "synchronize_seqscans = off",
-                // A default partition's bounds may have shrunk since the snapshot, so they must not
-                // rule out its rows.
-                "constraint_exclusion = partition",
-                // Off makes a policy raise an error, where on would hide rows.
-                "row_security = " + options.tables().acceptRowSecurity()));
-    if (version >= FIRST_WITH_TRANSACTION_TIMEOUT) {
-      local.add("transaction_timeout = 0");
-    }
-    return local.stream().map(setting -> "; SET LOCAL " + setting).collect(joining());
+        List.of(
+            "statement_timeout = 0",
+            "lock_timeout = " + LOCK_TIMEOUT_MILLIS,
+            // These free the locks and the snapshot of a run that is frozen or cut off.
+            "idle_in_transaction_session_timeout = " + patience,
+            "tcp_user_timeout = " + patience,
+            // Text forms must not depend on the role, the server or the JVM.
+            "TimeZone = 'UTC'",
+            "IntervalStyle = iso_8601",
+            "extra_float_digits = 3",
+            "bytea_output = hex",
+            // One backend per connection, no compile time, and rows in the order of their pages.
+            "max_parallel_workers_per_gather = 0",
+            "jit = off",
+            "synchronize_seqscans = off",
+            // A default partition's bounds may have shrunk since the snapshot, so they must not
+            // rule out its rows.
+            "constraint_exclusion = partition",
+            // Off makes a policy raise an error, where on would hide rows.
+            "row_security = " + options.tables().acceptRowSecurity());
+    return local.stream().map(setting -> "; SET LOCAL " + setting).collect(joining())
+        + (version >= FIRST_WITH_TRANSACTION_TIMEOUT ? "; SET LOCAL transaction_timeout = 0" : "");
   }
 
   Database database() {
@@ -100,11 +95,8 @@ final class PostgresConnection implements AutoCloseable {
 
   /** Whether the database takes any bytes as text. */
   boolean holdsUncheckedText() {
-    return "SQL_ASCII"
-        .equals(
-            database.with(
-                connection ->
-                    connection.unwrap(PGConnection.class).getParameterStatus("server_encoding")));
+    PGConnection driver = database.with(connection -> connection.unwrap(PGConnection.class));
+    return "SQL_ASCII".equals(driver.getParameterStatus("server_encoding"));
   }
 
   int version() {

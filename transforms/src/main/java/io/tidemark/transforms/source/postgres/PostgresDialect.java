@@ -163,14 +163,7 @@ enum PostgresDialect implements Dialect {
       case "57P01" -> transientError("The server ended the connection." + GIVES_WAY);
       case "25P03" -> transientError(cause + ". If the run was only slow, raise --stallTimeout.");
       case "25P04", "57014", "57P02", "57P03", "57P05", "72000" -> transientError(cause + ".");
-      default ->
-          state.startsWith("08")
-              ? transientError(
-                  "The connection to the database was lost: "
-                      + cause
-                      + "."
-                      + (cause.contains("copy") ? GIVES_WAY : ""))
-              : permanent(cause + ".");
+      default -> state.startsWith("08") ? lost(cause) : permanent(cause + ".");
     };
   }
 
@@ -189,6 +182,11 @@ enum PostgresDialect implements Dialect {
     return text.replaceAll("\\. Check that the hostname.*", "")
         .replaceAll("\\s*\\R\\s*", " ")
         .replaceAll("\\.$", "");
+  }
+
+  private static Failure lost(String cause) {
+    String hint = cause.contains("copy") ? GIVES_WAY : "";
+    return transientError("The connection to the database was lost: " + cause + "." + hint);
   }
 
   private static Failure permanent(String message) {

@@ -84,12 +84,11 @@ record PostgresReader(PostgresSource source, PartTransactions transactions, Thro
         table.spec().table().writes() == SourceTable.Writes.UNKNOWN
             ? ""
             : "; SET LOCAL enable_indexscan = off; SET LOCAL enable_bitmapscan = off";
-    return table.spec().table().plainParts().stream()
-        .mapToLong(
-            part ->
-                transactions.on(
-                    table, part, setUp, open -> open.queryLong(sql.count(part, filter))))
-        .sum();
+    long rows = 0;
+    for (SourceTable.Part part : table.spec().table().plainParts()) {
+      rows += transactions.on(table, part, setUp, open -> open.queryLong(sql.count(part, filter)));
+    }
+    return rows;
   }
 
   @Override

@@ -30,21 +30,14 @@ record PostgresResultSetReader(
   public Connection connect() {
     // Only the extended protocol fetches rows a batch at a time. A text parameter takes the type of
     // its column.
-    return source
-        .logIn(
-            runId,
-            Map.of(
-                "preferQueryMode",
-                "extended",
-                "prepareThreshold",
-                "0",
-                "stringtype",
-                "unspecified"))
-        .with(
-            connection -> {
-              connection.setAutoCommit(false);
-              return connection;
-            });
+    Map<String, String> properties =
+        Map.of("preferQueryMode", "extended", "prepareThreshold", "0", "stringtype", "unspecified");
+    Database database = source.logIn(runId, properties);
+    return database.with(
+        connection -> {
+          connection.setAutoCommit(false);
+          return connection;
+        });
   }
 
   @Override

@@ -24,6 +24,7 @@ import io.tidemark.transforms.sql.SqlText;
 import java.sql.Connection;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -32,7 +33,6 @@ import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -131,13 +131,9 @@ final class PostgresSession implements SourceSession {
   @Override
   public void check(TableSpec spec) {
     SourceTable table = spec.table();
-    List<String> denied =
-        Stream.concat(
-                spec.columns().keySet().stream(),
-                Stream.ofNullable(spec.cursor()).map(Cursor::column))
-            .distinct()
-            .filter(name -> !table.column(name).readable())
-            .toList();
+    Set<String> denied = new LinkedHashSet<>(spec.columns().keySet());
+    Optional.ofNullable(spec.cursor()).map(Cursor::column).ifPresent(denied::add);
+    denied.removeIf(name -> table.column(name).readable());
     if (!denied.isEmpty()) {
       throw new TidemarkException(
           "permission denied for %s. GRANT SELECT on the table to this role, or add --excludeColumns."
@@ -152,14 +148,10 @@ final class PostgresSession implements SourceSession {
   private void explain(TableSpec spec) {
     SourceTable table = spec.table();
     SourceTable.Part part = table.parts().get(0);
-    String plan;
+    List<String> plan;
     try {
       String explain = "EXPLAIN SELECT" + source.sql(spec).from(part, "");
-      plan =
-          String.join(
-              "\n",
-              connection.inTransaction(
-                  () -> connection.locking(() -> database.queryTexts(explain))));
+      plan = connection.inTransaction(() -> connection.locking(() -> database.queryTexts(explain)));
     } catch (TidemarkException e) {
       String state = Database.stateOf(e);
       if (condition != null
@@ -169,7 +161,8 @@ final class PostgresSession implements SourceSession {
       }
       throw e;
     }
-    if (condition != null && PostgresSqlJudge.readsClock(condition.condition(), plan)) {
+    if (condition != null
+        && PostgresSqlJudge.readsClock(condition.condition(), String.join("\n", plan))) {
       conditionReadsClock = true;
       UserCondition.requireClockIsHarmless(spec);
     }
@@ -243,11 +236,9 @@ final class PostgresSession implements SourceSession {
 
     // In this order, a transaction that is being prepared shows in one list or both.
     Set<String> running = Set.copyOf(database.queryTexts(RUNNING));
-    return new OpenTransactions(
-        running,
-        Set.copyOf(
-            database.queryTexts(
-                "SELECT transaction FROM pg_prepared_xacts WHERE database = current_database()")));
+    String prepared =
+        "SELECT transaction FROM pg_prepared_xacts WHERE database = current_database()";
+    return new OpenTransactions(running, Set.copyOf(database.queryTexts(prepared)));
   }
 
   @Override

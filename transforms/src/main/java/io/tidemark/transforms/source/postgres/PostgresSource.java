@@ -92,12 +92,9 @@ public record PostgresSource(ExtractSettings settings, Login login)
   Database logIn(String runId, Map<String, String> overrides) {
     Properties properties = login.driverProperties();
     properties.putIfAbsent("tcpKeepAlive", "true");
+    long seconds = Math.min(MAX_LOGIN_TIME.toSeconds(), settings.load().stallTimeout().toSeconds());
     properties.putIfAbsent(
-        "loginTimeout",
-        properties.getOrDefault(
-            "connectTimeout",
-            Long.toString(
-                Math.min(MAX_LOGIN_TIME.toSeconds(), settings.load().stallTimeout().toSeconds()))));
+        "loginTimeout", properties.getOrDefault("connectTimeout", Long.toString(seconds)));
     properties.putIfAbsent("assumeMinServerVersion", "12");
     properties.setProperty(
         "ApplicationName",

@@ -176,14 +176,8 @@ final class PostgresSplitter {
           IntStream.range(1, load.readers())
               .mapToObj(i -> requireNonNull(PageRanges.bound(part, i, load.readers())))
               .toList();
-      ranges.addBetween(
-          index,
-          Range.Kind.PAGES,
-          PAGES,
-          filter,
-          bounds,
-          estimate.rows(),
-          Math.max(estimate.bytes(), part.bytes() / 4));
+      long bytes = Math.max(estimate.bytes(), part.bytes() / 4);
+      ranges.addBetween(index, Range.Kind.PAGES, PAGES, filter, bounds, estimate.rows(), bytes);
       return;
     }
     if (!key.isEmpty() && !isSmall(part) && (count > 1 || ceiling != null)) {
@@ -205,22 +199,13 @@ final class PostgresSplitter {
         Math.min(
             count == 1 ? Long.MAX_VALUE : estimate.rows() / count + 1,
             requireNonNullElse(ceiling, Long.MAX_VALUE));
+    String from = sql.from(part, "", filter, Conditions.notNull(SourceColumn.sqlOf(order)));
     List<List<String>> bounds =
         (ceiling == null && hasPages)
             ? sampledBounds(estimate, count)
-            : POSTGRES.bounds(
-                database,
-                order,
-                sql.from(part, "", filter, Conditions.notNull(SourceColumn.sqlOf(order))),
-                rowsPerRange);
-    ranges.addBetween(
-        index,
-        order.equals(PAGES) ? Range.Kind.PAGES : Range.Kind.KEYS,
-        order,
-        filter,
-        bounds,
-        estimate.rows(),
-        estimate.bytes());
+            : POSTGRES.bounds(database, order, from, rowsPerRange);
+    Range.Kind kind = order.equals(PAGES) ? Range.Kind.PAGES : Range.Kind.KEYS;
+    ranges.addBetween(index, kind, order, filter, bounds, estimate.rows(), estimate.bytes());
   }
 
   /**
@@ -229,11 +214,9 @@ final class PostgresSplitter {
    */
   private List<SourceColumn> splitKey() {
     List<SourceColumn> key = table.spec().table().orderable(table.spec().key());
-    return (transactions.connected().holdsUncheckedText()
-            && key.stream()
-                .anyMatch(column -> column.baseType().matches("text|varchar|bpchar|name")))
-        ? List.of()
-        : key;
+    boolean hasText =
+        key.stream().anyMatch(column -> column.baseType().matches("text|varchar|bpchar|name"));
+    return (transactions.connected().holdsUncheckedText() && hasText) ? List.of() : key;
   }
 
   /** A row limit needs ranges even on a server that scans the whole table for each range. */

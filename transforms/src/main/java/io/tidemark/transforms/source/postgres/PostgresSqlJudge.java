@@ -52,14 +52,13 @@ final class PostgresSqlJudge extends SqlJudge {
   }
 
   private boolean ask(SqlText sql) {
-    return !database
-        .get()
-        .queryBoolean(
-            ANY_IMPURE.formatted(
-                names(sql, "(" + SqlText.NAME + ")\\s*\\("),
-                names(sql, "\\.\\s*(" + SqlText.NAME + ")"),
-                POSTGRES.literal(PURE_UNDER_OUR_SETTINGS),
-                POSTGRES.literal(sql.code().replace(SqlText.QUOTED, " "))));
+    String query =
+        ANY_IMPURE.formatted(
+            names(sql, "(" + SqlText.NAME + ")\\s*\\("),
+            names(sql, "\\.\\s*(" + SqlText.NAME + ")"),
+            POSTGRES.literal(PURE_UNDER_OUR_SETTINGS),
+            POSTGRES.literal(sql.code().replace(SqlText.QUOTED, " ")));
+    return !database.get().queryBoolean(query);
   }
 
   private static String names(SqlText sql, String regex) {

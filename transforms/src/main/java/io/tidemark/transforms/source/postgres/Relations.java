@@ -8,6 +8,8 @@ import io.tidemark.options.TableSettings;
 import io.tidemark.transforms.source.jdbc.Database;
 import io.tidemark.transforms.source.jdbc.TableNames;
 import io.tidemark.transforms.sql.SqlText;
+import java.sql.ResultSet;
+import java.sql.SQLException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -115,33 +117,32 @@ final class Relations {
   Relations(PostgresConnection connection) {
     database = connection.database();
     // A parent no longer shows the rows of a partition whose detaching has begun.
+    boolean detaches = connection.version() >= FIRST_WITH_CONCURRENT_DETACH;
     all =
         database.query(
-            LIST.formatted(
-                connection.version() >= FIRST_WITH_CONCURRENT_DETACH
-                    ? " AND NOT inhdetachpending"
-                    : ""),
-            row ->
-                new Relation(
-                    row.getLong(1),
-                    row.getString(2),
-                    row.getString(3),
-                    row.getString(4).charAt(0),
-                    row.getBoolean(5),
-                    row.getInt(6),
-                    row.getBoolean(7),
-                    row.getBoolean(8),
-                    List.of((Long[]) row.getArray(9).getArray()),
-                    row.getInt(10),
-                    row.getBoolean(11)));
+            LIST.formatted(detaches ? " AND NOT inhdetachpending" : ""), Relations::read);
     extensions = new ExtensionTables(database, all);
     for (Relation relation : all) {
       byOid.put(relation.oid(), relation);
-      relation
-          .parents()
-          .forEach(
-              parent -> children.computeIfAbsent(parent, oid -> new ArrayList<>()).add(relation));
+      for (long parent : relation.parents()) {
+        children.computeIfAbsent(parent, oid -> new ArrayList<>()).add(relation);
+      }
     }
+  }
+
+  private static Relation read(ResultSet row) throws SQLException {
+    return new Relation(
+        row.getLong(1),
+        row.getString(2),
+        row.getString(3),
+        row.getString(4).charAt(0),
+        row.getBoolean(5),
+        row.getInt(6),
+        row.getBoolean(7),
+        row.getBoolean(8),
+        List.of((Long[]) row.getArray(9).getArray()),
+        row.getInt(10),
+        row.getBoolean(11));
   }
 
   /** Returns what the options select, or throws {@link BadOptionException}. */
@@ -192,12 +193,10 @@ final class Relations {
 
   /** Returns the table that a name in SQL probably means. */
   Optional<Selected> find(SqlText name) {
-    return new TableNames<>(all)
-        .find(name)
-        .map(
-            table ->
-                new Selected(
-                    table, /* named= */ true, List.of(table), List.of(), isManaged(table)));
+    Optional<Relation> found = new TableNames<>(all).find(name);
+    return found.map(
+        table ->
+            new Selected(table, /* named= */ true, List.of(table), List.of(), isManaged(table)));
   }
 
   /**

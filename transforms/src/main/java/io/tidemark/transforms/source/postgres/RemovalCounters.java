@@ -61,13 +61,9 @@ final class RemovalCounters {
             .map(byMember::get)
             .filter(Objects::nonNull)
             .toList();
-    return all.isEmpty()
-        ? null
-        : new Removals(
-            UUID.nameUUIDFromBytes(
-                    all.stream().map(Removals::epoch).collect(joining(",")).getBytes(UTF_8))
-                .toString(),
-            all.stream().mapToLong(Removals::rows).sum());
+    String epochs = all.stream().map(Removals::epoch).collect(joining(","));
+    String epoch = UUID.nameUUIDFromBytes(epochs.getBytes(UTF_8)).toString();
+    return all.isEmpty() ? null : new Removals(epoch, all.stream().mapToLong(Removals::rows).sum());
   }
 
   /**

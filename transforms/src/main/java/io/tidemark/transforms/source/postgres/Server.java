@@ -3,6 +3,8 @@ package io.tidemark.transforms.source.postgres;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.incremental.Snapshot;
 import io.tidemark.transforms.source.jdbc.Database;
+import java.sql.ResultSet;
+import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Matcher;
@@ -69,20 +71,7 @@ record Server(
   static Server of(PostgresConnection connection) {
     Database database = connection.database();
     int ownBackend = database.with(open -> open.unwrap(PGConnection.class).getBackendPID());
-    Server known =
-        database.queryOne(
-            FACTS,
-            row -> {
-              // Behind a pooler, the sessions that the server counts are there to be used.
-              boolean pooled = row.getInt(6) != ownBackend;
-              return new Server(
-                  row.getBoolean(1),
-                  row.getLong(2),
-                  pooled ? Integer.MAX_VALUE : row.getInt(3),
-                  row.getString(4),
-                  "",
-                  row.getString(5));
-            });
+    Server known = database.queryOne(FACTS, row -> read(row, ownBackend));
     String cluster =
         ifOffered(connection, "SELECT system_identifier FROM pg_control_system()")
             .orElse(UNKNOWN_CLUSTER + known.started);
@@ -91,13 +80,17 @@ record Server(
         (known.isStandby ? Optional.<String>empty() : ifOffered(connection, WAL_TIMELINE))
             .or(() -> ifOffered(connection, CHECKPOINT_TIMELINE))
             .orElse("unknown");
+    String id = cluster + "/" + known.databaseId;
     return new Server(
-        known.isStandby,
-        known.lockTableSize,
-        known.spareConnections,
-        cluster + "/" + known.databaseId,
-        timeline,
-        known.started);
+        known.isStandby, known.lockTableSize, known.spareConnections, id, timeline, known.started);
+  }
+
+  private static Server read(ResultSet row, int ownBackend) throws SQLException {
+    // Behind a pooler, the sessions that the server counts are there to be used.
+    boolean pooled = row.getInt(6) != ownBackend;
+    int spare = pooled ? Integer.MAX_VALUE : row.getInt(3);
+    return new Server(
+        row.getBoolean(1), row.getLong(2), spare, row.getString(4), "", row.getString(5));
   }
 
   private static Optional<String> ifOffered(PostgresConnection connection, String query) {

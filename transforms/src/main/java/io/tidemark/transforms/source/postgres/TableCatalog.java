@@ -84,15 +84,12 @@ final class TableCatalog {
     attributes =
         database.query(COLUMNS.formatted(roots), row -> attribute(row, types)).stream()
             .collect(Collectors.groupingBy(Attribute::table));
-    database
-        .query(
-            UNIQUE_KEYS.formatted(roots),
-            row -> Map.entry(row.getLong(1), List.of((String[]) row.getArray(2).getArray())))
-        .forEach(
-            key ->
-                uniqueKeys
-                    .computeIfAbsent(key.getKey(), oid -> new ArrayList<>())
-                    .add(key.getValue()));
+    Database.Call<ResultSet, Map.Entry<Long, List<String>>> keyOfTable =
+        row -> Map.entry(row.getLong(1), List.of((String[]) row.getArray(2).getArray()));
+    for (Map.Entry<Long, List<String>> key :
+        database.query(UNIQUE_KEYS.formatted(roots), keyOfTable)) {
+      uniqueKeys.computeIfAbsent(key.getKey(), oid -> new ArrayList<>()).add(key.getValue());
+    }
     storage = new StorageCatalog(connection, selected.stream().flatMap(Selected::withMembers));
     if (selected.stream().anyMatch(table -> table.root().kind() == 'v')) {
       views.putAll(

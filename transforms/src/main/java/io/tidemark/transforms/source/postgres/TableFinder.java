@@ -67,13 +67,9 @@ final class TableFinder {
             .filter(table -> wanted.test(table.root().label()))
             .toList();
     TableCatalog catalog = new TableCatalog(connection, selected);
+    Stream<Relation> members = selected.stream().flatMap(table -> table.members().stream());
     RemovalCounters counters =
-        new RemovalCounters(
-            connection,
-            selected.stream()
-                .flatMap(table -> table.members().stream())
-                .map(member -> Long.toString(member.oid()))
-                .toList());
+        new RemovalCounters(connection, members.map(each -> Long.toString(each.oid())).toList());
     return new SourceSession.Discovery(
         selected.stream().map(table -> describe(table, catalog, counters)).toList(), problems);
   }
@@ -148,13 +144,12 @@ final class TableFinder {
   /** The subqueries of {@code --where} and {@code --extraColumns} lock their tables too. */
   private void requireRoomForSubqueries(SourceTable table, Set<Relation> own) {
     UserCondition condition = UserCondition.of(settings.tables(), POSTGRES);
-    List<SqlText> texts =
+    String extra = settings.tables().extraColumns();
+    Stream<SqlText> texts =
         Stream.concat(
-                Stream.ofNullable(condition).map(UserCondition::condition),
-                Stream.ofNullable(settings.tables().extraColumns())
-                    .map(list -> ColumnProbe.extraColumns(list, POSTGRES)))
-            .toList();
-    for (SqlText text : texts.stream().filter(SqlJudge::hasSubquery).toList()) {
+            Stream.ofNullable(condition).map(UserCondition::condition),
+            Stream.ofNullable(extra).map(list -> ColumnProbe.extraColumns(list, POSTGRES)));
+    for (SqlText text : texts.filter(SqlJudge::hasSubquery).toList()) {
       String query = "SELECT " + text.text() + " FROM " + table.from();
       // If the query is refused, the later check of its option says what is wrong with it.
       Set<Relation> others =

@@ -8,7 +8,6 @@ import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.source.jdbc.Database;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -54,19 +53,8 @@ final class TypeCatalog {
           Map.entry("timestamp", ColumnType.Kind.TIMESTAMP),
               Map.entry("timestamptz", ColumnType.Kind.TIMESTAMPTZ));
 
-  private static final Set<String> UNORDERED =
-      Set.of(
-          "json",
-          "xml",
-          "point",
-          "line",
-          "lseg",
-          "path",
-          "polygon",
-          "circle",
-          "xid",
-          "cid",
-          "jsonpath");
+  private static final String UNORDERED =
+      "json|xml|point|line|lseg|path|polygon|circle|xid|cid|jsonpath|reg.*";
   private static final int MONEY_DIGITS = 19;
   private static final int TYPMOD_OFFSET = 4;
 
@@ -83,8 +71,13 @@ final class TypeCatalog {
       List<String> facts,
       int moneyScale,
       boolean commaSeparated) {
-    boolean isBuiltIn() {
-      return schema.equals("pg_catalog");
+    Stream<String> names() {
+      return Stream.of(sqlName, name, schema + "." + name);
+    }
+
+    String baseType() {
+      boolean isBuiltIn = schema.equals("pg_catalog") && element == 0;
+      return !commaSeparated ? OTHER_DELIMITER : isBuiltIn ? name : OTHER;
     }
   }
 
@@ -128,25 +121,12 @@ final class TypeCatalog {
     boolean isArray = outer.type().element() != 0;
     boolean isList = isArray && outer.dimensions() <= 1;
     Resolved value = isList ? resolve(outer.type().element(), outer.typmod(), 0) : outer;
-    String baseType =
-        !value.type().commaSeparated()
-            ? OTHER_DELIMITER
-            : (value.type().isBuiltIn() && value.type().element() == 0)
-                ? value.type().name()
-                : OTHER;
+    String baseType = value.type().baseType();
     List<String> typeNames =
-        Stream.of(declared, outer.type())
-            .flatMap(
-                type -> Stream.of(type.sqlName(), type.name(), type.schema() + "." + type.name()))
-            .distinct()
-            .toList();
+        Stream.concat(declared.names(), outer.type().names()).distinct().toList();
     // An extension's operators may be off the search path, and then disagree with ORDER BY.
-    boolean orderable =
-        !isArray
-            && (declared.kind() == 'e'
-                || (!baseType.startsWith(OTHER)
-                    && !UNORDERED.contains(baseType)
-                    && !baseType.startsWith("reg")));
+    boolean hasBuiltInOrder = !baseType.startsWith(OTHER) && !baseType.matches(UNORDERED);
+    boolean orderable = !isArray && (declared.kind() == 'e' || hasBuiltInOrder);
     SourceColumn column =
         new SourceColumn(
             name,

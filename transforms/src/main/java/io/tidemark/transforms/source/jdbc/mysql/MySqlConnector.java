@@ -54,11 +54,8 @@ final class MySqlConnector implements Connector {
       properties.put("characterSetResults", "UTF-8");
       return driver.connect(url, properties);
     }
-    return negotiate(
-        driver,
-        driverUrl(url, false),
-        new MySqlProperties(url, properties),
-        application + " " + url);
+    String attempt = application + " " + url;
+    return negotiate(driver, driverUrl(url, false), new MySqlProperties(url, properties), attempt);
   }
 
   /** MariaDB's driver either insists on TLS or does without it. */

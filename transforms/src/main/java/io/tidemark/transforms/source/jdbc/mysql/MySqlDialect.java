@@ -127,14 +127,11 @@ public record MySqlDialect(boolean mariaDb) implements JdbcDialect {
   /** The server would send a question mark for each code that stands for no character. */
   private static String legacyText(String value, ColumnType wanted) {
     String utf8 = "CAST(CONVERT(%s USING utf8mb4) AS BINARY)";
+    String withoutMarks = utf8.formatted("REPLACE(" + value + ", CHAR(63 USING ascii), '')");
+    boolean asBytes = wanted.kind() == ColumnType.Kind.BYTES;
+    String otherwise = asBytes ? "CAST(" + value + " AS BINARY)" : MySqlValues.NO_CHARACTER_SQL;
     return "IF(%s IS NULL OR LOCATE(X'3F', %s) = 0, %s, %s)"
-        .formatted(
-            value,
-            utf8.formatted("REPLACE(" + value + ", CHAR(63 USING ascii), '')"),
-            utf8.formatted(value),
-            wanted.kind() == ColumnType.Kind.BYTES
-                ? "CAST(" + value + " AS BINARY)"
-                : MySqlValues.NO_CHARACTER_SQL);
+        .formatted(value, withoutMarks, utf8.formatted(value), otherwise);
   }
 
   static boolean isText(SourceColumn column) {
@@ -206,15 +203,14 @@ public record MySqlDialect(boolean mariaDb) implements JdbcDialect {
 
   @Override
   public String keyHash(List<SourceColumn> key) {
-    return key.stream()
-        .map(
-            column ->
-                column.type().kind() == ColumnType.Kind.BYTES
-                    ? "CONCAT(CHAR(92 USING utf8mb4), 'x', LOWER(HEX(%s)))".formatted(column.sql())
-                    : "CONVERT(%s USING utf8mb4)".formatted(column.sql()))
-        .collect(
-            joining(
-                ", ", "CAST(CONV(LEFT(SHA2(CONCAT_WS('|', ", "), 256), 15), 16, 10) AS SIGNED)"));
+    String texts = key.stream().map(MySqlDialect::keyText).collect(joining(", "));
+    return "CAST(CONV(LEFT(SHA2(CONCAT_WS('|', " + texts + "), 256), 15), 16, 10) AS SIGNED)";
+  }
+
+  private static String keyText(SourceColumn column) {
+    return column.type().kind() == ColumnType.Kind.BYTES
+        ? "CONCAT(CHAR(92 USING utf8mb4), 'x', LOWER(HEX(%s)))".formatted(column.sql())
+        : "CONVERT(%s USING utf8mb4)".formatted(column.sql());
   }
 
   /** The server's own shift would not keep the sign. */

@@ -158,13 +158,11 @@ final class MySqlProbes {
   }
 
   private boolean isUnpartitioned(SourceTable table) {
+    String query =
+        "SELECT create_options NOT LIKE '%partitioned%' FROM information_schema.tables"
+            + " WHERE table_schema = ? AND table_name = ?";
     return table.query() != null
-        || database
-            .query(
-                "SELECT create_options NOT LIKE '%partitioned%' FROM information_schema.tables"
-                    + " WHERE table_schema = ? AND table_name = ?",
-                table.path(), row -> row.getBoolean(1))
-            .equals(List.of(true));
+        || database.query(query, table.path(), row -> row.getBoolean(1)).equals(List.of(true));
   }
 
   private static String openHandler(SourceTable table) {

@@ -62,10 +62,9 @@ final class MySqlServerFacts implements ServerFacts {
         "SELECT @@max_connections, @@max_user_connections, COUNT(*) FROM"
             + " information_schema.processlist WHERE "
             + OWN_ACCOUNT,
-        row ->
-            (int)
-                Math.min(
-                    row.getLong(1) - connected,
-                    row.getLong(2) > 0 ? row.getLong(2) - row.getLong(3) : Integer.MAX_VALUE));
+        row -> {
+          long own = row.getLong(2) > 0 ? row.getLong(2) - row.getLong(3) : Integer.MAX_VALUE;
+          return (int) Math.min(row.getLong(1) - connected, own);
+        });
   }
 }

@@ -3,6 +3,7 @@ package io.tidemark.transforms.source.jdbc.mysql;
 import static java.util.Objects.requireNonNull;
 
 import java.io.IOException;
+import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Proxy;
 import java.net.InetAddress;
@@ -36,19 +37,18 @@ public final class MySqlSockets extends SocketFactory {
   }
 
   private static Connection abortable(Connection connection, List<Socket> sockets) {
-    return (Connection)
-        Proxy.newProxyInstance(
-            MySqlSockets.class.getClassLoader(),
-            new Class<?>[] {Connection.class},
-            (proxy, method, arguments) -> {
-              try {
-                return method.getName().equals("abort")
-                    ? close(sockets)
-                    : method.invoke(connection, arguments);
-              } catch (InvocationTargetException e) {
-                throw requireNonNull(e.getCause());
-              }
-            });
+    InvocationHandler handler =
+        (proxy, method, arguments) -> {
+          try {
+            return method.getName().equals("abort")
+                ? close(sockets)
+                : method.invoke(connection, arguments);
+          } catch (InvocationTargetException e) {
+            throw requireNonNull(e.getCause());
+          }
+        };
+    ClassLoader loader = MySqlSockets.class.getClassLoader();
+    return (Connection) Proxy.newProxyInstance(loader, new Class<?>[] {Connection.class}, handler);
   }
 
   private static List<Socket> close(List<Socket> sockets) throws SQLException {

@@ -1,5 +1,9 @@
 package io.tidemark.transforms.source.jdbc.mysql;
 
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.mapping;
+import static java.util.stream.Collectors.toList;
+
 import io.tidemark.transforms.fault.Background;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
@@ -9,7 +13,6 @@ import io.tidemark.transforms.source.jdbc.Database;
 import io.tidemark.transforms.source.jdbc.Link;
 import io.tidemark.transforms.source.jdbc.TableWatch;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -134,15 +137,11 @@ final class MySqlWatch implements TableWatch {
 
   /** Returns the ids of the connections that are reading for this run, by their table's mark. */
   private Map<String, List<Long>> readers(Database database) {
-    Map<String, List<Long>> readers = new HashMap<>();
-    database.query(
+    String query =
         "SELECT CONCAT(SUBSTRING_INDEX(info, '*/ ', 1), '*/ '), id FROM information_schema.processlist WHERE info LIKE '%s%%' AND %s"
-            .formatted(TableWatch.markOf(runId), MySqlServerFacts.OWN_ACCOUNT),
-        row ->
-            readers
-                .computeIfAbsent(row.getString(1), mark -> new ArrayList<>())
-                .add(row.getLong(2)));
-    return readers;
+            .formatted(TableWatch.markOf(runId), MySqlServerFacts.OWN_ACCOUNT);
+    return database.query(query, row -> Map.entry(row.getString(1), row.getLong(2))).stream()
+        .collect(groupingBy(Map.Entry::getKey, mapping(Map.Entry::getValue, toList())));
   }
 
   /** KILL QUERY would not reach a statement that is waiting for its client to take more rows. */

@@ -57,12 +57,10 @@ public final class OracleDialect implements JdbcDialect {
       return Mapping.of("timestamptz", ColumnType.Kind.TIMESTAMPTZ, true);
     }
     return switch (type.name()) {
-      case "number" ->
-          new Mapping(
-              "numeric",
-              ColumnType.decimalOrText(
-                  declaresNoPrecision(type) ? 0 : type.precision(), type.scale()),
-              true);
+      case "number" -> {
+        int precision = declaresNoPrecision(type) ? 0 : type.precision();
+        yield new Mapping("numeric", ColumnType.decimalOrText(precision, type.scale()), true);
+      }
       case "raw" -> Mapping.of("bytes", ColumnType.Kind.BYTES, true);
       case "binary_float" -> Mapping.of("float", ColumnType.Kind.FLOAT32, false);
       case "binary_double" -> Mapping.of("float", ColumnType.Kind.FLOAT64, false);

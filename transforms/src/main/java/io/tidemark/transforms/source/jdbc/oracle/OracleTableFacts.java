@@ -6,6 +6,7 @@ import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.source.jdbc.Database;
 import io.tidemark.transforms.source.jdbc.TableFacts;
+import java.util.ArrayList;
 import java.util.List;
 
 /** What the catalogue of Oracle Database says about a table. */
@@ -23,14 +24,12 @@ final class OracleTableFacts implements TableFacts {
 
   @Override
   public Traits traits(Database database, SourceTable table, ExtractSettings settings) {
-    List<SourceColumn> columns =
-        table.columns().stream()
-            .map(
-                column ->
-                    (column.firstGuess() != null && table.key().contains(column.name()))
-                        ? column.guessing(WHOLE_NUMBER)
-                        : column)
-            .toList();
+    List<SourceColumn> columns = new ArrayList<>(table.columns());
+    columns.replaceAll(
+        column ->
+            (column.firstGuess() != null && table.key().contains(column.name()))
+                ? column.guessing(WHOLE_NUMBER)
+                : column);
     String unenforced =
         "SELECT 1 FROM all_constraints WHERE owner = ? AND table_name = ? AND constraint_type = 'P'"
             + " AND (status <> 'ENABLED' OR validated <> 'VALIDATED')";

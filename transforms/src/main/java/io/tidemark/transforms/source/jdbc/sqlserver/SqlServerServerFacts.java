@@ -29,13 +29,10 @@ final class SqlServerServerFacts implements ServerFacts {
         || isSubscriber(database)) {
       return null;
     }
-    return new OpenTransactions(
-        Set.copyOf(
-            database.queryTexts(
-                "SELECT session_id FROM sys.dm_exec_sessions WHERE is_user_process = 1 AND"
-                    + " session_id <> @@SPID AND (open_transaction_count > 0 OR status ="
-                    + " 'running')")),
-        Set.of());
+    String running =
+        "SELECT session_id FROM sys.dm_exec_sessions WHERE is_user_process = 1 AND"
+            + " session_id <> @@SPID AND (open_transaction_count > 0 OR status = 'running')";
+    return new OpenTransactions(Set.copyOf(database.queryTexts(running)), Set.of());
   }
 
   /**
@@ -57,11 +54,9 @@ OR EXISTS (SELECT 1 FROM sys.procedures WHERE name LIKE 'sp_MSins_%')\
   /** The server creates tempdb at each start, and a restore begins a new recovery fork. */
   @Override
   public String started(Database database) {
-    return database.queryTexts(
-            "SELECT create_date FROM sys.databases WHERE name IN (DB_NAME(), 'tempdb') ORDER BY"
-                + " name")
-        + " "
-        + recoveryFork(database);
+    String created =
+        "SELECT create_date FROM sys.databases WHERE name IN (DB_NAME(), 'tempdb') ORDER BY name";
+    return database.queryTexts(created) + " " + recoveryFork(database);
   }
 
   @Override

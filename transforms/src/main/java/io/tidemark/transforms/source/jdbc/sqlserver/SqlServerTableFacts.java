@@ -7,6 +7,7 @@ import io.tidemark.transforms.schema.SourceColumn;
 import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.source.jdbc.Database;
 import io.tidemark.transforms.source.jdbc.TableFacts;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -22,11 +23,9 @@ final class SqlServerTableFacts implements TableFacts {
   @Override
   public boolean readsOneInstant(Database database) {
     return database.queryOne(
-            "SELECT CASE WHEN snapshot_isolation_state = 1 OR is_read_committed_snapshot_on = 1"
-                + " THEN 1 ELSE 0 END"
-                + " FROM sys.databases WHERE name = DB_NAME()",
-            row -> row.getInt(1))
-        == 1;
+        "SELECT CASE WHEN snapshot_isolation_state = 1 OR is_read_committed_snapshot_on = 1"
+            + " THEN 1 ELSE 0 END FROM sys.databases WHERE name = DB_NAME()",
+        row -> row.getInt(1) == 1);
   }
 
   /**
@@ -58,15 +57,13 @@ FROM sys.objects o WHERE o.schema_id = SCHEMA_ID(?) AND o.name = ?\
               + " to copy the rows that this account sees.");
     }
     List<String> versions = names(database, table, "sys.columns c", IS_ROWVERSION);
-    List<SourceColumn> columns =
-        table.columns().stream()
-            .map(
-                column ->
-                    versions.contains(column.name())
-                        ? column.typed(
-                            List.of(ROWVERSION, "timestamp"), column.baseType(), column.type())
-                        : column)
-            .toList();
+    List<String> typeNames = List.of(ROWVERSION, "timestamp");
+    List<SourceColumn> columns = new ArrayList<>(table.columns());
+    columns.replaceAll(
+        column ->
+            versions.contains(column.name())
+                ? column.typed(typeNames, column.baseType(), column.type())
+                : column);
     versions.forEach(version -> requireNotCursor(table, version, settings));
     return new Traits(
         columns,
@@ -102,16 +99,13 @@ FROM sys.objects o WHERE o.schema_id = SCHEMA_ID(?) AND o.name = ?\
   }
 
   private static boolean hasRowSecurity(Database database, SourceTable table) {
-    return SqlServerServerFacts.exists(database, "sys.security_predicates")
-        && !database
-            .query(
+    String query =
 """
 SELECT 1 FROM sys.security_predicates p JOIN sys.security_policies s ON s.object_id = p.object_id
 WHERE p.target_object_id = OBJECT_ID(?) AND p.predicate_type = 0 AND s.is_enabled = 1\
-""",
-                List.of(table.from()),
-                row -> 1)
-            .isEmpty();
+""";
+    return SqlServerServerFacts.exists(database, "sys.security_predicates")
+        && !database.query(query, List.of(table.from()), row -> 1).isEmpty();
   }
 
   /**
