@@ -1,11 +1,18 @@
 package io.tidemark.transforms.source.jdbc.generic;
 
+import io.tidemark.options.ExtractSettings;
 import io.tidemark.transforms.schema.ColumnType;
+import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.source.jdbc.Connector;
+import io.tidemark.transforms.source.jdbc.Database;
 import io.tidemark.transforms.source.jdbc.JdbcDialect;
 import io.tidemark.transforms.source.jdbc.TableFacts;
+import java.sql.Connection;
 import java.sql.DatabaseMetaData;
+import java.sql.Driver;
 import java.sql.SQLException;
+import java.util.Locale;
+import java.util.Properties;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -61,5 +68,38 @@ public record GenericDialect(String quote, boolean postgresDriver) implements Jd
   @Override
   public boolean declaresNoPrecision(JdbcType number) {
     return postgresDriver && number.precision() <= 0;
+  }
+
+  /** Connects through any JDBC driver. */
+  private static final class GenericConnector implements Connector {
+    @Override
+    public Connection connect(Driver driver, String url, Properties properties, String application)
+        throws SQLException {
+      // These drivers would create a database at a mistyped path.
+      if (url.startsWith("jdbc:sqlite:")) {
+        properties.putIfAbsent("open_mode", "1");
+      } else if (url.startsWith("jdbc:h2:") && !url.toUpperCase(Locale.ROOT).contains("IFEXISTS")) {
+        properties.putIfAbsent("IFEXISTS", "TRUE");
+      } else if (url.startsWith("jdbc:postgresql:")) {
+        properties.putIfAbsent("ApplicationName", application);
+      }
+      return driver.connect(url, properties);
+    }
+  }
+
+  /** What can be told about a table from the name of its database. */
+  private static final class GenericTableFacts implements TableFacts {
+    @Override
+    public Traits traits(Database database, SourceTable table, ExtractSettings settings) {
+      return Traits.of(
+          table.columns(), database.with(connection -> enforcesKeys(connection.getMetaData())));
+    }
+
+    /** Warehouses take a primary key as a hint. To PostgreSQL's driver, Redshift is version 8. */
+    private static boolean enforcesKeys(DatabaseMetaData server) throws SQLException {
+      String product = server.getDatabaseProductName();
+      return !product.matches("(?i).*(redshift|snowflake|bigquery|databricks|spark|vertica).*")
+          && !(product.equals("PostgreSQL") && server.getDatabaseMajorVersion() == 8);
+    }
   }
 }

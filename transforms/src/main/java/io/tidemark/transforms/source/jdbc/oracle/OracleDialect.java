@@ -1,18 +1,27 @@
 package io.tidemark.transforms.source.jdbc.oracle;
 
+import io.tidemark.options.ExtractSettings;
+import io.tidemark.options.LoadSettings;
 import io.tidemark.transforms.batch.JavaValues;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.SourceColumn;
+import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.source.jdbc.Connector;
+import io.tidemark.transforms.source.jdbc.Database;
 import io.tidemark.transforms.source.jdbc.JdbcDialect;
 import io.tidemark.transforms.source.jdbc.ServerFacts;
 import io.tidemark.transforms.source.jdbc.TableFacts;
 import io.tidemark.transforms.source.jdbc.ZonelessGetters;
 import java.sql.Types;
+import java.time.Instant;
+import java.time.OffsetDateTime;
 import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
 import java.util.HexFormat;
+import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 
 /** Oracle Database, from its manuals. */
@@ -117,5 +126,66 @@ public final class OracleDialect implements JdbcDialect {
       return Failure.Kind.CONTESTED;
     }
     return errorCode == SNAPSHOT_TOO_OLD ? Failure.Kind.TRANSIENT : Failure.Kind.PERMANENT;
+  }
+
+  /** Connects to Oracle Database. */
+  private static final class OracleConnector implements Connector {
+    @Override
+    public String driverJar() {
+      return "ojdbc17 (com.oracle.database.jdbc)";
+    }
+
+    @Override
+    public Optional<String> applicationProperty() {
+      return Optional.of("v$session.program");
+    }
+
+    /** Text must sort as it compares, whatever the client's language. */
+    @Override
+    public void prepare(Database database, LoadSettings load) {
+      database.execute(
+          "ALTER SESSION SET TIME_ZONE = '+00:00' NLS_SORT = BINARY NLS_COMP = BINARY");
+    }
+  }
+
+  /** What Oracle Database says about itself. */
+  private static final class OracleServerFacts implements ServerFacts {
+    @Override
+    public Instant clock(Database database) {
+      return database
+          .queryOne(
+              "SELECT CURRENT_TIMESTAMP FROM DUAL", row -> row.getObject(1, OffsetDateTime.class))
+          .toInstant();
+    }
+  }
+
+  /** What the catalogue of Oracle Database says about a table. */
+  private static final class OracleTableFacts implements TableFacts {
+    /** A key that is declared as a bare NUMBER nearly always holds whole numbers. */
+    private static final ColumnType WHOLE_NUMBER = ColumnType.decimal(ColumnType.MAX_PRECISION, 0);
+
+    @Override
+    public String statisticsQuery() {
+      return """
+      SELECT 0, 0, object_id || CASE object_type WHEN 'VIEW' THEN timestamp END FROM all_objects
+      WHERE owner = ? AND object_name = ? AND object_type IN ('TABLE', 'VIEW')\
+      """;
+    }
+
+    @Override
+    public Traits traits(Database database, SourceTable table, ExtractSettings settings) {
+      List<SourceColumn> columns = new ArrayList<>(table.columns());
+      columns.replaceAll(
+          column ->
+              (column.firstGuess() != null && table.key().contains(column.name()))
+                  ? column.guessing(WHOLE_NUMBER)
+                  : column);
+      String unenforced =
+          "SELECT 1 FROM all_constraints WHERE owner = ? AND table_name = ? AND constraint_type ="
+              + " 'P' AND (status <> 'ENABLED' OR validated <> 'VALIDATED')";
+      return Traits.of(
+          columns,
+          table.key().isEmpty() || database.query(unenforced, table.path(), row -> 1).isEmpty());
+    }
   }
 }
