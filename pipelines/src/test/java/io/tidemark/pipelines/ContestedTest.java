@@ -94,7 +94,7 @@ class ContestedTest extends DatabaseTest {
         3,
         () -> sql("TRUNCATE spare; INSERT INTO spare TABLE t"),
         with(ONE_LANE, "--where=id IN (SELECT id FROM spare)"));
-    assertThat(files("SELECT count(*) FROM {t}")).containsExactly("1000");
+    assertThat(files("SELECT count(*), count(DISTINCT id) FROM {t}")).containsExactly("1000|1000");
   }
 
   @ParameterizedTest
@@ -180,7 +180,7 @@ class ContestedTest extends DatabaseTest {
                 ALTER TABLE p ATTACH PARTITION split FOR VALUES FROM (301) TO (701)
                 """),
         with(ONE_LANE, "--tables=" + table, "--username=" + role, "--primaryKeys=id"));
-    assertThat(files("SELECT count(*) FROM {" + table + "}"))
-        .isEqualTo(source("SELECT count(*) FROM " + table));
+    assertThat(files("SELECT id FROM {" + table + "} ORDER BY id"))
+        .isEqualTo(source("SELECT id FROM " + table + " ORDER BY id"));
   }
 }

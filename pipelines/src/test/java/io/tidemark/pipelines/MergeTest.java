@@ -307,4 +307,18 @@ class MergeTest extends DatabaseTest {
                     + " DESC) = 1"))
         .containsExactly("1");
   }
+
+  @Test
+  void aFirstLoadFromADateOnWithADeclaredKeyNeedsNoKeyCheck() throws Exception {
+    sql("CREATE TABLE t AS SELECT g AS id, now() AS changed FROM generate_series(1, 50) g");
+
+    extract(
+        "--writeMode=merge",
+        "--primaryKeys=id",
+        "--detectDeletes=false",
+        BY_CHANGED,
+        "--lastUpdated=2020-01-01");
+
+    assertThat(files("SELECT count(*) FROM {t}")).containsExactly("50");
+  }
 }

@@ -214,10 +214,15 @@ class MySqlGuestTest extends OnMySqlFlavors {
   void aLongRangeOfAPartitionedTableLocksNoRow() throws Exception {
     createLargeTable("InnoDB PARTITION BY HASH (id) PARTITIONS 2");
 
-    extractAndInRange(
-        () -> sql("DO sleep(1)", IMPATIENT + "UPDATE t SET v = ''"),
-        "--maxRowsPerPartition=250",
-        "--maxConnections=2");
+    RunResult result =
+        extractAndInRange(
+            () -> sql("DO sleep(1)", IMPATIENT + "UPDATE t SET v = ''"),
+            "--maxRowsPerPartition=250",
+            "--maxConnections=2");
+
+    assertThat(result.succeeded()).as(result.toString()).isTrue();
+    assertThat(files("SELECT id FROM {t} ORDER BY id"))
+        .isEqualTo(source("SELECT id FROM t ORDER BY id"));
   }
 
   @ParameterizedTest

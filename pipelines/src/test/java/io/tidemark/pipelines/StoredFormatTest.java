@@ -83,6 +83,7 @@ class StoredFormatTest extends DatabaseTest {
     Files.move(added, staging.resolve(added.getFileName()));
     Files.move(output.resolve("mirror"), open.resolve("table"));
 
+    assertThat(onOutput("status").succeeded().out()).contains("was interrupted");
     onOutput("compact").succeeded();
     assertThat(files(ROWS.formatted("mirror"))).isEqualTo(LATEST);
     assertThat(files("SELECT id, _tidemark_run FROM {mirror} ORDER BY id"))

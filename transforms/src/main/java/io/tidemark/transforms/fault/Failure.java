@@ -4,6 +4,7 @@ import io.tidemark.options.BadOptionException;
 import java.io.Serializable;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.exception.ExceptionUtils;
+import org.slf4j.LoggerFactory;
 
 /**
  * Why a step did not finish.
@@ -40,6 +41,7 @@ public record Failure(Kind kind, String message) implements Serializable {
         return new Failure(Kind.PERMANENT, String.valueOf(cause.getMessage()));
       }
     }
+    LoggerFactory.getLogger(Failure.class).warn("Unexpected error", thrown);
     return new Failure(Kind.PERMANENT, "Unexpected error: " + thrown);
   }
 

@@ -14,7 +14,8 @@ import org.jspecify.annotations.Nullable;
  * @param message which rows were read and why, or the cause of a failure
  * @param rowsStored of the rows read, those that were new or changed
  * @param rowsResumed rows that an earlier attempt had read
- * @param guardOnlyRows of the rows stored, those that a filter on stamps alone would have missed
+ * @param guardOnlyRows of the rows stored, those that a filter on the last-updated column alone
+ *     would have missed
  * @param roundedValues of the invalid values, those that were rounded and not stored as NULL
  * @param bytes the size of the files that hold the rows stored
  * @param bytesRewritten the size of the files that took the place of stored ones

@@ -104,6 +104,11 @@ public record TargetState(
 
   /** Describes each way in which the files differ from what was committed. */
   public List<String> problems() {
+    if (!published) {
+      return List.of(
+          "the last commit is under way, or was interrupted; the next extract or compact finishes"
+              + " it");
+    }
     return Stream.concat(
             losses.stream().map(loss -> "missing or altered: " + loss.name),
             foreign.stream().map(path -> "not written by Tidemark: " + path))

@@ -32,6 +32,7 @@ import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /** The last step: commits every target that can be, and stores the run's result. */
 public final class Committer {
@@ -125,12 +126,7 @@ public final class Committer {
       }
     }
     if (!failures.isEmpty()) {
-      BestEffort.run(
-          "look for an earlier commit of this run",
-          () ->
-              transaction.recover().stream()
-                  .filter(report -> failures.remove(report.source()) != null)
-                  .forEachOrdered(reports::add));
+      recover(transaction, failures, reports);
     }
     for (Map.Entry<String, Failure> failure : failures.entrySet()) {
       if (failure.getValue().kind() == Failure.Kind.CONTESTED) {
@@ -144,6 +140,21 @@ public final class Committer {
     }
     reports.addAll(reportsOf(planned, failures));
     return reports;
+  }
+
+  private static void recover(
+      Transaction transaction, Map<String, Failure> failures, List<TableReport> reports) {
+    try {
+      transaction.recover().stream()
+          .filter(report -> failures.remove(report.source()) != null)
+          .forEachOrdered(reports::add);
+    } catch (TidemarkException e) {
+      LoggerFactory.getLogger(Committer.class)
+          .warn("Could not recover a commit: {}", e.getMessage());
+      if (e.failure().kind() == Failure.Kind.UNPUBLISHED) {
+        failures.replaceAll((source, failure) -> e.failure());
+      }
+    }
   }
 
   private static List<TableReport> commit(

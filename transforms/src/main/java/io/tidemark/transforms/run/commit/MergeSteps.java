@@ -152,7 +152,7 @@ public final class MergeSteps {
     try {
       commit = loads.isEmpty() ? null : prepareCommit(target(name), loads, source, failures);
     } catch (RuntimeException e) {
-      loads.forEach(load -> failures.put(load.table().label(), Failure.of(e)));
+      loads.forEach(load -> failures.putIfAbsent(load.table().label(), Failure.of(e)));
     }
     return new Merged(name, commit, failures);
   }
