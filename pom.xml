@@ -21,6 +21,7 @@
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <aws.version>2.59.7</aws.version>
     <beam.version>2.70.0</beam.version>
     <duckdb.version>1.5.6.0</duckdb.version>
     <hadoop.version>3.4.2</hadoop.version>
@@ -162,6 +163,12 @@
               <NO_GCE_CHECK>true</NO_GCE_CHECK>
               <CLOUDSDK_CONFIG>${project.build.directory}/no-gcloud</CLOUDSDK_CONFIG>
               <GOOGLE_APPLICATION_CREDENTIALS/>
+              <!-- The same for AWS. A test that uses S3 overrides these with a local server's. -->
+              <AWS_EC2_METADATA_DISABLED>true</AWS_EC2_METADATA_DISABLED>
+              <AWS_ENDPOINT_URL>http://127.0.0.1:1</AWS_ENDPOINT_URL>
+              <AWS_REGION>us-east-1</AWS_REGION>
+              <AWS_ACCESS_KEY_ID>none</AWS_ACCESS_KEY_ID>
+              <AWS_SECRET_ACCESS_KEY>none</AWS_SECRET_ACCESS_KEY>
               <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
             </environmentVariables>
             <systemPropertyVariables>
@@ -183,6 +190,12 @@
               <NO_GCE_CHECK>true</NO_GCE_CHECK>
               <CLOUDSDK_CONFIG>${project.build.directory}/no-gcloud</CLOUDSDK_CONFIG>
               <GOOGLE_APPLICATION_CREDENTIALS/>
+              <!-- The same for AWS. A test that uses S3 overrides these with a local server's. -->
+              <AWS_EC2_METADATA_DISABLED>true</AWS_EC2_METADATA_DISABLED>
+              <AWS_ENDPOINT_URL>http://127.0.0.1:1</AWS_ENDPOINT_URL>
+              <AWS_REGION>us-east-1</AWS_REGION>
+              <AWS_ACCESS_KEY_ID>none</AWS_ACCESS_KEY_ID>
+              <AWS_SECRET_ACCESS_KEY>none</AWS_SECRET_ACCESS_KEY>
               <SPARK_LOCAL_IP>127.0.0.1</SPARK_LOCAL_IP>
             </environmentVariables>
             <systemPropertyVariables>

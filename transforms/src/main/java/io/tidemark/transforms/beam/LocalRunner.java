@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static org.apache.beam.sdk.util.SerializableUtils.deserializeFromByteArray;
 import static org.apache.beam.sdk.util.SerializableUtils.serializeToByteArray;
 
-import io.tidemark.transforms.run.Parallel;
+import io.tidemark.transforms.fault.Parallel;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.tidemark.options.LoadSettings;
 import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.Parallel;
 import io.tidemark.transforms.fault.Termination;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.RunPlan;

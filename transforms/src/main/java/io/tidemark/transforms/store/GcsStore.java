@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.google.api.services.storage.model.Objects;
 import com.google.api.services.storage.model.StorageObject;
-import io.tidemark.options.BadOptionException;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.google.GoogleAccess;
@@ -32,22 +31,11 @@ record GcsStore(RemoteRoot root, GoogleAccess access) implements ObjectStore {
   private static final int SMALL_CHUNK_BYTES = 1 << 18;
 
   static Store at(String location, GoogleAccess access) {
-    RemoteRoot root = RemoteRoot.parse(location, EXAMPLE);
-    if (!root.authority().matches("[a-z0-9][-_a-z0-9.]+[a-z0-9]")) {
-      throw new BadOptionException(
-          "%s does not start with a bucket's name, which is in lower case. Write it as %s."
-              .formatted(location, EXAMPLE));
-    }
-    return new GcsStore(root, access);
+    return new GcsStore(RemoteRoot.parseBucket(location, EXAMPLE), access);
   }
 
   private GcsPath resolve(String path) {
     return GcsPath.fromComponents(root.authority(), root.resolve(path));
-  }
-
-  private String prefix(String folder) {
-    String resolved = root.resolve(folder);
-    return resolved.isEmpty() ? "" : resolved + "/";
   }
 
   @Override
@@ -61,7 +49,7 @@ record GcsStore(RemoteRoot root, GoogleAccess access) implements ObjectStore {
     Calls.run(
         this,
         folder,
-        () -> access.storage().listObjects(root.authority(), prefix(folder), null, "/"));
+        () -> access.storage().listObjects(root.authority(), root.prefix(folder), null, "/"));
   }
 
   @Override
@@ -120,7 +108,7 @@ record GcsStore(RemoteRoot root, GoogleAccess access) implements ObjectStore {
 
   @Override
   public List<Item> list(String folder) {
-    String prefix = prefix(folder);
+    String prefix = root.prefix(folder);
     List<Item> items = new ArrayList<>();
     for (Objects page : pages(folder, "/")) {
       for (String below : requireNonNullElse(page.getPrefixes(), List.<String>of())) {
@@ -151,7 +139,7 @@ record GcsStore(RemoteRoot root, GoogleAccess access) implements ObjectStore {
         .filter(object -> !object.getName().endsWith("/"))
         .collect(
             Collectors.toMap(
-                object -> object.getName().substring(prefix(folder).length()),
+                object -> object.getName().substring(root.prefix(folder).length()),
                 object -> object.getSize().longValue()));
   }
 
@@ -161,7 +149,7 @@ record GcsStore(RemoteRoot root, GoogleAccess access) implements ObjectStore {
       String token = null;
       do {
         Objects page =
-            access.storage().listObjects(root.authority(), prefix(folder), token, delimiter);
+            access.storage().listObjects(root.authority(), root.prefix(folder), token, delimiter);
         pages.add(page);
         token = page.getNextPageToken();
       } while (token != null);

@@ -32,6 +32,17 @@ record RemoteRoot(String scheme, String authority, List<String> names) {
     return new RemoteRoot(Locations.scheme(location), requireNonNullElse(form.group(1), ""), names);
   }
 
+  /** The same for a location that starts with a bucket. */
+  static RemoteRoot parseBucket(String location, String example) {
+    RemoteRoot root = parse(location, example);
+    if (!root.authority.matches("[a-z0-9][-_a-z0-9.]+[a-z0-9]")) {
+      throw new BadOptionException(
+          "%s does not start with a bucket's name, which is in lower case. Write it as %s."
+              .formatted(location, example));
+    }
+    return root;
+  }
+
   private static List<String> split(String path) {
     return Stream.of(path.split("/", -1))
         .filter(name -> !name.isEmpty() && !name.equals("."))
@@ -51,5 +62,11 @@ record RemoteRoot(String scheme, String authority, List<String> names) {
   String locate(String path) {
     String resolved = resolve(path);
     return scheme + "://" + authority + (resolved.isEmpty() ? "" : "/" + resolved);
+  }
+
+  /** Returns how the names of the objects in a folder start. */
+  String prefix(String folder) {
+    String resolved = resolve(folder);
+    return resolved.isEmpty() ? "" : resolved + "/";
   }
 }

@@ -20,12 +20,15 @@ public final class Stores implements Serializable {
   private static final long serialVersionUID = 1L;
 
   /** Opens local directories only. */
-  public static final Stores LOCAL = new Stores(null, null);
+  public static final Stores LOCAL = new Stores(null, null, null);
 
   private final @Nullable HadoopAccess hadoop;
   private final @Nullable GoogleAccess google;
+  private final @Nullable AwsAccess aws;
 
-  private Stores(@Nullable HadoopAccess hadoop, @Nullable GoogleAccess google) {
+  private Stores(
+      @Nullable HadoopAccess hadoop, @Nullable GoogleAccess google, @Nullable AwsAccess aws) {
+    this.aws = aws;
     this.hadoop = hadoop;
     this.google = google;
   }
@@ -35,7 +38,8 @@ public final class Stores implements Serializable {
     Set<String> schemes = locations.stream().map(Locations::scheme).collect(Collectors.toSet());
     return new Stores(
         schemes.contains("hdfs") ? HadoopAccess.ofThisProcess() : null,
-        schemes.contains("gs") ? google.get() : null);
+        schemes.contains("gs") ? google.get() : null,
+        schemes.contains("s3") ? AwsAccess.ofThisProcess() : null);
   }
 
   /** Returns the store at a directory or URI, without touching it. */
@@ -45,13 +49,18 @@ public final class Stores implements Serializable {
       case "file" -> LocalStore.at(location);
       case "hdfs" -> HdfsStore.at(location, requireNonNull(hadoop, location));
       case "gs" -> GcsStore.at(location, requireNonNull(google, location));
+      case "s3" -> S3Store.at(location, requireNonNull(aws, location));
+      case "s3a", "s3n" ->
+          throw new BadOptionException(
+              "Write %s with s3://. Its settings are the AWS SDK's, and not Hadoop's."
+                  .formatted(location));
       default ->
           throw new BadOptionException(
               scheme.equals("bigquery")
                   ? location
                       + " is a dataset, but files are needed here. snapshot and compact work on"
                       + " directories."
-                  : "Cannot keep files at a %s: location, for which Tidemark has no safe commit. Give a local directory, hdfs:// or gs://."
+                  : "Cannot keep files at a %s: location, for which Tidemark has no safe commit. Give a local directory, hdfs://, gs:// or s3://."
                       .formatted(scheme));
     };
   }

@@ -1,6 +1,7 @@
 package io.tidemark.transforms.run.read;
 
 import io.tidemark.transforms.batch.ColumnBatch;
+import io.tidemark.transforms.fault.Parallel;
 import io.tidemark.transforms.fault.Termination;
 import io.tidemark.transforms.merge.SourceLookup;
 import io.tidemark.transforms.plan.Buckets;
@@ -11,7 +12,6 @@ import io.tidemark.transforms.plan.Receipt;
 import io.tidemark.transforms.plan.RunPlan;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.plan.TargetPlan;
-import io.tidemark.transforms.run.Parallel;
 import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.run.SourceAccess;
 import io.tidemark.transforms.schema.SourceTable;

@@ -1,4 +1,4 @@
-package io.tidemark.transforms.run;
+package io.tidemark.transforms.fault;
 
 import java.util.Collection;
 import java.util.List;
