@@ -178,6 +178,8 @@
                   <include>org.apache.beam:*</include>
                   <include>org.postgresql:*</include>
                   <include>org.mariadb.jdbc:*</include>
+                  <include>software.amazon.*:*</include>
+                  <include>org.reactivestreams:*</include>
                   <include>org.duckdb:*</include>
                   <include>org.apache.parquet:*</include>
                   <include>org.locationtech.jts:*</include>
@@ -272,6 +274,10 @@
                 <relocation>
                   <pattern>org.snakeyaml</pattern>
                   <shadedPattern>io.tidemark.shaded.org.snakeyaml</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>software.amazon</pattern>
+                  <shadedPattern>io.tidemark.shaded.software.amazon</shadedPattern>
                 </relocation>
               </relocations>
               <filters>

@@ -71,7 +71,7 @@ class BadInputTest extends DatabaseTest {
         "--forceFullLoad=maybe ~ true or false",
         "--tabels=t ~ no option --tabels. Did you mean --tables?",
         "--runner=NoSuchRunner ~ Beam's options",
-        "--output=s3://bucket/lake ~ at a s3: location",
+        "--output=abfs://container/lake ~ abfs: location",
         "--jdbcUrl=mysql://localhost/shop ~ must be a JDBC URL",
         "--jdbcUrl=jdbc:unknown:shop ~ Put its JDBC driver's jar in the program's lib/ext",
         "--driverJars=no/such.jar ~ neither a file nor a folder",

@@ -12,6 +12,8 @@ import io.tidemark.testkit.Processes;
 import io.tidemark.testkit.google.GoogleStandIn;
 import io.tidemark.transforms.factory.RunFactory;
 import io.tidemark.transforms.plan.RunResult;
+import io.tidemark.transforms.source.Jars;
+import io.tidemark.transforms.store.Stores;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.PrivilegedExceptionAction;
@@ -26,7 +28,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** Every command and write mode on a real HDFS, and on a stand-in for Cloud Storage. */
+/** Every command and write mode on a real HDFS, on S3Proxy, and on a stand-in for Cloud Storage. */
 class RemoteOutputTest extends DatabaseTest {
   private static final String ROWS = "SELECT id, v FROM %s ORDER BY id";
 
@@ -65,7 +67,7 @@ class RemoteOutputTest extends DatabaseTest {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"HDFS", "GCS"})
+  @EnumSource(names = {"HDFS", "GCS", "S3"})
   void aHistoryIsAppendedCheckedSnapshotAndCompacted(Lake.Kind kind) throws Exception {
     lake = Lake.on(kind, temp);
     assertThat(run("plan", BY_CHANGED).succeeded().out()).contains(lake.location() + "/t");
@@ -93,7 +95,7 @@ class RemoteOutputTest extends DatabaseTest {
 
   /** The files are large enough that only their key columns are fetched to find the deletes. */
   @ParameterizedTest
-  @EnumSource(names = {"HDFS", "GCS"})
+  @EnumSource(names = {"HDFS", "GCS", "S3"})
   void aMirrorFollowsUpdatesDeletesAndDriftAndIsOverwritten(Lake.Kind kind) throws Exception {
     lake = Lake.on(kind, temp);
     sql("INSERT INTO t SELECT g, md5(g::text), 1 FROM generate_series(1001, 140000) g");
@@ -116,7 +118,7 @@ class RemoteOutputTest extends DatabaseTest {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"HDFS", "GCS"})
+  @EnumSource(names = {"HDFS", "GCS", "S3"})
   void aLoadThatLosesItsSnapshotIsResumed(Lake.Kind kind) throws Exception {
     lake = Lake.on(kind, temp);
     RunResult record =
@@ -135,7 +137,7 @@ class RemoteOutputTest extends DatabaseTest {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"HDFS", "GCS"})
+  @EnumSource(names = {"HDFS", "GCS", "S3"})
   void thePasswordAndTheReportMayLieThere(Lake.Kind kind) throws Exception {
     Lake other = Lake.on(kind, temp);
     ExtractOptions options = (ExtractOptions) Arguments.parse(Command.EXTRACT, other.options());
@@ -160,6 +162,41 @@ class RemoteOutputTest extends DatabaseTest {
     assertThat(
             CommandLine.run(options(with(reaching, "--report=" + other.location())), Result.UNSEEN))
         .isEqualTo(2);
+  }
+
+  @Test
+  void aModelItsJarAndItsTemporaryFilesMayLieOnS3() throws Exception {
+    lake = Lake.on(Lake.Kind.S3, temp);
+    Lake other = Lake.on(Lake.Kind.S3, temp);
+    Path jars = Files.createDirectories(other.files().resolve("jars"));
+    Files.copy(
+        Path.of(org.h2.Driver.class.getProtectionDomain().getCodeSource().getLocation().toURI()),
+        jars.resolve("h2.jar"));
+    Files.writeString(
+        other.files().resolve("model.yaml"),
+        "steps:\n"
+            + "  - tables: t\n"
+            + "  - sql: SELECT count(*) AS n FROM t\n"
+            + "    memoryTable: total\n"
+            + "    targetName: total\n");
+
+    run(
+            "run",
+            "--tables=",
+            "--model=" + other.location() + "/model.yaml",
+            "--tempLocation=" + other.location() + "/temp",
+            "--driverJars=" + other.location() + "/jars")
+        .succeeded();
+
+    assertThat(files("SELECT n FROM {total}")).containsExactly("1000");
+    assertThat(
+            new Jars(
+                    List.of(other.location() + "/jars"),
+                    Stores.of(List.of(other.location()), () -> null))
+                .loader()
+                .resources("org/h2/Driver.class"))
+        .hasSize(2);
+    assertThat(Folders.parquetFiles(other.files())).isEmpty();
   }
 
   @Test

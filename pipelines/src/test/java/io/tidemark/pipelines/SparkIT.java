@@ -8,6 +8,7 @@ import io.tidemark.testkit.Folders;
 import io.tidemark.testkit.Hdfs;
 import io.tidemark.testkit.Lake;
 import io.tidemark.testkit.Processes;
+import io.tidemark.testkit.S3Server;
 import io.tidemark.testkit.SparkCluster;
 import io.tidemark.testkit.google.GoogleStandIn;
 import io.tidemark.transforms.store.LocalStore;
@@ -318,5 +319,25 @@ class SparkIT extends DatabaseTest {
             options("--model=" + hdfs.uri() + "/model.yaml", "--tables=", "--maxConnections=3"))
         .expect(0);
     assertThat(files("SELECT pairs FROM {counted}")).containsExactly("30000");
+  }
+
+  /** The executors get keys of their own, and learn the server's address from the job. */
+  @Test
+  void theClusterMergesIntoS3() throws Exception {
+    lake = Lake.on(Lake.Kind.S3, temp);
+    Map<String, String> environment = S3Server.shared().environment();
+    List<String> keys =
+        Stream.of("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
+            .flatMap(
+                name ->
+                    Stream.of("--conf", "spark.executorEnv." + name + "=" + environment.get(name)))
+            .toList();
+    extract("--writeMode=merge", "--maxRowsPerPartition=10000");
+    sql("UPDATE t SET v = 'changed' WHERE id % 4 = 0", "DELETE FROM t WHERE id % 1000 = 1");
+
+    assertThat(submit(environment, keys, extracting("--writeMode=merge")).expect(0))
+        .contains("removed 30 deleted rows");
+
+    assertThat(files(ROWS.formatted("{t}"))).isEqualTo(source(ROWS.formatted("t")));
   }
 }

@@ -14,7 +14,8 @@ public abstract class Lake {
   public enum Kind {
     LOCAL,
     HDFS,
-    GCS
+    GCS,
+    S3
   }
 
   private static final AtomicInteger NUMBERS = new AtomicInteger();
@@ -61,6 +62,15 @@ public abstract class Lake {
               return copy;
             }
           };
+      case S3 -> {
+        Path folder = S3Server.shared().bucket().resolve(name);
+        yield new Lake("s3://" + S3Server.BUCKET + "/" + name, List.of()) {
+          @Override
+          public Path files() {
+            return folder;
+          }
+        };
+      }
       case GCS -> {
         GoogleStandIn google = GoogleStandIn.shared();
         String bucket = google.storage.newBucket();

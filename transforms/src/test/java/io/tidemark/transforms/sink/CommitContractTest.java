@@ -38,6 +38,7 @@ class CommitContractTest {
     LOCAL,
     HDFS,
     GCS,
+    S3,
     BIGQUERY
   }
 

@@ -21,6 +21,8 @@ import io.tidemark.transforms.sink.PendingCommit;
 import io.tidemark.transforms.sink.Target;
 import io.tidemark.transforms.sink.TargetState;
 import io.tidemark.transforms.sink.Transaction;
+import io.tidemark.transforms.store.FolderStore;
+import io.tidemark.transforms.store.ObjectStore;
 import io.tidemark.transforms.store.Store;
 import io.tidemark.transforms.store.Stores;
 import java.io.IOException;
@@ -140,11 +142,12 @@ abstract class CommitTest {
   }
 
   /**
-   * Returns what the reader sees whom the promise is made to: on GCS, one of the latest file list.
+   * Returns what the reader sees whom the promise is made to: on an object store, one of the latest
+   * file list.
    */
   private List<Long> visible() throws IOException, SQLException {
     Path root = lake.files();
-    if (kind != Lake.Kind.GCS) {
+    if (store instanceof FolderStore) {
       List<Path> files = Folders.parquetFiles(root.resolve("t"));
       return files.stream().anyMatch(file -> file.toString().endsWith("in-progress.parquet"))
           ? UNREADABLE
@@ -206,7 +209,7 @@ abstract class CommitTest {
     while (trial.run(moment, prepare(shape))) {
       moment += step;
     }
-    assertThat(moment).isGreaterThan(kind == Lake.Kind.GCS ? 12 : 20);
+    assertThat(moment).isGreaterThan(store instanceof ObjectStore ? 12 : 20);
   }
 
   @ParameterizedTest
@@ -234,7 +237,7 @@ abstract class CommitTest {
                 .isIn(
                     !committed
                         ? List.of(shape.before)
-                        : kind == Lake.Kind.GCS
+                        : store instanceof ObjectStore
                             ? List.of(shape.before, shape.after)
                             : List.of(shape.before, shape.after, UNREADABLE));
             target(store).prepareToWrite();
