@@ -124,6 +124,37 @@
       <version>1.13.1</version>
       <scope>provided</scope>
     </dependency>
+    <!-- Spark's way to S3, kept apart likewise. The SDK's bundle of every service is over 500 MB. -->
+    <dependency>
+      <groupId>org.apache.hadoop</groupId>
+      <artifactId>hadoop-aws</artifactId>
+      <version>${hadoop.version}</version>
+      <scope>provided</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>software.amazon.awssdk</groupId>
+          <artifactId>bundle</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>software.amazon.awssdk</groupId>
+      <artifactId>s3-transfer-manager</artifactId>
+      <version>${aws.version}</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>software.amazon.awssdk</groupId>
+      <artifactId>apache-client</artifactId>
+      <version>${aws.version}</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>software.amazon.awssdk</groupId>
+      <artifactId>kms</artifactId>
+      <version>${aws.version}</version>
+      <scope>provided</scope>
+    </dependency>
   </dependencies>
 
   <build>
@@ -141,14 +172,14 @@
             </configuration>
           </execution>
           <execution>
-            <id>stock-beam</id>
+            <id>peers</id>
             <phase>package</phase>
             <goals>
               <goal>copy-dependencies</goal>
             </goals>
             <configuration>
               <includeScope>provided</includeScope>
-              <outputDirectory>${project.build.directory}/beam</outputDirectory>
+              <outputDirectory>${project.build.directory}/peers</outputDirectory>
             </configuration>
           </execution>
         </executions>

@@ -99,12 +99,17 @@ final class Programs {
             table.url(),
             shape.table(),
             Integer.toString(4 * CORES));
-    process
+    addPeerJars(process);
+    return load("Beam's readWithPartitions and ParquetIO", process, "true");
+  }
+
+  /** Adds the jars that only some peers need, and that would slow the start of the others. */
+  static void addPeerJars(ProcessBuilder spark) {
+    spark
         .command()
         .set(
-            process.command().indexOf("-cp") + 1,
-            System.getProperty("java.class.path") + ":benchmarks/target/beam/*");
-    return load("Beam's readWithPartitions and ParquetIO", process, "true");
+            spark.command().indexOf("-cp") + 1,
+            System.getProperty("java.class.path") + ":benchmarks/target/peers/*");
   }
 
   /** Returns a process that runs a class of the benchmark on Tidemark's class path. */
