@@ -28,8 +28,8 @@ public interface ConnectionOptions extends PipelineOptions {
   void setUsername(String value);
 
   @Description(
-      "A local, hdfs:// or gs:// file that holds the password. Otherwise TIDEMARK_PASSWORD or"
-          + " .pgpass is used.")
+      "A local, hdfs://, gs:// or s3:// file that holds the password. Otherwise TIDEMARK_PASSWORD"
+          + " or .pgpass is used.")
   @Nullable String getPasswordFile();
 
   void setPasswordFile(String value);

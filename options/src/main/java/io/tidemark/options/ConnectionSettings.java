@@ -163,7 +163,7 @@ public record ConnectionSettings(
     return new BadOptionException(
         password
             + " is not sent to workers, because others can read a job. Put the password in a"
-            + " --passwordFile on hdfs:// or gs://, or in a --passwordSecret.");
+            + " --passwordFile on hdfs://, gs:// or s3://, or in a --passwordSecret.");
   }
 
   private static @Nullable String secretVersion(@Nullable String name) {

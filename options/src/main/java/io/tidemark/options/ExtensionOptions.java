@@ -9,8 +9,8 @@ import org.jspecify.annotations.Nullable;
 /** Code from users' own jars. */
 public interface ExtensionOptions extends PipelineOptions {
   @Description(
-      "JDBC drivers: jar files or folders, local, hdfs:// or gs://. The program's lib/ext is always"
-          + " searched.")
+      "JDBC drivers: jar files or folders, local, hdfs://, gs:// or s3://. The program's lib/ext is"
+          + " always searched.")
   @Nullable String getDriverJars();
 
   void setDriverJars(String value);

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
  * its steps.
  */
 public interface ModelOptions extends ExtractOptions {
-  @Description("A YAML file or CSV sheet of steps: local, hdfs:// or gs://.")
+  @Description("A YAML file or CSV sheet of steps: local, hdfs://, gs:// or s3://.")
   @Nullable String getModel();
 
   void setModel(String value);

@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 /** Where tables are stored. */
 public interface OutputOptions extends PipelineOptions {
   @Description(
-      "The local, hdfs:// or gs:// directory that holds one folder per table, or"
+      "The local, hdfs://, gs:// or s3:// directory that holds one folder per table, or"
           + " bigquery:PROJECT.DATASET.")
   @Nullable String getOutput();
 

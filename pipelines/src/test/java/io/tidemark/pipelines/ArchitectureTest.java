@@ -103,6 +103,8 @@ class ArchitectureTest {
   @CsvSource({
     "org.apache.parquet,parquet",
     "org.xerial.snappy,parquet",
+    "com.github.luben,parquet",
+    "software.amazon.awssdk,store",
     "org.duckdb,engine",
     "org.apache.hadoop,store",
     "com.google.api.services.bigquery,sink.bigquery..",

@@ -285,4 +285,15 @@ class RemoteOutputTest extends DatabaseTest {
         .failed(1, "No Google credentials", "GOOGLE_APPLICATION_CREDENTIALS");
     assertThat(NoCredentials.LOOKUPS.get()).isOne();
   }
+
+  @Test
+  void filesForBigQueryMayWaitOnS3() throws Exception {
+    Lake staging = Lake.on(Lake.Kind.S3, temp);
+    lake = Lake.inBigQuery(google.bigQuery.newDataset(), temp);
+
+    extract("--tempLocation=" + staging.location(), "--maxRowsPerPartition=400");
+
+    assertEqualToSource();
+    assertThat(Folders.parquetFiles(staging.files())).isEmpty();
+  }
 }

@@ -152,7 +152,7 @@ public record ModelRun(
   public Ledger start() {
     if (launch.waits() && !folder().exists(STARTED)) {
       throw new TidemarkException(
-          "A worker does not see %s, so the cluster does not share that directory. Give a --tempLocation on hdfs:// or gs://."
+          "A worker does not see %s, so the cluster does not share that directory. Give a --tempLocation on hdfs://, gs:// or s3://."
               .formatted(home));
     }
     if (!launch.waits()) {

@@ -68,7 +68,7 @@ public final class RunFiles {
     if (value == null) {
       throw new TidemarkException(
           Locations.isLocal(store.locate(""))
-              ? "A worker does not see the run's files under %s, so the cluster does not share that directory. Nothing was committed. Use hdfs://, gs:// or a directory that every worker has mounted."
+              ? "A worker does not see the run's files under %s, so the cluster does not share that directory. Nothing was committed. Use hdfs://, gs://, s3:// or a directory that every worker has mounted."
                   .formatted(store.locate(""))
               : "%s was deleted while the run was at work.".formatted(store.locate(folder)));
     }

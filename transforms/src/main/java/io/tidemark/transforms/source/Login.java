@@ -42,7 +42,8 @@ public record Login(ConnectionSettings settings, Stores stores, @Nullable Google
     } else if (settings.needsEnvironment()) {
       throw new BadOptionException(
           "TIDEMARK_PASSWORD is set where the job was launched, but not on its workers. Put the"
-              + " password in a --passwordFile on hdfs:// or gs://, or in a --passwordSecret.");
+              + " password in a --passwordFile on hdfs://, gs:// or s3://, or in a"
+              + " --passwordSecret.");
     }
     all.putAll(settings.properties());
     all.putAll(settings.passwords().here());
@@ -74,7 +75,7 @@ public record Login(ConnectionSettings settings, Stores stores, @Nullable Google
       }
       throw new BadOptionException(
           "--passwordFile cannot be read. Check that it names a readable file. On a cluster every"
-              + " worker needs it, so put it on hdfs:// or gs://.");
+              + " worker needs it, so put it on hdfs://, gs:// or s3://.");
     }
   }
 

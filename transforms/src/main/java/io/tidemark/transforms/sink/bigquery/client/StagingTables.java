@@ -6,6 +6,7 @@ import com.google.api.services.bigquery.model.JobConfigurationLoad;
 import com.google.api.services.bigquery.model.ParquetOptions;
 import com.google.api.services.bigquery.model.Table;
 import com.google.api.services.bigquery.model.TableFieldSchema;
+import io.tidemark.options.Locations;
 import io.tidemark.transforms.fault.BestEffort;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.merge.files.FileRows;
@@ -13,7 +14,6 @@ import io.tidemark.transforms.merge.files.StagingArea;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.TableSchema;
-import io.tidemark.transforms.store.ObjectStore;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -93,7 +93,8 @@ public final class StagingTables {
   /** Loads staged files into a new table, checks the number of rows, and returns its name. */
   public String load(StagingArea staging, FileRows rows) {
     String name = create(fields(rows.written()));
-    boolean inBucket = staging.store() instanceof ObjectStore;
+    // BigQuery fetches files only from Cloud Storage.
+    boolean inBucket = Locations.scheme(staging.store().locate("")).equals("gs");
     int maxFiles = inBucket ? MAX_URIS : MAX_UPLOAD_CHUNKS / rows.written().columns().size();
     long loaded = 0;
     for (List<DataFile> files :
