@@ -76,4 +76,9 @@ public interface ChangeOptions extends PipelineOptions {
   @Nullable Boolean getCoalesce();
 
   void setCoalesce(Boolean value);
+
+  @Description("How new files are compressed: snappy (default) or zstd.")
+  @Nullable String getCompression();
+
+  void setCompression(String value);
 }

@@ -28,7 +28,8 @@ public record ChangeSettings(
     @Nullable MaxDeletes maxDeletes,
     @Nullable Boolean retainHistory,
     OnNewColumn onNewColumn,
-    boolean coalesce)
+    boolean coalesce,
+    Compression compression)
     implements Serializable {
 
   /** What happens to a source column that an existing target does not have. */
@@ -61,7 +62,10 @@ public record ChangeSettings(
             MaxDeletes.parse(options.getMaxDeletes()),
             options.getRetainHistory(),
             OptionText.choiceOr("onNewColumn", options.getOnNewColumn(), OnNewColumn.ADD),
-            Boolean.TRUE.equals(options.getCoalesce()));
+            Boolean.TRUE.equals(options.getCoalesce()),
+            requireNonNullElse(
+                OptionText.choice("compression", options.getCompression(), Compression.class),
+                Compression.SNAPPY));
     if (options.getDetectDeletes() != null && settings.writeMode != WriteMode.MERGE) {
       throw new BadOptionException("--detectDeletes applies only to --writeMode=merge.");
     }
@@ -103,7 +107,8 @@ public record ChangeSettings(
         null,
         null,
         OnNewColumn.ADD,
-        false);
+        false,
+        Compression.SNAPPY);
   }
 
   /** Whether changes are also found by each row's transaction id, on tables that have such ids. */

@@ -231,4 +231,28 @@ class MaintenanceTest extends DatabaseTest {
     extract(BY_CHANGED);
     run("verify", BY_CHANGED).succeeded();
   }
+
+  @Test
+  void zstdLastsThroughMergesAndCompaction() throws Exception {
+    sql(
+        "CREATE TABLE z AS SELECT g AS id, md5(g::text) AS v FROM generate_series(1, 1100) g",
+        "ALTER TABLE z ADD PRIMARY KEY (id)");
+    String[] options = {
+      "--tables=z", "--writeMode=merge", "--compression=ZSTD", "--maxRowsPerPartition=1000"
+    };
+    String codecs =
+        "SELECT DISTINCT compression FROM parquet_metadata('%s/z/*.parquet')".formatted(output);
+    extract(options);
+    // The large file is rewritten by DuckDB, and the small one by Tidemark's writer.
+    sql("UPDATE z SET v = 'new' WHERE id IN (1, 1100)");
+    extract(options);
+    assertThat(files(codecs)).containsExactly("ZSTD");
+
+    onOutput("compact", "--tables=z").succeeded();
+
+    assertThat(files(codecs)).containsExactly("ZSTD");
+    assertThat(files("SELECT id, v FROM {z} ORDER BY id"))
+        .isEqualTo(source("SELECT * FROM z ORDER BY id"));
+    run("extract", "--tables=z", "--compression=gzip").failed(2, "snappy", "zstd");
+  }
 }

@@ -26,7 +26,12 @@ class PythonReadersTest extends DatabaseTest {
         "INSERT INTO t SELECT g, g / 4.0, g, 1, ARRAY['x' || g], '2025-01-01', '2025-01-01Z' FROM"
             + " generate_series(1, 2000) g");
     String[] history = {BY_CHANGED, "--targetNames=t:history", "--maxRowsPerPartition=500"};
-    String[] mirror = {"--writeMode=merge", "--targetNames=t:mirror", "--maxRowsPerPartition=500"};
+    String[] mirror = {
+      "--writeMode=merge",
+      "--compression=zstd",
+      "--targetNames=t:mirror",
+      "--maxRowsPerPartition=500"
+    };
     extract(history);
     extract(mirror);
     extract("--targetNames=t:empty", "--where=id < 0");

@@ -335,7 +335,9 @@ class SparkIT extends DatabaseTest {
     extract("--writeMode=merge", "--maxRowsPerPartition=10000");
     sql("UPDATE t SET v = 'changed' WHERE id % 4 = 0", "DELETE FROM t WHERE id % 1000 = 1");
 
-    assertThat(submit(environment, keys, extracting("--writeMode=merge")).expect(0))
+    assertThat(
+            submit(environment, keys, extracting("--writeMode=merge", "--compression=zstd"))
+                .expect(0))
         .contains("removed 30 deleted rows");
 
     assertThat(files(ROWS.formatted("{t}"))).isEqualTo(source(ROWS.formatted("t")));

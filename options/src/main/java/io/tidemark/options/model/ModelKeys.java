@@ -81,6 +81,7 @@ public final class ModelKeys {
               "targetName",
               "writeMode",
               "coalesce",
+              "compression",
               "primaryKeys",
               "retainHistory",
               "detectDeletes",

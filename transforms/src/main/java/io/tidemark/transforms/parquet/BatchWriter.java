@@ -1,5 +1,6 @@
 package io.tidemark.transforms.parquet;
 
+import io.tidemark.options.Compression;
 import io.tidemark.transforms.batch.ColumnBatch;
 import io.tidemark.transforms.schema.TableSchema;
 import java.io.IOException;
@@ -31,14 +32,16 @@ public final class BatchWriter {
   private final ParquetFileWriter file;
   private final List<ColumnEncoder> columns;
   private final List<PageWriter> pageWriters = new ArrayList<>();
-  private final SnappyCompressor compressor = new SnappyCompressor();
+  private final PageCompressor compressor;
   private final PageBuffer scratch = new PageBuffer();
   private ColumnChunkPageWriteStore rowGroup;
   private long rowGroupRows;
 
   /** Starts a file, of which about {@code rowGroupBytes} are held in memory at a time. */
-  public BatchWriter(TableSchema tableSchema, OutputStream out, long rowGroupBytes)
+  public BatchWriter(
+      TableSchema tableSchema, OutputStream out, long rowGroupBytes, Compression compression)
       throws IOException {
+    this.compressor = new PageCompressor(compression);
     this.schema = ParquetTypes.of(tableSchema);
     this.rowGroupBytes = rowGroupBytes;
     this.columns = schema.getColumns().stream().map(ColumnEncoder::new).toList();

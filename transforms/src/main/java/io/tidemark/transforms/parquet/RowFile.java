@@ -1,5 +1,6 @@
 package io.tidemark.transforms.parquet;
 
+import io.tidemark.options.Compression;
 import io.tidemark.transforms.batch.BatchBuilder;
 import io.tidemark.transforms.batch.ColumnBatch;
 import io.tidemark.transforms.schema.Column;
@@ -24,7 +25,7 @@ public final class RowFile {
    */
   public static long write(
       Store store, String path, TableSchema schema, Consumer<Consumer<@Nullable Object[]>> rows) {
-    return write(store, path, schema, rows, batch -> {});
+    return write(store, path, schema, Compression.SNAPPY, rows, batch -> {});
   }
 
   /** Writes the file, and passes each batch to {@code check} before it is written. */
@@ -32,6 +33,7 @@ public final class RowFile {
       Store store,
       String path,
       TableSchema schema,
+      Compression compression,
       Consumer<Consumer<@Nullable Object[]>> rows,
       Consumer<ColumnBatch> check) {
     try (OutputStream out = store.create(path)) {
@@ -43,7 +45,8 @@ public final class RowFile {
                   ROW_GROUP_BYTES,
                   Runtime.getRuntime().maxMemory()
                       / 8
-                      / Runtime.getRuntime().availableProcessors()));
+                      / Runtime.getRuntime().availableProcessors()),
+              compression);
       BatchBuilder batches =
           new BatchBuilder(
               schema.columns().stream().map(Column::type).toList(),

@@ -3,6 +3,7 @@ package io.tidemark.transforms.parquet;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.fail;
 
+import io.tidemark.options.Compression;
 import io.tidemark.transforms.batch.BatchBuilder;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.ColumnType;
@@ -252,7 +253,9 @@ class ParquetRoundTripTest {
                 .mapToObj(i -> new Column("c" + i, table.types().get(i), null))
                 .toList());
     try (OutputStream out = Files.newOutputStream(file)) {
-      BatchWriter writer = new BatchWriter(schema, out, rowGroupBytes);
+      BatchWriter writer =
+          new BatchWriter(
+              schema, out, rowGroupBytes, Compression.values()[schema.columns().size() % 2]);
       BatchBuilder batches =
           new BatchBuilder(
               table.types(),

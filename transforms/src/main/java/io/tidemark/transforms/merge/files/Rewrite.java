@@ -3,6 +3,7 @@ package io.tidemark.transforms.merge.files;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import io.tidemark.options.Compression;
 import io.tidemark.transforms.engine.DuckDb;
 import io.tidemark.transforms.engine.DuckSql;
 import io.tidemark.transforms.engine.SqlEngine;
@@ -14,6 +15,8 @@ import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.ColumnType;
 import java.io.Serializable;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 import java.util.StringJoiner;
 import java.util.function.Function;
@@ -59,10 +62,14 @@ public record Rewrite(
       String positions = DuckSql.readParquet(List.of(engine.readable(dropped, null)));
       relation = DroppedRows.without(input, relation, positions);
     }
+    Compression compression = compressionOfNewest(engine);
     boolean needsOwnWriter = rows < PADDED_VALUES || hasNegativeZero(engine);
-    Long copied = needsOwnWriter ? null : copy(staging, relation, named);
+    Long copied = needsOwnWriter ? null : copy(staging, relation, named, compression);
     DataFile file =
-        named.holding(rows, copied != null ? copied : writeBatches(staging, relation, named), null);
+        named.holding(
+            rows,
+            copied != null ? copied : writeBatches(staging, relation, named, compression),
+            null);
     FileRows output = staging.rows(List.of(file), input.schema());
     List<Column> first = output.schema().columns().subList(0, 1);
     long written = engine.queryLong("SELECT count(*) FROM " + output.sql(engine, first));
@@ -74,21 +81,34 @@ public record Rewrite(
     return file.holding(rows, file.bytes(), bounds(engine, output));
   }
 
+  /** A command such as {@code compact} has no option for this, so the input decides. */
+  private Compression compressionOfNewest(SqlEngine engine) {
+    DataFile newest = Collections.max(input.files(), Comparator.comparingLong(DataFile::run));
+    String path = engine.readable(input.locations().get(input.files().indexOf(newest)), null);
+    String zstdChunks = "SELECT count(*) FROM parquet_metadata(%s) WHERE compression = 'ZSTD'";
+    return engine.queryLong(zstdChunks.formatted(DuckSql.paths(List.of(path)))) > 0
+        ? Compression.ZSTD
+        : Compression.SNAPPY;
+  }
+
   /** Returns the size of the file, or null, with no file, if it had a short page. */
-  private @Nullable Long copy(StagingArea staging, String relation, DataFile file) {
+  private @Nullable Long copy(
+      StagingArea staging, String relation, DataFile file, Compression compression) {
     SqlEngine engine = staging.engine();
-    boolean kept = engine.write(staging.locate(file), path -> copyTo(engine, relation, path));
+    boolean kept =
+        engine.write(staging.locate(file), path -> copyTo(engine, relation, path, compression));
     return kept ? requireNonNull(staging.store().size(staging.path(file))) : null;
   }
 
   /** Returns false if the file may have a short page. */
-  private boolean copyTo(SqlEngine engine, String relation, String path) {
+  private boolean copyTo(SqlEngine engine, String relation, String path, Compression compression) {
     String columns = select(column -> input.name(column) + " AS " + DuckSql.quote(column.name()));
     String key = DuckSql.literal(BatchWriter.CALENDAR_METADATA.getKey());
     String value = DuckSql.literal(BatchWriter.CALENDAR_METADATA.getValue());
     engine.execute(
-        "COPY (SELECT %s FROM %s) TO %s (FORMAT parquet, ROW_GROUP_SIZE %s, KV_METADATA {%s: %s})"
-            .formatted(columns, relation, DuckSql.literal(path), rowGroupRows(), key, value));
+        "COPY (SELECT %s FROM %s) TO %s (FORMAT parquet, COMPRESSION %s, ROW_GROUP_SIZE %s, KV_METADATA {%s: %s})"
+            .formatted(
+                columns, relation, DuckSql.literal(path), compression, rowGroupRows(), key, value));
     String doubtfulChunks =
         "SELECT count(*) FROM parquet_metadata(%s) WHERE num_values < %s OR total_uncompressed_size > %s"
             .formatted(DuckSql.paths(List.of(path)), PADDED_VALUES, ONE_PAGE_BYTES);
@@ -102,7 +122,8 @@ public record Rewrite(
     return Math.max(1, Math.min(MAX_ROW_GROUP_VECTORS, vectors)) * DuckDb.VECTOR_ROWS;
   }
 
-  private long writeBatches(StagingArea staging, String relation, DataFile file) {
+  private long writeBatches(
+      StagingArea staging, String relation, DataFile file, Compression compression) {
     String values = select(column -> DuckSql.withoutCalendar(input.name(column), column.type()));
     String query = "SELECT " + values + " FROM " + relation;
     List<ColumnType> types = input.schema().columns().stream().map(Column::type).toList();
@@ -110,7 +131,9 @@ public record Rewrite(
         staging.store(),
         staging.path(file),
         input.schema(),
-        sink -> WideRows.scan(staging.engine(), query, types, sink));
+        compression,
+        sink -> WideRows.scan(staging.engine(), query, types, sink),
+        batch -> {});
   }
 
   private String select(Function<Column, String> expression) {

@@ -72,7 +72,14 @@ public final class RangeStager implements SourceLookup, AutoCloseable {
       DataFile named = DataFile.named(table.label(), entry, work.range().index());
       RowShaper shaper = new RowShaper(table, work.schema(), plan.snapshot().clock(), entry);
       StagedFile file =
-          new StagedFile(output.store(), folder, named, work.schema(), table.spec(), rowGroupBytes);
+          new StagedFile(
+              output.store(),
+              folder,
+              named,
+              work.schema(),
+              table.spec(),
+              rowGroupBytes,
+              run.settings().changes().compression());
       Consumer<ColumnBatch> write =
           batch -> {
             Termination.haltIfBegun();

@@ -1,5 +1,6 @@
 package io.tidemark.transforms.run.read;
 
+import io.tidemark.options.Compression;
 import io.tidemark.transforms.batch.ColumnBatch;
 import io.tidemark.transforms.batch.LongVector;
 import io.tidemark.transforms.parquet.BatchWriter;
@@ -23,6 +24,7 @@ final class StagedFile implements AutoCloseable {
   private final DataFile named;
   private final TableSchema schema;
   private final long rowGroupBytes;
+  private final Compression compression;
 
   private @Nullable Column boundsColumn;
   private @Nullable OutputStream out;
@@ -37,7 +39,9 @@ final class StagedFile implements AutoCloseable {
       DataFile named,
       TableSchema schema,
       TableSpec spec,
-      long rowGroupBytes) {
+      long rowGroupBytes,
+      Compression compression) {
+    this.compression = compression;
     this.store = store;
     this.named = named;
     this.path = staging + "/" + named.name();
@@ -50,7 +54,7 @@ final class StagedFile implements AutoCloseable {
     try {
       if (writer == null) {
         out = store.create(path);
-        writer = new BatchWriter(schema, out, rowGroupBytes);
+        writer = new BatchWriter(schema, out, rowGroupBytes, compression);
       }
       writer.write(batch);
     } catch (IOException e) {

@@ -3,6 +3,7 @@ package io.tidemark.transforms.sink.directory;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.tidemark.options.Compression;
 import io.tidemark.testkit.Folders;
 import io.tidemark.testkit.Lake;
 import io.tidemark.transforms.batch.ColumnBatch;
@@ -97,7 +98,8 @@ abstract class CommitTest {
         new BatchWriter(
             SCHEMA,
             store.create(target(store).staging().folder(planned, runId) + "/" + file.name()),
-            1);
+            1,
+            Compression.SNAPPY);
     writer.write(new ColumnBatch(List.of(LongVector.constant(id)), 1));
     return file.holding(1, writer.finish(), null);
   }

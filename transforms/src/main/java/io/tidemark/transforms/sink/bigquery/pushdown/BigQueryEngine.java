@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.joining;
 import com.google.api.services.bigquery.model.Table;
 import com.google.api.services.bigquery.model.TableFieldSchema;
 import io.tidemark.options.BigQuerySettings;
+import io.tidemark.options.Compression;
 import io.tidemark.options.model.Join;
 import io.tidemark.options.model.Step;
 import io.tidemark.transforms.batch.ColumnBatch;
@@ -110,6 +111,7 @@ public final class BigQueryEngine implements PushdownEngine {
             staging.store(),
             staging.path(named),
             schema,
+            Compression.SNAPPY,
             sink -> FileRowsReader.scan(run.stores(), locations, table.columns(), sink),
             batch -> {
               rows.addAndGet(batch.rows());
