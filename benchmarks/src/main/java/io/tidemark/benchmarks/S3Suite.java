@@ -2,6 +2,8 @@ package io.tidemark.benchmarks;
 
 import io.tidemark.benchmarks.Programs.SparkSettings;
 import io.tidemark.benchmarks.Timer.Contender;
+import io.tidemark.testkit.Folders;
+import io.tidemark.testkit.S3Server;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;

@@ -174,11 +174,13 @@ class RemoteOutputTest extends DatabaseTest {
         jars.resolve("h2.jar"));
     Files.writeString(
         other.files().resolve("model.yaml"),
-        "steps:\n"
-            + "  - tables: t\n"
-            + "  - sql: SELECT count(*) AS n FROM t\n"
-            + "    memoryTable: total\n"
-            + "    targetName: total\n");
+"""
+steps:
+  - tables: t
+  - sql: SELECT count(*) AS n FROM t
+    memoryTable: total
+    targetName: total
+""");
 
     run(
             "run",

@@ -255,7 +255,10 @@ class ParquetRoundTripTest {
     try (OutputStream out = Files.newOutputStream(file)) {
       BatchWriter writer =
           new BatchWriter(
-              schema, out, rowGroupBytes, Compression.values()[schema.columns().size() % 2]);
+              schema,
+              out,
+              rowGroupBytes,
+              schema.columns().size() % 2 == 0 ? Compression.SNAPPY : Compression.ZSTD);
       BatchBuilder batches =
           new BatchBuilder(
               table.types(),
