@@ -3,6 +3,7 @@ package io.tidemark.transforms.engine;
 import static java.util.stream.Collectors.joining;
 
 import io.tidemark.transforms.schema.ColumnType;
+import io.tidemark.transforms.schema.TableSchema;
 import java.util.List;
 
 /** DuckDB's spelling of names, text and types. */
@@ -28,6 +29,25 @@ public final class DuckSql {
 
   public static String readParquet(List<String> locations) {
     return "read_parquet(" + paths(locations) + ", hive_partitioning = false)";
+  }
+
+  /**
+   * The same, with the columns of a schema. If it has field ids, a column that a file lacks is NULL
+   * there.
+   */
+  public static String readParquet(List<String> locations, TableSchema schema) {
+    if (schema.fieldIds().isEmpty()) {
+      return readParquet(locations);
+    }
+    String fields =
+        schema.columns().stream()
+            .map(
+                column ->
+                    "%1$s: {name: 'f%1$s', type: %2$s, default_value: NULL}"
+                        .formatted(schema.fieldId(column), literal(type(column.type()))))
+            .collect(joining(", "));
+    return "read_parquet(%s, hive_partitioning = false, schema = MAP {%s})"
+        .formatted(paths(locations), fields);
   }
 
   public static String type(ColumnType type) {

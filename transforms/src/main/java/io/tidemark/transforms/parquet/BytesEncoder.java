@@ -16,13 +16,19 @@ final class BytesEncoder extends DictionaryEncoder {
 
   private final int lengthBytes;
 
+  /** How many bytes at the start of each value only repeat its sign, and are left out. */
+  private final int signBytes;
+
   /** Makes a prefix sort as a signed long. Decimals are signed already, but text is unsigned. */
   private final long signFlip;
 
   private final Extreme min = new Extreme(-1);
   private final Extreme max = new Extreme(1);
 
-  BytesEncoder(boolean decimal) {
+  /** Takes the size of a decimal, or 0 for text and bytes. */
+  BytesEncoder(int decimalBytes) {
+    boolean decimal = decimalBytes > 0;
+    this.signBytes = decimal ? BytesVector.DECIMAL_BYTES - decimalBytes : 0;
     this.lengthBytes = decimal ? 0 : Integer.BYTES;
     this.signFlip = decimal ? 0 : Long.MIN_VALUE;
   }
@@ -32,7 +38,7 @@ final class BytesEncoder extends DictionaryEncoder {
     BytesVector values = (BytesVector) vector;
     for (int i = 0; i < count; i++) {
       if (!values.nulls[i]) {
-        ids.add(idOf(values.data, values.starts[i], values.lengths[i]));
+        ids.add(idOf(values.data, values.starts[i] + signBytes, values.lengths[i] - signBytes));
       }
     }
   }
@@ -92,8 +98,8 @@ final class BytesEncoder extends DictionaryEncoder {
     BytesVector values = (BytesVector) vector;
     for (int i = 0; i < count; i++) {
       if (!values.nulls[i]) {
-        int start = values.starts[i];
-        int length = values.lengths[i];
+        int start = values.starts[i] + signBytes;
+        int length = values.lengths[i] - signBytes;
         observe(prefix(values.data, start, length), values.data, start, length);
         put(values.data, start, length, plain);
       }

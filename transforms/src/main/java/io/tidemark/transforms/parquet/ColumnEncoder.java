@@ -33,8 +33,9 @@ final class ColumnEncoder {
     this.values =
         switch (descriptor.getPrimitiveType().getPrimitiveTypeName()) {
           case BOOLEAN -> new BooleanEncoder();
-          case BINARY -> new BytesEncoder(false);
-          case FIXED_LEN_BYTE_ARRAY -> new BytesEncoder(true);
+          case BINARY -> new BytesEncoder(0);
+          case FIXED_LEN_BYTE_ARRAY ->
+              new BytesEncoder(descriptor.getPrimitiveType().getTypeLength());
           default -> new NumberEncoder(descriptor.getPrimitiveType().getPrimitiveTypeName());
         };
   }

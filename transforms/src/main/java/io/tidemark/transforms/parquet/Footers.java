@@ -8,6 +8,8 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import org.apache.parquet.format.FileMetaData;
 import org.apache.parquet.format.Util;
+import org.apache.parquet.format.converter.ParquetMetadataConverter;
+import org.apache.parquet.hadoop.metadata.ParquetMetadata;
 
 /** Reads the end of a Parquet file: the metadata, its length, and the magic bytes PAR1. */
 public final class Footers {
@@ -35,6 +37,15 @@ public final class Footers {
   static FileMetaData read(Store store, String path, long size) throws IOException {
     try (InputStream in = new BufferedInputStream(store.open(path, start(store, path, size)))) {
       return Util.readFileMetaData(in);
+    }
+  }
+
+  /** Returns the metadata of a file as parquet-java describes it. */
+  public static ParquetMetadata describe(Store store, String path, long size) {
+    try {
+      return new ParquetMetadataConverter().fromParquetMetadata(read(store, path, size));
+    } catch (IOException e) {
+      throw store.failure(path, e);
     }
   }
 }

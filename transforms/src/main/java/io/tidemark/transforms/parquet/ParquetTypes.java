@@ -4,6 +4,7 @@ import io.tidemark.transforms.batch.BytesVector;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.TableSchema;
+import java.math.BigInteger;
 import org.apache.parquet.schema.ColumnOrder;
 import org.apache.parquet.schema.LogicalTypeAnnotation;
 import org.apache.parquet.schema.MessageType;
@@ -12,22 +13,46 @@ import org.apache.parquet.schema.Type;
 import org.apache.parquet.schema.Types;
 
 /** Maps column types to the Parquet types that DuckDB writes too, so rewritten files match. */
-final class ParquetTypes {
+public final class ParquetTypes {
   private static final int INT_PRECISION = 9;
 
   private ParquetTypes() {}
 
   static MessageType of(TableSchema schema) {
-    return new MessageType("tidemark", schema.columns().stream().map(ParquetTypes::field).toList());
+    return new MessageType(
+        "tidemark", schema.columns().stream().map(column -> field(column, schema)).toList());
   }
 
-  private static Type field(Column column) {
-    return column.type().list()
-        ? Types.optionalList().element(primitive(column.type(), "element")).named(column.name())
-        : primitive(column.type(), column.name());
+  private static Type field(Column column, TableSchema schema) {
+    boolean hasIds = !schema.fieldIds().isEmpty();
+    ColumnType type = column.type();
+    int decimalBytes = hasIds ? fewestBytes(type) : BytesVector.DECIMAL_BYTES;
+    Type value = primitive(type, type.list() ? "element" : column.name(), decimalBytes);
+    if (!hasIds) {
+      return type.list() ? Types.optionalList().element(value).named(column.name()) : value;
+    }
+    int id = schema.fieldId(column);
+    return type.list()
+        ? Types.optionalList().element(value.withId(id + 1)).id(id).named(column.name())
+        : value.withId(id);
   }
 
-  private static Type primitive(ColumnType type, String name) {
+  /**
+   * Iceberg, whose files are those with field ids, wants a wide decimal in as few bytes as its
+   * precision allows.
+   */
+  private static int fewestBytes(ColumnType type) {
+    return BigInteger.TEN.pow(type.precision()).bitLength() / Byte.SIZE + 1;
+  }
+
+  /** Whether a decimal is stored in fewer bytes than DuckDB would write. */
+  public static boolean hasShortDecimals(TableSchema schema) {
+    return of(schema).getColumns().stream()
+        .mapToInt(column -> column.getPrimitiveType().getTypeLength())
+        .anyMatch(bytes -> bytes > 0 && bytes < BytesVector.DECIMAL_BYTES);
+  }
+
+  private static Type primitive(ColumnType type, String name, int decimalBytes) {
     PrimitiveTypeName physical =
         switch (type.kind()) {
           case BOOLEAN -> PrimitiveTypeName.BOOLEAN;
@@ -56,7 +81,7 @@ final class ParquetTypes {
                   LogicalTypeAnnotation.TimeUnit.MICROS);
           default -> null;
         };
-    int length = physical == PrimitiveTypeName.FIXED_LEN_BYTE_ARRAY ? BytesVector.DECIMAL_BYTES : 0;
+    int length = physical == PrimitiveTypeName.FIXED_LEN_BYTE_ARRAY ? decimalBytes : 0;
     // Readers that predate the newer order for floats would ignore their statistics.
     return Types.optional(physical)
         .length(length)

@@ -13,11 +13,24 @@ import org.jspecify.annotations.Nullable;
  *
  * @param path within the table's folder. Its name is never used again
  * @param run the newest commit whose rows it holds
+ * @param rows how many a reader sees
+ * @param deletes the locations of the Iceberg position delete files that hide some of its rows
  * @param keys the bounds of the key's first column, if that is a whole number, date or time
  */
 public record DataFile(
-    String path, String source, long run, long rows, long bytes, @Nullable KeyBounds keys)
+    String path,
+    String source,
+    long run,
+    long rows,
+    long bytes,
+    @Nullable KeyBounds keys,
+    List<String> deletes)
     implements Serializable {
+  /** Describes a file of which every row is visible. */
+  public DataFile(
+      String path, String source, long run, long rows, long bytes, @Nullable KeyBounds keys) {
+    this(path, source, run, rows, bytes, keys, List.of());
+  }
 
   /** The least and greatest value of a column. */
   public record KeyBounds(String column, long min, long max) implements Serializable {
@@ -48,7 +61,7 @@ public record DataFile(
   }
 
   public DataFile withSource(String label) {
-    return new DataFile(path, label, run, rows, bytes, keys);
+    return new DataFile(path, label, run, rows, bytes, keys, deletes);
   }
 
   public String name() {
@@ -56,7 +69,7 @@ public record DataFile(
   }
 
   public static String nameOf(String path) {
-    return path.substring(path.indexOf('/') + 1);
+    return path.substring(path.lastIndexOf('/') + 1);
   }
 
   /** Whether the bounds leave it possible that both files hold the same key. */

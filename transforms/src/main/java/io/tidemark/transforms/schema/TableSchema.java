@@ -4,10 +4,25 @@ import static java.util.Objects.requireNonNull;
 
 import java.io.Serializable;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The columns of a target, in the order of its files. */
-public record TableSchema(List<Column> columns) implements Serializable {
+/**
+ * The columns of a target, in the order of its files.
+ *
+ * @param fieldIds each column's id, by name, where files of several schemas are read together. The
+ *     element of a list has the id after the list's. Empty if columns are found by their position
+ */
+public record TableSchema(List<Column> columns, Map<String, Integer> fieldIds)
+    implements Serializable {
+
+  public TableSchema(List<Column> columns) {
+    this(columns, Map.of());
+  }
+
+  public int fieldId(Column column) {
+    return requireNonNull(fieldIds.get(column.name()), column.name());
+  }
 
   /** Returns the column that a source column is stored in, or null if it is not stored. */
   public @Nullable Column forSource(String sourceName) {

@@ -1,5 +1,7 @@
 package io.tidemark.transforms.merge.files;
 
+import static java.util.Objects.requireNonNull;
+
 import io.tidemark.transforms.engine.DuckSql;
 import io.tidemark.transforms.engine.SqlEngine;
 import io.tidemark.transforms.plan.DataFile;
@@ -9,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** Rows that are to be left out of their files, by file name and position. */
@@ -41,6 +44,17 @@ public final class DroppedRows {
         .query("SELECT name, count(*) FROM " + table + " GROUP BY name")
         .forEach(row -> counts.put(row.get(0), Long.valueOf(row.get(1))));
     saved = null;
+  }
+
+  /** Passes on, in order, every position in one file that is dropped here or was deleted before. */
+  public void scanPositions(FileRows oneFile, LongConsumer sink) {
+    String query =
+        "SELECT DISTINCT position FROM (SELECT * FROM %s UNION ALL SELECT * FROM %s) WHERE name ="
+            + " %s ORDER BY 1";
+    engine.scan(
+        query.formatted(
+            table, oneFile.deleted(engine), DuckSql.literal(oneFile.files().get(0).name())),
+        row -> sink.accept((Long) requireNonNull(row[0])));
   }
 
   public long count(DataFile file) {

@@ -147,12 +147,42 @@ public record FileRows(
       used.add(index);
     }
     boolean whole = columns.size() == schema().columns().size();
-    List<String> paths =
-        locations.stream().map(each -> engine.readable(each, whole ? null : used)).toList();
+    // The positions of columns differ from file to file where they are found by id.
+    Set<Integer> fetched = (whole || !written.fieldIds().isEmpty()) ? null : used;
+    List<String> paths = locations.stream().map(each -> engine.readable(each, fetched)).toList();
     String aliases =
         IntStream.range(0, writtenNames.size()).mapToObj(i -> "w" + i).collect(joining(", "));
-    return "(SELECT %s, file_index::INTEGER AS file, file_row_number AS position FROM %s written(%s))"
-        .formatted(String.join(", ", values), DuckSql.readParquet(paths), aliases);
+    String all =
+        "(SELECT %s, file_index::INTEGER AS file, file_row_number AS position FROM %s written(%s))"
+            .formatted(String.join(", ", values), DuckSql.readParquet(paths, written), aliases);
+    return files.stream().allMatch(file -> file.deletes().isEmpty())
+        ? all
+        : DroppedRows.without(this, all, deleted(engine));
+  }
+
+  String deleted(SqlEngine engine) {
+    return deleted(
+        engine, files.stream().flatMap(file -> file.deletes().stream()).distinct().toList());
+  }
+
+  /**
+   * Returns a relation of the {@code name} and {@code position} of each row that some position
+   * delete files hide.
+   */
+  public static String deleted(SqlEngine engine, List<String> deleteFiles) {
+    List<String> paths =
+        deleteFiles.stream().map(location -> engine.readable(location, null)).toList();
+    return paths.isEmpty()
+        ? "(SELECT '' AS name, 0::BIGINT AS position WHERE false)"
+        : "(SELECT parse_filename(file_path, 'forward_slash') AS name, pos AS position FROM %s)"
+            .formatted(DuckSql.readParquet(paths));
+  }
+
+  /** Returns a relation whose columns have their own names, for users' queries. */
+  public String named(SqlEngine engine) {
+    return schema().columns().stream()
+        .map(column -> name(column) + " AS " + DuckSql.quote(column.name()))
+        .collect(joining(", ", "(SELECT ", " FROM " + sql(engine) + ")"));
   }
 
   /** Returns the value of a column that the files do not hold. */

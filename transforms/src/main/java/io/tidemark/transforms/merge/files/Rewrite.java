@@ -10,10 +10,12 @@ import io.tidemark.transforms.engine.SqlEngine;
 import io.tidemark.transforms.engine.WideRows;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.parquet.BatchWriter;
+import io.tidemark.transforms.parquet.ParquetTypes;
 import io.tidemark.transforms.parquet.RowFile;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.ColumnType;
+import io.tidemark.transforms.schema.TableSchema;
 import java.io.Serializable;
 import java.util.Collections;
 import java.util.Comparator;
@@ -63,7 +65,10 @@ public record Rewrite(
       relation = DroppedRows.without(input, relation, positions);
     }
     Compression compression = compressionOfNewest(engine);
-    boolean needsOwnWriter = rows < PADDED_VALUES || hasNegativeZero(engine);
+    boolean needsOwnWriter =
+        rows < PADDED_VALUES
+            || ParquetTypes.hasShortDecimals(input.schema())
+            || hasNegativeZero(engine);
     Long copied = needsOwnWriter ? null : copy(staging, relation, named, compression);
     DataFile file =
         named.holding(
@@ -106,9 +111,16 @@ public record Rewrite(
     String key = DuckSql.literal(BatchWriter.CALENDAR_METADATA.getKey());
     String value = DuckSql.literal(BatchWriter.CALENDAR_METADATA.getValue());
     engine.execute(
-        "COPY (SELECT %s FROM %s) TO %s (FORMAT parquet, COMPRESSION %s, ROW_GROUP_SIZE %s, KV_METADATA {%s: %s})"
+        "COPY (SELECT %s FROM %s) TO %s (FORMAT parquet, COMPRESSION %s, ROW_GROUP_SIZE %s, KV_METADATA {%s: %s}%s)"
             .formatted(
-                columns, relation, DuckSql.literal(path), compression, rowGroupRows(), key, value));
+                columns,
+                relation,
+                DuckSql.literal(path),
+                compression,
+                rowGroupRows(),
+                key,
+                value,
+                fieldIds()));
     String doubtfulChunks =
         "SELECT count(*) FROM parquet_metadata(%s) WHERE num_values < %s OR total_uncompressed_size > %s"
             .formatted(DuckSql.paths(List.of(path)), PADDED_VALUES, ONE_PAGE_BYTES);
@@ -134,6 +146,20 @@ public record Rewrite(
         compression,
         sink -> WideRows.scan(staging.engine(), query, types, sink),
         batch -> {});
+  }
+
+  private String fieldIds() {
+    TableSchema schema = input.schema();
+    return schema.fieldIds().isEmpty()
+        ? ""
+        : schema.columns().stream()
+            .map(
+                column ->
+                    DuckSql.quote(column.name())
+                        + ": "
+                        + (column.type().list() ? "{__duckdb_field_id: %s, element: %s}" : "%s")
+                            .formatted(schema.fieldId(column), schema.fieldId(column) + 1))
+            .collect(joining(", ", ", FIELD_IDS {", "}"));
   }
 
   private String select(Function<Column, String> expression) {
