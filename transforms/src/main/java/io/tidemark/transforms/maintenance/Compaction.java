@@ -94,7 +94,10 @@ public final class Compaction {
     List<DataFile> written = new ArrayList<>();
     for (List<DataFile> group : groups(rows, dropped)) {
       FileRows input = rows.only(Set.copyOf(group)::contains);
-      if (group.size() > 1 || dropped.count(input) > 0 || input.drifts()) {
+      if (group.size() > 1
+          || !group.get(0).deletes().isEmpty()
+          || dropped.count(input) > 0
+          || input.drifts()) {
         removed.addAll(group);
         folded += group.size();
         dropped

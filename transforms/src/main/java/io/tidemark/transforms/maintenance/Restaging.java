@@ -56,7 +56,7 @@ final class Restaging {
     List<DataFile> staged = new ArrayList<>();
     for (FileRows one : rows.each()) {
       DataFile file = one.files().get(0);
-      if (dropped.count(file) > 0 || one.drifts()) {
+      if (dropped.count(file) > 0 || one.drifts() || !file.deletes().isEmpty()) {
         dropped.rewrite(one, staging, key).ifPresent(rewrite -> staged.add(rewrite.run(staging)));
       } else if (file.rows() > 0) {
         DataFile copy =

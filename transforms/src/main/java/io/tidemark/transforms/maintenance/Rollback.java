@@ -9,6 +9,7 @@ import io.tidemark.transforms.merge.files.FileRows;
 import io.tidemark.transforms.merge.files.StagingArea;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.TableReport;
+import io.tidemark.transforms.schema.Destination;
 import io.tidemark.transforms.schema.Drift;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.sink.FileChanges;
@@ -47,6 +48,9 @@ public final class Rollback {
               ? "It has no commit to undo."
               : "Its last run is %s, so --toRun must be from 0 to %s."
                   .formatted(state.entry(), state.entry() - 1));
+    }
+    if (!output.destination().has(Destination.Capability.PLAIN_FILES)) {
+      return target.rollBack(entry, runId);
     }
     TargetReader.Earlier earlier = target.reader().earlier(entry);
     if (earlier.state().schema() == null) {

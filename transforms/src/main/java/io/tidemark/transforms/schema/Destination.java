@@ -21,15 +21,18 @@ public record Destination(String name, Naming naming, Set<Capability> capabiliti
       new Destination(
           "a folder",
           new Naming("[^\\p{L}\\p{M}\\p{N}_ .$+()-]|^[. ]|[. ]$", "_tidemark", "%s_", null),
-          Set.of(Capability.PLAIN_FILES, Capability.RESUME, Capability.EVERY_VALUE));
+          Set.of(
+              Capability.PLAIN_FILES,
+              Capability.RUN_COLUMN,
+              Capability.RESUME,
+              Capability.EVERY_VALUE));
 
   /** Something that not every kind of target can do. */
   public enum Capability {
-    /**
-     * Its tables are Parquet files that other programs read, and each row notes the run that wrote
-     * it.
-     */
+    /** Its tables are Parquet files that hold exactly the rows which a reader sees. */
     PLAIN_FILES,
+    /** Each row notes the run that wrote it. */
+    RUN_COLUMN,
     /** An interrupted load keeps its finished ranges. */
     RESUME,
     /**

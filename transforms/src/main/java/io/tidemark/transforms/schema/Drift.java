@@ -137,7 +137,7 @@ public record Drift(
       columns.add(Column.SOURCE_TABLE);
     }
     columns.addAll(List.of(Column.EXTRACTED_AT, Column.LAST_UPDATED));
-    if (destination.has(Destination.Capability.PLAIN_FILES)) {
+    if (destination.has(Destination.Capability.RUN_COLUMN)) {
       columns.add(Column.RUN);
     }
     for (Column column : columns) {

@@ -1,6 +1,9 @@
 package io.tidemark.transforms.sink;
 
+import io.tidemark.options.Locations;
+import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.TableReport;
+import io.tidemark.transforms.store.Store;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -8,6 +11,17 @@ import org.jspecify.annotations.Nullable;
 public interface CommitLog {
   /** A commit, and the reports of the run that made it. */
   record Entry(String runId, List<TableReport> reports) {}
+
+  /** Creates the file that commits, and returns false if it exists. */
+  static boolean createEntry(Store store, String path, byte[] content) {
+    try {
+      return store.createIfAbsent(path, content);
+    } catch (TidemarkException e) {
+      // A request to another machine can still arrive. On a local disk, the log shows what has
+      // happened.
+      throw Locations.isLocal(store.locate(path)) ? e : new CommitStateUnknownException(e);
+    }
+  }
 
   /** Returns the commit with a number, or null if there is none yet. */
   @Nullable Entry entry(long number);

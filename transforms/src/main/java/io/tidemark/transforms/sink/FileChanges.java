@@ -8,16 +8,16 @@ import java.util.stream.Stream;
 /**
  * The changes to a table of plain files.
  *
- * @param removed the paths of stored files
+ * @param removed stored files, as they were when the changes were worked out
  * @param keepsRemoved whether removed files stay in the trash for a day, because their rows exist
  *     nowhere else
  */
 public record FileChanges(
-    List<DataFile> added, List<String> removed, List<Rewrite> rewrites, boolean keepsRemoved)
+    List<DataFile> added, List<DataFile> removed, List<Rewrite> rewrites, boolean keepsRemoved)
     implements RowChanges {
   /** Returns changes whose removed files stay in the trash until the next commit. */
   public static FileChanges of(List<DataFile> added, List<DataFile> removed) {
-    return new FileChanges(added, removed.stream().map(DataFile::path).toList(), List.of(), false);
+    return new FileChanges(added, removed, List.of(), false);
   }
 
   public FileChanges keepingRemoved() {

@@ -1,8 +1,11 @@
 package io.tidemark.transforms.sink;
 
 import io.tidemark.transforms.fault.BestEffort;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.store.Store;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 
@@ -25,9 +28,24 @@ public record StagingFolders(Store store, String root) {
 
   /** Tries to delete the folders of published entries, whose files can never be committed. */
   public void clearUpTo(long lastEntry) {
-    BestEffort.run(
-        "clear old staging folders",
-        () -> where(entry -> entry <= lastEntry).forEach(store::delete));
+    BestEffort.run("clear old staging folders", () -> upTo(lastEntry).forEach(store::delete));
+  }
+
+  /** Returns the folders for the entries up to one. */
+  public List<String> upTo(long lastEntry) {
+    return where(entry -> entry <= lastEntry);
+  }
+
+  /** Fails unless each file is in the folder, whole. */
+  public void requireStaged(String folder, List<DataFile> files) {
+    Map<String, Long> staged = store.sizes(folder);
+    for (DataFile file : files) {
+      if (!Long.valueOf(file.bytes()).equals(staged.get(file.name()))) {
+        throw new TidemarkException(
+            "The staged file %s is missing or incomplete. Run again."
+                .formatted(store.locate(folder + "/" + file.name())));
+      }
+    }
   }
 
   private List<String> where(Predicate<Long> test) {

@@ -19,8 +19,13 @@ public interface Target {
   /** Fails unless a run could commit here, and finishes a commit that was interrupted. */
   void prepareToWrite();
 
-  /** Fails unless the tables can be written as planned. Changes nothing. */
-  default void check(TargetPlan plan, TargetState state, List<TableSpec> specs) {}
+  /**
+   * Returns the plan with what this kind of target adds to it, or fails if the tables cannot be
+   * written. Changes nothing.
+   */
+  default TargetPlan fit(TargetPlan plan, TargetState state, List<TableSpec> specs) {
+    return plan;
+  }
 
   StagingFolders staging();
 
@@ -34,6 +39,14 @@ public interface Target {
 
   /** Removes rows and state, so that the next run is a first run. Reports on each source. */
   List<TableReport> reset(String runId);
+
+  /**
+   * Undoes the commits after an entry by the target's own means, and returns a report for each
+   * source. A target of plain files has none.
+   */
+  default List<TableReport> rollBack(long entry, String runId) {
+    throw new UnsupportedOperationException();
+  }
 
   /** Deletes the replaced rows that are no longer kept for a rollback. A commit does that too. */
   default void clearExpiredTrash() {}

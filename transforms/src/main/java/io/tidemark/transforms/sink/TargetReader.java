@@ -3,9 +3,11 @@ package io.tidemark.transforms.sink;
 import io.tidemark.transforms.engine.TableQueries;
 import io.tidemark.transforms.merge.files.FileRows;
 import io.tidemark.transforms.merge.files.StagingArea;
+import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.schema.Drift;
 import java.util.Map;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a stored table, for the commands that look at it. */
@@ -28,13 +30,25 @@ public interface TargetReader {
   record Earlier(TargetState state, Map<String, String> locations) {}
 
   /** Returns the sizes by source. */
-  Map<String, Size> sizes(TargetState state);
+  default Map<String, Size> sizes(TargetState state) {
+    return state.files().stream()
+        .collect(
+            Collectors.toMap(
+                DataFile::source,
+                file -> new Size(file.rows(), file.bytes()),
+                (some, more) -> new Size(some.rows() + more.rows(), some.bytes() + more.bytes())));
+  }
 
   /** Returns a source's rows as files, which it may have to fetch to the scratch folder. */
   Visible visibleRows(TargetState state, String source, Drift drift, StagingArea scratch);
 
-  /** Returns what an earlier commit left, or fails and says why it cannot be restored. */
-  Earlier earlier(long entry);
+  /**
+   * Returns what an earlier commit left of a table of plain files, or fails and says why it cannot
+   * be restored.
+   */
+  default Earlier earlier(long entry) {
+    throw new UnsupportedOperationException();
+  }
 
   /** Opens the table to its own engine. */
   TableQueries queries();

@@ -24,6 +24,7 @@ import org.jspecify.annotations.Nullable;
  *     foreign
  * @param sources by label
  * @param losses what was committed, and is gone or altered
+ * @param edited whether another engine has changed its rows
  * @param foreign files that a reader would see but that no commit put there
  */
 public record TargetState(
@@ -33,13 +34,14 @@ public record TargetState(
     List<DataFile> files,
     Map<String, SourceState> sources,
     List<Loss> losses,
-    List<String> foreign) {
+    List<String> foreign,
+    boolean edited) {
   /** Something that held rows of a source: the path of a file, or words for a table or a column. */
   public record Loss(String source, String name) {}
 
   /** Returns the state of a target that stores nothing. */
   public static TargetState empty(long entry) {
-    return new TargetState(entry, true, null, List.of(), Map.of(), List.of(), List.of());
+    return new TargetState(entry, true, null, List.of(), Map.of(), List.of(), List.of(), false);
   }
 
   /** Returns this state with new labels for some sources, given old to new. */
@@ -58,7 +60,7 @@ public record TargetState(
             .map(loss -> new Loss(labels.getOrDefault(loss.source, loss.source), loss.name))
             .toList();
     return new TargetState(
-        entry, published, schema, renaming(files, labels), renamed, renamedLosses, foreign);
+        entry, published, schema, renaming(files, labels), renamed, renamedLosses, foreign, edited);
   }
 
   public static List<DataFile> renaming(List<DataFile> files, Map<String, String> labels) {
@@ -69,13 +71,21 @@ public record TargetState(
 
   /** Returns the rows of one source that are in place, in the schema that they are to have. */
   public FileRows rowsOf(String source, String location, Drift drift) {
-    Set<String> gone = losses.stream().map(Loss::name).collect(Collectors.toSet());
+    Set<DataFile> gone = Set.copyOf(lostFiles(source));
     List<DataFile> inPlace =
         files.stream()
-            .filter(file -> file.source().equals(source) && !gone.contains(file.path()))
+            .filter(file -> file.source().equals(source) && !gone.contains(file))
             .toList();
     List<String> locations = inPlace.stream().map(file -> location + "/" + file.path()).toList();
     return new FileRows(inPlace, locations, requireNonNullElse(schema, drift.schema()), drift);
+  }
+
+  /** Returns the committed files of one source that are gone or altered. */
+  public List<DataFile> lostFiles(String source) {
+    Set<String> gone = losses.stream().map(Loss::name).collect(Collectors.toSet());
+    return files.stream()
+        .filter(file -> file.source().equals(source) && gone.contains(file.path()))
+        .toList();
   }
 
   /** Returns where each file lies, given the folder of the table. */

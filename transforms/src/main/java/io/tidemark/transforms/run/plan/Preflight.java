@@ -104,6 +104,10 @@ final class Preflight {
     ColumnChanges table =
         new ColumnChanges(
             settings.changes(), spec, stored, state.schema(), session.databaseId(), shared);
+    if (state.edited() && !onlyCompares && spec.merges() && !table.keepsPast()) {
+      table.reload();
+      table.note("loaded again, because another engine had changed its rows");
+    }
     String storedLabel =
         renamedSources.entrySet().stream()
             .filter(renamed -> renamed.getValue().equals(label))
@@ -149,10 +153,7 @@ final class Preflight {
                 namesSources)
             .withRenamedSources(renamedSources);
     TargetPlan plan = new TargetPlan(first.spec().target(), state.entry(), drift);
-    if (!onlyCompares) {
-      target.check(plan, state, specs);
-    }
-    return plan;
+    return onlyCompares ? plan : target.fit(plan, state, specs);
   }
 
   private void requireMergeOfEveryRow(ColumnChanges table) {

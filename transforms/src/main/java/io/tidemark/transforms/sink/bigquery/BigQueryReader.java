@@ -69,13 +69,6 @@ record BigQueryReader(DatasetClient dataset, BigQueryApi api, String name, Strin
   }
 
   @Override
-  public Earlier earlier(long entry) {
-    throw new TidemarkException(
-        "rollback works on folders, and BigQuery keeps its own past for two to seven days. In one transaction, restore the rows of both %s and %s%s from FOR SYSTEM_TIME AS OF the same time, so that data and watermark go back together. The manual's page on BigQuery has the script."
-            .formatted(location, StateTable.STATE_PREFIX, name));
-  }
-
-  @Override
   public TableQueries queries() {
     Table table = api.table(name);
     if (table == null) {

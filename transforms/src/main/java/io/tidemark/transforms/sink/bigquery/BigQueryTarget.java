@@ -79,7 +79,14 @@ final class BigQueryTarget implements Target {
       // If another run has committed meanwhile, that may explain the loss, so look again.
       if (missing.isEmpty() || last.equals(states.last())) {
         return new TargetState(
-            last.entry(), published, last.schema(), List.of(), last.sources(), missing, List.of());
+            last.entry(),
+            published,
+            last.schema(),
+            List.of(),
+            last.sources(),
+            missing,
+            List.of(),
+            /* edited= */ false);
       }
     }
   }
@@ -103,7 +110,7 @@ final class BigQueryTarget implements Target {
   }
 
   @Override
-  public void check(TargetPlan plan, TargetState state, List<TableSpec> specs) {
+  public TargetPlan fit(TargetPlan plan, TargetState state, List<TableSpec> specs) {
     Table table = api.table(name);
     if (table != null && !"TABLE".equals(table.getType())) {
       throw new TidemarkException(
@@ -120,6 +127,7 @@ final class BigQueryTarget implements Target {
           "New partitions in %s expire by default, so older rows would vanish as they arrive. Remove that default, or create the empty table yourself."
               .formatted(api.settings));
     }
+    return plan;
   }
 
   /** Users may create the table beforehand, to set its access rules. It must be empty and fit. */
@@ -202,5 +210,12 @@ final class BigQueryTarget implements Target {
     return sources.stream()
         .map(source -> TableReport.of(source, name, COMMITTED, message, 0, 0, null))
         .toList();
+  }
+
+  @Override
+  public List<TableReport> rollBack(long entry, String runId) {
+    throw new TidemarkException(
+        "rollback works on folders, and BigQuery keeps its own past for two to seven days. In one transaction, restore the rows of both %s and %s%s from FOR SYSTEM_TIME AS OF the same time, so that data and watermark go back together. The manual's page on BigQuery has the script."
+            .formatted(location(), StateTable.STATE_PREFIX, name));
   }
 }

@@ -1,6 +1,6 @@
 package io.tidemark.transforms.sink.directory;
 
-import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.format.FailureLog;
 import io.tidemark.transforms.format.StoredFormat;
 import io.tidemark.transforms.parquet.RowFile;
 import io.tidemark.transforms.plan.DataFile;
@@ -17,7 +17,6 @@ import io.tidemark.transforms.store.ObjectStore;
 import io.tidemark.transforms.store.Store;
 import java.time.Instant;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -85,15 +84,9 @@ final class DirectoryLog implements CommitLog {
       @Nullable Manifest previous, long expected, String runId, PendingCommit commit) {
     FileChanges change = (FileChanges) commit.rows();
     String staging = stagings.folder(expected, runId);
-    Map<String, Long> staged = store.sizes(staging);
-    for (DataFile file : change.added()) {
-      if (!Long.valueOf(file.bytes()).equals(staged.get(file.name()))) {
-        throw new TidemarkException(
-            "The staged file %s is missing or incomplete. Run again."
-                .formatted(store.locate(staging + "/" + file.name())));
-      }
-    }
-    Set<String> removed = Set.copyOf(change.removed());
+    stagings.requireStaged(staging, change.added());
+    List<String> removedPaths = change.removed().stream().map(DataFile::path).toList();
+    Set<String> removed = Set.copyOf(removedPaths);
     List<DataFile> files = new ArrayList<>();
     Map<String, SourceState> sources = commit.sources();
     if (previous != null) {
@@ -123,7 +116,7 @@ final class DirectoryLog implements CommitLog {
             staging.substring(stagings.root().length() + 1),
             "publish-" + UUID.randomUUID(),
             added.stream().map(DataFile::path).toList(),
-            change.removed(),
+            removedPaths,
             change.keepsRemoved()));
   }
 
@@ -152,9 +145,6 @@ final class DirectoryLog implements CommitLog {
             .filter(Objects::nonNull)
             .takeWhile(entry -> !entry.isReset())
             .map(run -> new PastRun(run.entry(), run.runId(), run.committedAt(), run.tables()));
-    return Stream.concat(committed, failures.runs())
-        .sorted(Comparator.comparing((PastRun run) -> Instant.parse(run.at())).reversed())
-        .limit(limit)
-        .toList();
+    return failures.withCommits(committed, limit);
   }
 }

@@ -16,20 +16,10 @@ import io.tidemark.transforms.store.Stores;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
 
 /** Reads the files of a table's folder, and those in its trash. */
 record DirectoryReader(Target target, Stores stores, ManifestFiles manifests, Trash trash)
     implements TargetReader {
-  @Override
-  public Map<String, Size> sizes(TargetState state) {
-    return state.files().stream()
-        .collect(
-            Collectors.toMap(
-                DataFile::source,
-                file -> new Size(file.rows(), file.bytes()),
-                (some, more) -> new Size(some.rows() + more.rows(), some.bytes() + more.bytes())));
-  }
 
   @Override
   public Visible visibleRows(TargetState state, String source, Drift drift, StagingArea scratch) {
@@ -68,7 +58,14 @@ record DirectoryReader(Target target, Stores stores, ManifestFiles manifests, Tr
     files.forEach(file -> byPath.put(file.path(), requireNonNull(byName.get(file.name()))));
     return new Earlier(
         new TargetState(
-            entry, true, manifest.schema(), files, manifest.sources(), List.of(), List.of()),
+            entry,
+            true,
+            manifest.schema(),
+            files,
+            manifest.sources(),
+            List.of(),
+            List.of(),
+            /* edited= */ false),
         byPath);
   }
 

@@ -79,7 +79,8 @@ final class DirectoryTarget implements Target {
             files,
             manifest == null ? Map.of() : manifest.sources(),
             missing,
-            List.copyOf(present.keySet()));
+            List.copyOf(present.keySet()),
+            /* edited= */ false);
       }
     }
   }

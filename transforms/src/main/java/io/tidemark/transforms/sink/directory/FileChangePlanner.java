@@ -34,7 +34,7 @@ final class FileChangePlanner implements TargetWriter {
   private final String location;
   private final Map<String, FileRowSet> rowSets = new HashMap<>();
   private final List<DataFile> added = new ArrayList<>();
-  private final List<String> removed = new ArrayList<>();
+  private final List<DataFile> removed = new ArrayList<>();
   private final List<Rewrite> rewrites = new ArrayList<>();
 
   FileChangePlanner(StagingArea staging, TargetPlan plan, TargetState state, String location) {
@@ -59,15 +59,13 @@ final class FileChangePlanner implements TargetWriter {
       FileRows stored = stored(table.label());
       int removedBefore = removed.size();
       if (rows.isReplaced()) {
-        stored.files().forEach(file -> removed.add(file.path()));
+        removed.addAll(stored.files());
       } else {
         keep(stored, rows.dropped(), table.spec().storedKey());
       }
       boolean onlyAppends = !stored.files().isEmpty() && removed.size() == removedBefore;
       add(rows, table, onlyAppends);
-      state.losses().stream()
-          .filter(loss -> loss.source().equals(table.label()))
-          .forEachOrdered(loss -> removed.add(loss.name()));
+      removed.addAll(state.lostFiles(table.label()));
       losesRows |= table.storing().redefines() || 2 * rows.count() < stored.rows();
       untouched.remove(table.label());
     }
@@ -85,7 +83,7 @@ final class FileChangePlanner implements TargetWriter {
   private void keep(FileRows stored, DroppedRows dropped, List<String> key) {
     for (FileRows file : stored.each()) {
       if (file.drifts() || dropped.count(file) > 0) {
-        removed.add(file.files().get(0).path());
+        removed.addAll(file.files());
         dropped.rewrite(file, staging, key).ifPresent(rewrites::add);
       }
     }

@@ -1,9 +1,7 @@
 package io.tidemark.transforms.sink.directory;
 
-import io.tidemark.options.Locations;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.sink.CommitLog;
-import io.tidemark.transforms.sink.CommitStateUnknownException;
 import io.tidemark.transforms.store.Store;
 import java.nio.ByteBuffer;
 import java.util.Locale;
@@ -57,15 +55,7 @@ final class ManifestFiles {
   /** Creates an entry, or fails as {@link CommitLog#append} does. */
   void create(Manifest manifest) {
     String path = path(manifest.entry());
-    boolean created;
-    try {
-      created = store.createIfAbsent(path, StoredManifest.write(manifest));
-    } catch (TidemarkException e) {
-      // A request to another machine can still arrive. On a local disk, the log shows what has
-      // happened.
-      throw Locations.isLocal(store.locate(path)) ? e : new CommitStateUnknownException(e);
-    }
-    if (!created) {
+    if (!CommitLog.createEntry(store, path, StoredManifest.write(manifest))) {
       throw new TidemarkException("%s exists already.".formatted(store.locate(path)));
     }
   }
