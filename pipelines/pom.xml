@@ -137,6 +137,42 @@
       <version>2.0.8</version>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>org.apache.iceberg</groupId>
+      <artifactId>iceberg-data</artifactId>
+      <version>${iceberg.version}</version>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.parquet</groupId>
+      <artifactId>parquet-avro</artifactId>
+      <version>1.18.2</version>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.parquet</groupId>
+      <artifactId>parquet-variant</artifactId>
+      <version>1.18.2</version>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <groupId>*</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
   </dependencies>
 
   <build>
@@ -171,7 +207,7 @@
             <configuration>
               <outputFile>${project.build.directory}/tidemark-bundled.jar</outputFile>
               <createDependencyReducedPom>false</createDependencyReducedPom>
-              <!-- Spark supplies Hadoop, SLF4J, Snappy, Avro and Joda. Every executor downloads this jar. -->
+              <!-- Spark supplies Hadoop, SLF4J, Snappy, zstd, Roaring bitmaps and Joda. Every executor downloads this jar. -->
               <artifactSet>
                 <includes>
                   <include>io.tidemark:*</include>
@@ -180,6 +216,10 @@
                   <include>org.mariadb.jdbc:*</include>
                   <include>software.amazon.*:*</include>
                   <include>org.reactivestreams:*</include>
+                  <include>org.apache.iceberg:*</include>
+                  <include>org.apache.avro:*</include>
+                  <include>com.github.ben-manes.caffeine:*</include>
+                  <include>dev.failsafe:*</include>
                   <include>org.duckdb:*</include>
                   <include>org.apache.parquet:*</include>
                   <include>org.locationtech.jts:*</include>
@@ -274,6 +314,22 @@
                 <relocation>
                   <pattern>org.snakeyaml</pattern>
                   <shadedPattern>io.tidemark.shaded.org.snakeyaml</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.apache.iceberg</pattern>
+                  <shadedPattern>io.tidemark.shaded.org.apache.iceberg</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.apache.avro</pattern>
+                  <shadedPattern>io.tidemark.shaded.org.apache.avro</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>com.github.benmanes</pattern>
+                  <shadedPattern>io.tidemark.shaded.com.github.benmanes</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>dev.failsafe</pattern>
+                  <shadedPattern>io.tidemark.shaded.dev.failsafe</shadedPattern>
                 </relocation>
                 <relocation>
                   <pattern>software.amazon</pattern>

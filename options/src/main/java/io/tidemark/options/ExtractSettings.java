@@ -38,7 +38,7 @@ public record ExtractSettings(
             launch.waits() ? null : OptionText.optional(options.getReport()),
             launch,
             null);
-    requireReachable("output", settings.output, launch);
+    requireReachable("output", Locations.filesOf(settings.output), launch);
     if (settings.bigQuery != null && !launch.isInProcess()) {
       requireReachable(
           "tempLocation",

@@ -19,4 +19,9 @@ public final class Locations {
   public static boolean isLocal(String location) {
     return scheme(location).equals("file");
   }
+
+  /** Returns where the files of an output lie: for {@code iceberg:LOCATION}, that location. */
+  public static String filesOf(String output) {
+    return scheme(output).equals("iceberg") ? output.substring(output.indexOf(':') + 1) : output;
+  }
 }

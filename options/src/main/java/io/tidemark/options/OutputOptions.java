@@ -7,8 +7,8 @@ import org.jspecify.annotations.Nullable;
 /** Where tables are stored. */
 public interface OutputOptions extends PipelineOptions {
   @Description(
-      "The local, hdfs://, gs:// or s3:// directory that holds one folder per table, or"
-          + " bigquery:PROJECT.DATASET.")
+      "The local, hdfs://, gs:// or s3:// directory that holds one folder per table,"
+          + " iceberg:LOCATION, or bigquery:PROJECT.DATASET.")
   @Nullable String getOutput();
 
   void setOutput(String value);

@@ -91,6 +91,7 @@ record DemoCommand(
       extract();
       check();
       runModel(shop);
+      mergeToIceberg(quick);
     }
     terminal.print(
         "\nThe files are in %s. Read them with\n  duckdb -c \"FROM read_parquet('%s')\""
@@ -120,14 +121,31 @@ record DemoCommand(
     }
   }
 
+  private void mergeToIceberg(Statement shop) throws SQLException {
+    String location = "iceberg:" + output + "/iceberg";
+    terminal.print(
+        "\n"
+            + "6. The orders are merged into an Iceberg table. Two are then deleted, and the next"
+            + " merge\n"
+            + "   adds position deletes for them in place of rewriting a file:\n");
+    runOn(location, Command.EXTRACT, "--tables=orders", "--writeMode=merge");
+    shop.execute("DELETE FROM orders WHERE id IN (100001, 100002)");
+    runOn(location, Command.EXTRACT, "--tables=orders", "--writeMode=merge");
+    runOn(location, Command.VERIFY, "--tables=orders", "--writeMode=merge");
+  }
+
   private void extract() {
     run(Command.EXTRACT, "--tables=public.*", "--lastUpdatedColumn=updated_at");
   }
 
   private void run(Command command, String... more) {
+    runOn(output, command, more);
+  }
+
+  private void runOn(String location, Command command, String... more) {
     List<String> words = new ArrayList<>();
     words.add("--jdbcUrl=jdbc:postgresql://localhost:" + server.getPort() + "/postgres");
-    words.addAll(List.of("--username=reader", "--output=" + output));
+    words.addAll(List.of("--username=reader", "--output=" + location));
     words.addAll(List.of(more));
     if (report != null) {
       words.add("--report=" + report);

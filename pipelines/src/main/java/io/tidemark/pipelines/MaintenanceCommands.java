@@ -31,7 +31,7 @@ record MaintenanceCommands(Terminal terminal, ReportFile reportFile) {
   record Report(String runId, boolean succeeded, List<TableReport> tables) {}
 
   ExitCode compact(StoredTablesOptions options) {
-    Output output = output(options, RunFactory.stores(options));
+    Output output = Outputs.files(location(options), RunFactory.stores(options));
     try {
       List<String> names = StoredTables.select(output, options, output.tableNames(), state -> true);
       return forEach(names, (name, runId) -> Compaction.run(output, name, runId));
@@ -42,7 +42,7 @@ record MaintenanceCommands(Terminal terminal, ReportFile reportFile) {
 
   ExitCode snapshot(SnapshotOptions options) {
     Stores stores = RunFactory.stores(options, options.getTo());
-    Output from = output(options, stores);
+    Output from = Outputs.directory(location(options), stores);
     Output to =
         Outputs.directory(OptionText.required("to", options.getTo(), "/data/latest"), stores);
     String asOf = OptionText.optional(options.getAsOf());
@@ -78,9 +78,8 @@ record MaintenanceCommands(Terminal terminal, ReportFile reportFile) {
         output, options, output.targetNames(), state -> !state.sources().isEmpty());
   }
 
-  private static Output output(OutputOptions options, Stores stores) {
-    return Outputs.directory(
-        OptionText.required("output", options.getOutput(), "/data/lake"), stores);
+  private static String location(OutputOptions options) {
+    return OptionText.required("output", options.getOutput(), "/data/lake");
   }
 
   /** Does the work on each table, given its name and a run id. A failure stops only its table. */

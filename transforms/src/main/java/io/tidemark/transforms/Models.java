@@ -120,7 +120,7 @@ public final class Models {
     }
     for (String output : outputs) {
       if (!BigQuerySettings.isDataset(output)) {
-        return output + "/_tidemark/models";
+        return Locations.filesOf(output) + "/_tidemark/models";
       }
     }
     throw new BadOptionException(

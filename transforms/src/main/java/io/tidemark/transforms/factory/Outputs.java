@@ -12,6 +12,7 @@ import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.sink.Output;
 import io.tidemark.transforms.sink.bigquery.BigQueryOutput;
 import io.tidemark.transforms.sink.directory.DirectoryOutput;
+import io.tidemark.transforms.sink.iceberg.IcebergOutput;
 import io.tidemark.transforms.store.Stores;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -25,13 +26,24 @@ public final class Outputs {
     return new DirectoryOutput(stores, stores.at(location));
   }
 
+  /** Returns the tables of files at a location: Iceberg's, or plain folders. */
+  public static Output files(String location, Stores stores) {
+    if (!Locations.scheme(location).equals("iceberg")) {
+      return directory(location, stores);
+    }
+    return new IcebergOutput(
+        stores,
+        stores.at(
+            OptionText.required("output", Locations.filesOf(location), "iceberg:/data/lake")));
+  }
+
   /** Returns the output of a command with no source. Its stores can open {@code others} too. */
   public static Output of(
       BigQueryOptions options, Consumer<String> progress, @Nullable String... others) {
     BigQuerySettings dataset = BigQuerySettings.from(options, null);
     Stores stores = RunFactory.stores(options, others);
     return dataset == null
-        ? directory(requireNonNull(OptionText.optional(options.getOutput())), stores)
+        ? files(requireNonNull(OptionText.optional(options.getOutput())), stores)
         : new BigQueryOutput(
             dataset, stores, GoogleAccess.of(options), Run.newId(), /* writes= */ false, progress);
   }
@@ -46,7 +58,7 @@ public final class Outputs {
               run.id(),
               run.purpose() == Purpose.EXTRACT,
               line -> run.listener().waiting(line));
-      default -> directory(run.settings().output(), run.stores());
+      default -> files(run.settings().output(), run.stores());
     };
   }
 }

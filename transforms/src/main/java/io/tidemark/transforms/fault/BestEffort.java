@@ -10,7 +10,7 @@ public final class BestEffort {
   public static void run(String purpose, Runnable work) {
     try {
       work.run();
-    } catch (TidemarkException e) {
+    } catch (RuntimeException e) {
       LoggerFactory.getLogger(BestEffort.class).warn("Could not {}: {}", purpose, e.getMessage());
     }
   }

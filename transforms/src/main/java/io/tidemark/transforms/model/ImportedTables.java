@@ -7,9 +7,13 @@ import io.tidemark.options.WriteMode;
 import io.tidemark.options.model.Model;
 import io.tidemark.options.model.Step;
 import io.tidemark.transforms.beam.NestedRun;
+import io.tidemark.transforms.engine.DuckDb;
+import io.tidemark.transforms.engine.SqlEngine;
 import io.tidemark.transforms.engine.TableQueries;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.merge.files.DroppedRows;
+import io.tidemark.transforms.merge.files.StagingArea;
 import io.tidemark.transforms.plan.RunPlan;
 import io.tidemark.transforms.plan.RunResult;
 import io.tidemark.transforms.plan.TablePlan;
@@ -18,12 +22,15 @@ import io.tidemark.transforms.pushdown.MemoryTable;
 import io.tidemark.transforms.pushdown.PushdownEngine;
 import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.schema.Column;
+import io.tidemark.transforms.schema.Destination;
+import io.tidemark.transforms.schema.Drift;
 import io.tidemark.transforms.schema.EpochTime;
 import io.tidemark.transforms.schema.LatestVersion;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.sink.Target;
 import io.tidemark.transforms.sink.TargetState;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -154,7 +161,10 @@ final class ImportedTables {
     Target target = run.output().target(targetName);
     TargetState state = target.state();
     BigQuerySettings dataset = run.settings().bigQuery();
-    MemoryTable.Files files = filesOf(target, state);
+    MemoryTable.Files files =
+        (dataset != null || run.output().destination().has(Destination.Capability.PLAIN_FILES))
+            ? filesOf(target, state)
+            : plainCopyOf(target, state);
     MemoryTable stored =
         dataset == null
             ? files
@@ -243,6 +253,26 @@ final class ImportedTables {
     String folder = modelRun.context().folder() + "/" + UUID.randomUUID();
     Target copy = NestedRun.copy(run, plan, tables, schema, folder);
     return filesOf(copy, copy.state());
+  }
+
+  /**
+   * Engines read files by position, and know nothing of Iceberg's field ids and position deletes.
+   */
+  private MemoryTable.Files plainCopyOf(Target target, TargetState state) {
+    TableSchema plain =
+        new TableSchema(requireNonNull(state.requireIntact(target.location()).schema()).columns());
+    List<String> locations = new ArrayList<>();
+    try (SqlEngine engine = new DuckDb(run.stores())) {
+      StagingArea scratch =
+          new StagingArea(
+              run.stores().at(modelRun.context().folder()), UUID.randomUUID().toString(), engine);
+      for (String source : state.sources().keySet()) {
+        new DroppedRows(engine)
+            .rewrite(state.rowsOf(source, target.location(), Drift.none(plain)), scratch, List.of())
+            .ifPresent(rewrite -> locations.add(scratch.locate(rewrite.run(scratch))));
+      }
+    }
+    return new MemoryTable.Files(locations, plain.columns());
   }
 
   private static MemoryTable.Files filesOf(Target target, TargetState state) {

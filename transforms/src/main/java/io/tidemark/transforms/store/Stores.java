@@ -35,7 +35,11 @@ public final class Stores implements Serializable {
 
   /** Returns stores for the given locations. Only the libraries that those need are loaded. */
   public static Stores of(Collection<String> locations, Supplier<GoogleAccess> google) {
-    Set<String> schemes = locations.stream().map(Locations::scheme).collect(Collectors.toSet());
+    Set<String> schemes =
+        locations.stream()
+            .map(Locations::filesOf)
+            .map(Locations::scheme)
+            .collect(Collectors.toSet());
     return new Stores(
         schemes.contains("hdfs") ? HadoopAccess.ofThisProcess() : null,
         schemes.contains("gs") ? google.get() : null,
@@ -50,6 +54,11 @@ public final class Stores implements Serializable {
       case "hdfs" -> HdfsStore.at(location, requireNonNull(hadoop, location));
       case "gs" -> GcsStore.at(location, requireNonNull(google, location));
       case "s3" -> S3Store.at(location, requireNonNull(aws, location));
+      case "iceberg" ->
+          throw new BadOptionException(
+              location
+                  + " holds Iceberg tables, but plain files are needed here. To see an earlier"
+                  + " state, use an engine's time travel.");
       case "s3a", "s3n" ->
           throw new BadOptionException(
               "Write %s with s3://. Its settings are the AWS SDK's, and not Hadoop's."

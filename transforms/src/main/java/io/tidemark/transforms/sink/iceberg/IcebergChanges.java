@@ -1,0 +1,65 @@
+package io.tidemark.transforms.sink.iceberg;
+
+import io.tidemark.transforms.merge.files.Rewrite;
+import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.schema.TableSpec;
+import io.tidemark.transforms.sink.FileChanges;
+import io.tidemark.transforms.sink.RowChanges;
+import java.io.Serializable;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The changes to an Iceberg table. They become one snapshot for the rows that change, and one more
+ * for the files that are folded.
+ *
+ * @param files the files that come and go. One that comes and holds no row of this commit takes the
+ *     place of the folded ones
+ * @param folded the stored files that are written again, without their deleted rows
+ * @param spec the table that was read, or null if the schema stays as it is
+ * @param replacesAll whether no stored row stays
+ */
+record IcebergChanges(
+    FileChanges files,
+    List<PositionDeletes> deletes,
+    List<DataFile> folded,
+    @Nullable TableSpec spec,
+    boolean replacesAll)
+    implements RowChanges {
+  /**
+   * A staged file with every deleted position of one stored file. It takes the place of that file's
+   * earlier one.
+   */
+  record PositionDeletes(DataFile stored, DataFile positions) implements Serializable {}
+
+  /**
+   * Returns what {@code compact} has worked out. Unless it has dropped old versions, it has only
+   * folded files.
+   */
+  static IcebergChanges of(RowChanges rows) {
+    if (rows instanceof IcebergChanges own) {
+      return own;
+    }
+    FileChanges files = (FileChanges) rows;
+    return files.keepsRemoved()
+        ? new IcebergChanges(files, List.of(), List.of(), null, false)
+        : new IcebergChanges(
+            FileChanges.of(files.added(), List.of()), List.of(), files.removed(), null, false);
+  }
+
+  @Override
+  public List<DataFile> added() {
+    return files.added();
+  }
+
+  @Override
+  public List<Rewrite> rewrites() {
+    return files.rewrites();
+  }
+
+  @Override
+  public RowChanges withRewritten(List<DataFile> rewritten) {
+    return new IcebergChanges(
+        (FileChanges) files.withRewritten(rewritten), deletes, folded, spec, replacesAll);
+  }
+}

@@ -1,0 +1,313 @@
+package io.tidemark.transforms.sink.iceberg;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.Iterables;
+import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.Retry;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.format.FailureLog;
+import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.plan.TableReport;
+import io.tidemark.transforms.schema.TableSchema;
+import io.tidemark.transforms.schema.TableSpec;
+import io.tidemark.transforms.sink.CommitLog;
+import io.tidemark.transforms.sink.PastRun;
+import io.tidemark.transforms.sink.PendingCommit;
+import io.tidemark.transforms.sink.RowChanges;
+import io.tidemark.transforms.sink.StagingFolders;
+import io.tidemark.transforms.store.FolderStore;
+import io.tidemark.transforms.store.Json;
+import io.tidemark.transforms.store.Store;
+import io.tidemark.transforms.store.Stores;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.stream.Stream;
+import org.apache.iceberg.BaseTable;
+import org.apache.iceberg.ContentFile;
+import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.SnapshotRef;
+import org.apache.iceberg.SortOrder;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.exceptions.CommitFailedException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The commits of an Iceberg table. One new metadata file holds a commit's schema, snapshots and
+ * state.
+ */
+final class IcebergLog implements CommitLog {
+  /** Another engine's commit makes ours start again from the new metadata. */
+  private static final Retry WHILE_OTHERS_COMMIT = Retry.doubling(6, Duration.ofMillis(50));
+
+  private static final int FORMAT_VERSION = 2;
+  private static final int KEPT_SNAPSHOTS = 100;
+  private static final Duration KEPT_AGE = Duration.ofDays(5);
+
+  /** Every run plans from the manifests, so they are merged sooner than Iceberg would. */
+  private static final Map<String, String> NEW_TABLE =
+      Map.of(TableProperties.MANIFEST_MIN_MERGE_COUNT, "8");
+
+  /** Takes the table back to a snapshot and a schema. */
+  record Restore(long snapshotId, int schemaId, boolean edited) implements RowChanges {
+    @Override
+    public List<DataFile> added() {
+      return List.of();
+    }
+  }
+
+  final MetadataFiles metadata;
+  final StagingFolders stagings;
+  final FailureLog failures;
+  private final Store store;
+  private final String location;
+
+  IcebergLog(Stores stores, Store store, String name) {
+    this.store = store;
+    this.location = store.locate(name);
+    this.metadata = new MetadataFiles(stores, store, name);
+    // No reader looks at a file that no snapshot lists, so files are staged where they will stay.
+    this.stagings = new StagingFolders(store, name + "/data");
+    this.failures = new FailureLog(store, IcebergOutput.FAILURES + "/" + name);
+  }
+
+  LiveFiles liveFiles(TableMetadata version) {
+    return new LiveFiles(metadata.inMemory(version, new ArrayList<>()), location);
+  }
+
+  /** Returns the state of each commit whose metadata is still there, newest first. */
+  Stream<StoredState> states() {
+    Set<Long> seen = new HashSet<>();
+    return metadata
+        .newestFirst()
+        .map(StoredState::of)
+        .takeWhile(Objects::nonNull)
+        .filter(state -> seen.add(state.entry()));
+  }
+
+  @Override
+  public @Nullable Entry entry(long number) {
+    StoredState state = states().filter(each -> each.entry() <= number).findFirst().orElse(null);
+    if (state == null
+        && StoredState.of(metadata.refresh()) != null
+        && states().allMatch(each -> each.entry() > number)) {
+      // Taking the commit for another run's would have its files deleted.
+      throw new TidemarkException(
+          "%s has had so many commits since this run began that its own can no longer be told."
+              .formatted(location));
+    }
+    return (state == null || state.entry() < number)
+        ? null
+        : new Entry(state.runId(), state.run().tables());
+  }
+
+  @Override
+  public void append(long number, String runId, PendingCommit commit) {
+    WHILE_OTHERS_COMMIT.on(
+        e -> e.getCause() instanceof CommitFailedException,
+        () -> {
+          Queue<String> manifests = new ConcurrentLinkedQueue<>();
+          try {
+            TableMetadata base = metadata.refresh();
+            metadata.commit(base, next(base, number, runId, commit, manifests));
+            return number;
+          } catch (CommitFailedException e) {
+            manifests.forEach(metadata.io()::deleteFile);
+            throw new TidemarkException(
+                Failure.Kind.TRANSIENT,
+                "Other engines keep committing to %s.".formatted(location),
+                e);
+          }
+        });
+  }
+
+  private TableMetadata next(
+      @Nullable TableMetadata base,
+      long number,
+      String runId,
+      PendingCommit commit,
+      Collection<String> manifests) {
+    StoredState last = StoredState.of(base);
+    if ((last == null ? 0 : last.entry()) != number - 1 || (base != null && last == null)) {
+      throw new TidemarkException(
+          "%s was changed or deleted while the run was at work.".formatted(location));
+    }
+    TableMetadata changed;
+    boolean edited;
+    if (commit.rows() instanceof Restore restore) {
+      changed =
+          TableMetadata.buildFrom(requireNonNull(base))
+              .setCurrentSchema(restore.schemaId())
+              .setBranchSnapshot(restore.snapshotId(), SnapshotRef.MAIN_BRANCH)
+              .build();
+      edited = restore.edited();
+    } else {
+      IcebergChanges changes = IcebergChanges.of(commit.rows());
+      String folder = stagings.folder(number - 1, runId);
+      stagings.requireStaged(
+          folder,
+          Stream.concat(
+                  changes.added().stream(),
+                  changes.deletes().stream().map(IcebergChanges.PositionDeletes::positions))
+              .toList());
+      TableMetadata start =
+          changes.spec() == null
+              ? requireNonNull(base)
+              : withSchema(base, last, commit.schema(), changes.spec());
+      BaseTable table = metadata.inMemory(start, manifests);
+      LiveFiles live = new LiveFiles(table, location);
+      new Snapshots(table, live, store, folder, runId).add(changes, number);
+      changed = table.operations().current();
+      boolean replacedAll =
+          changes.replacesAll() && live.tasks.size() == changes.files().removed().size();
+      edited = last != null && last.isEditedIn(requireNonNull(base)) && !replacedAll;
+    }
+    StoredState state = StoredState.of(number, runId, commit, changed.currentSnapshot(), edited);
+    return TableMetadata.buildFrom(changed)
+        .setProperties(Map.of(StoredState.PROPERTY, new String(Json.write(state), UTF_8)))
+        .build();
+  }
+
+  private TableMetadata withSchema(
+      @Nullable TableMetadata base,
+      @Nullable StoredState last,
+      TableSchema columns,
+      TableSpec spec) {
+    Collection<Integer> earlierIds = last == null ? List.of() : last.fieldIds().values();
+    int lastId = base == null ? 0 : base.lastColumnId();
+    if (base != null
+        && columns.fieldIds().values().stream()
+            .anyMatch(id -> id <= lastId && !earlierIds.contains(id))) {
+      throw new TidemarkException(
+          "Another engine has added a column to %s while the run was at work. Run again."
+              .formatted(location));
+    }
+    Schema schema =
+        IcebergSchemas.of(
+            columns, spec, base == null ? List.of() : base.schema().columns(), earlierIds);
+    TableMetadata.Builder builder =
+        (base == null
+                ? TableMetadata.buildFromEmpty(FORMAT_VERSION)
+                : TableMetadata.buildFrom(base))
+            .setCurrentSchema(schema, Math.max(lastId, schema.highestFieldId()));
+    if (base == null) {
+      builder
+          .assignUUID()
+          .setLocation(location)
+          .setDefaultPartitionSpec(PartitionSpec.unpartitioned())
+          .setDefaultSortOrder(SortOrder.unsorted())
+          .setProperties(NEW_TABLE);
+    }
+    Optional.ofNullable(spec.table().comment())
+        .ifPresent(comment -> builder.setProperties(Map.of("comment", comment)));
+    return builder.build();
+  }
+
+  @Override
+  public void publish(long number) {
+    metadata.writeHint();
+  }
+
+  @Override
+  public void cleanUp(long number, String runId, PendingCommit commit) {
+    TableMetadata latest = requireNonNull(metadata.refresh());
+    StoredState state = StoredState.of(latest);
+    // Once another engine has committed, it may also have expired the snapshots that name the
+    // files.
+    if (state != null
+        && state.entry() == number
+        && Objects.equals(state.snapshotId(), latest.currentSnapshot().snapshotId())) {
+      clearStaging(latest, number, runId);
+      expireSnapshots(latest);
+    }
+  }
+
+  /**
+   * Deletes what the commit's rivals have staged, and what it has staged and not used. Another try
+   * of the run may have made the commit, so the table says which files those are.
+   */
+  private void clearStaging(TableMetadata latest, long number, String runId) {
+    String own = stagings.folder(number - 1, runId);
+    stagings.plannedAgainst(number - 1).stream()
+        .filter(folder -> !folder.equals(own))
+        .forEach(store::delete);
+    Set<String> unused = new HashSet<>(store.sizes(own).keySet());
+
+    for (Snapshot snapshot : latest.snapshots()) {
+      if (runId.equals(snapshot.summary().get(Snapshots.RUN_ID))) {
+        for (ContentFile<?> file :
+            Iterables.<ContentFile<?>>concat(
+                snapshot.addedDataFiles(metadata.io()), snapshot.addedDeleteFiles(metadata.io()))) {
+          unused.remove(DataFile.nameOf(file.location()));
+        }
+      }
+    }
+    if (!unused.isEmpty()) {
+      for (FileScanTask task : liveFiles(latest).tasks.values()) {
+        unused.remove(DataFile.nameOf(task.file().location()));
+        task.deletes().forEach(deletes -> unused.remove(DataFile.nameOf(deletes.location())));
+      }
+    }
+    unused.forEach(name -> store.delete(own + "/" + name));
+    if (store instanceof FolderStore folders) {
+      folders.deleteIfEmpty(own);
+    }
+  }
+
+  /**
+   * It waits until a fifth more than is kept has gathered, because each expiry reads every
+   * manifest.
+   */
+  private void expireSnapshots(TableMetadata latest) {
+    long now = System.currentTimeMillis();
+    List<Long> times =
+        latest.snapshots().stream()
+            .map(Snapshot::timestampMillis)
+            .sorted(Comparator.reverseOrder())
+            .toList();
+    if (times.size() < 2
+        || (times.size() <= KEPT_SNAPSHOTS * 6 / 5
+            && times.get(times.size() - 1) > now - KEPT_AGE.toMillis() * 6 / 5)) {
+      return;
+    }
+    long oldestKept =
+        Math.max(now - KEPT_AGE.toMillis(), times.get(Math.min(times.size(), KEPT_SNAPSHOTS) - 1));
+    // A commit makes up to two snapshots, and the last one must be possible to undo.
+    new BaseTable(metadata, location)
+        .expireSnapshots()
+        .expireOlderThan(oldestKept)
+        .retainLast(3)
+        .commit();
+    metadata.writeHint();
+    if (store instanceof FolderStore folders) {
+      stagings.upTo(requireNonNull(StoredState.of(latest)).entry()).forEach(folders::deleteIfEmpty);
+    }
+  }
+
+  @Override
+  public void recordFailure(String runId, List<TableReport> failed) {
+    failures.add(runId, failed);
+  }
+
+  @Override
+  public List<PastRun> history(int limit) {
+    return failures.withCommits(
+        states().limit(limit).takeWhile(state -> !state.sources().isEmpty()).map(StoredState::run),
+        limit);
+  }
+}

@@ -1,0 +1,294 @@
+package io.tidemark.transforms.sink.iceberg;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.base.Suppliers;
+import io.tidemark.transforms.engine.DuckDb;
+import io.tidemark.transforms.engine.FileQueries;
+import io.tidemark.transforms.engine.SqlEngine;
+import io.tidemark.transforms.engine.TableQueries;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.format.StoredSource;
+import io.tidemark.transforms.merge.files.FileRows;
+import io.tidemark.transforms.merge.files.StagingArea;
+import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.plan.TableReport;
+import io.tidemark.transforms.plan.TargetPlan;
+import io.tidemark.transforms.schema.Drift;
+import io.tidemark.transforms.schema.TableSchema;
+import io.tidemark.transforms.schema.TableSpec;
+import io.tidemark.transforms.sink.CommitLog;
+import io.tidemark.transforms.sink.FileChanges;
+import io.tidemark.transforms.sink.PendingCommit;
+import io.tidemark.transforms.sink.RowChanges;
+import io.tidemark.transforms.sink.SourceState;
+import io.tidemark.transforms.sink.StagingFolders;
+import io.tidemark.transforms.sink.Target;
+import io.tidemark.transforms.sink.TargetReader;
+import io.tidemark.transforms.sink.TargetState;
+import io.tidemark.transforms.sink.TargetWriter;
+import io.tidemark.transforms.sink.Transaction;
+import io.tidemark.transforms.store.Store;
+import io.tidemark.transforms.store.Stores;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.types.Types;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An Iceberg table. A merge adds the new rows, and position deletes for those that they replace.
+ */
+final class IcebergTarget implements Target, TargetReader {
+  private final Stores stores;
+  private final Store store;
+  private final String name;
+  private final IcebergLog log;
+
+  IcebergTarget(Stores stores, Store store, String name) {
+    this.stores = stores;
+    this.store = store;
+    this.name = name;
+    this.log = new IcebergLog(stores, store, name);
+  }
+
+  @Override
+  public String name() {
+    return name;
+  }
+
+  @Override
+  public String location() {
+    return store.locate(name);
+  }
+
+  @Override
+  public TargetState state() {
+    TableMetadata metadata = log.metadata.refresh();
+    StoredState last = StoredState.of(metadata);
+    if (metadata == null || last == null) {
+      return TargetState.empty(0);
+    }
+    LiveFiles live = log.liveFiles(metadata);
+    if (last.sources().isEmpty()) {
+      // After a reset, rows can only be someone else's.
+      return new TargetState(
+          last.entry(),
+          true,
+          null,
+          List.of(),
+          Map.of(),
+          List.of(),
+          List.copyOf(live.tasks.keySet()),
+          false);
+    }
+    TableSchema schema = last.tableSchema();
+    Map<String, SourceState> sources = StoredSource.toStates(last.sources());
+    String source = sources.keySet().iterator().next();
+    List<DataFile> files =
+        live.describe(source, schema, requireNonNull(sources.get(source)).key(), stores);
+
+    Map<String, Long> present = store.sizesBelow(name + "/data");
+    Stream<String> lostFiles =
+        files.stream()
+            .filter(
+                file ->
+                    file.path().startsWith("data/")
+                        && !Long.valueOf(file.bytes())
+                            .equals(present.get(file.path().substring("data/".length()))))
+            .map(DataFile::path);
+    Stream<String> lostColumns =
+        schema.columns().stream()
+            .filter(
+                column ->
+                    !IcebergSchemas.typeOf(column, schema)
+                        .equals(metadata.schema().findType(schema.fieldId(column))))
+            .map(column -> "the column " + column.name());
+    List<TargetState.Loss> losses =
+        Stream.concat(lostFiles, lostColumns)
+            .map(what -> new TargetState.Loss(source, what))
+            .toList();
+    return new TargetState(
+        last.entry(),
+        true,
+        schema,
+        files,
+        sources,
+        losses,
+        live.unusable,
+        last.isEditedIn(metadata));
+  }
+
+  @Override
+  public void prepareToWrite() {
+    store.requireWritable(name);
+    if (StoredState.of(log.metadata.refresh()) != null) {
+      log.metadata.writeHint();
+    }
+  }
+
+  @Override
+  public TargetPlan fit(TargetPlan plan, TargetState state, List<TableSpec> specs) {
+    TableMetadata metadata = log.metadata.refresh();
+    Drift drift = plan.drift();
+    if (metadata != null
+        ? StoredState.of(metadata) == null
+        : store.list(name).stream().anyMatch(item -> !item.name().matches("data|metadata|[._].*"))
+            || store.list(name + "/metadata").stream()
+                .anyMatch(item -> item.name().contains(".metadata.json"))) {
+      throw new TidemarkException(
+          "%s holds a table that Tidemark did not write as an Iceberg table. Choose another --output or --targetNames."
+              .formatted(location()));
+    } else if (metadata != null
+        && (metadata.formatVersion() != 2 || metadata.spec().isPartitioned())) {
+      throw new TidemarkException(
+          "Another engine has partitioned %s or changed its format version. Tidemark writes unpartitioned tables of format 2, so write to a new one with --targetNames."
+              .formatted(location()));
+    } else if (drift.schema().namesSources()) {
+      throw new TidemarkException(
+          "Several tables cannot feed one Iceberg table. Give each a name of its own with"
+              + " --targetNames.");
+    }
+    TableSchema schema =
+        IcebergSchemas.withIds(
+            drift, state.schema(), metadata == null ? 0 : metadata.lastColumnId());
+    if (metadata != null) {
+      requireFreeNames(metadata, schema);
+    }
+    return new TargetPlan(
+        plan.name(),
+        plan.expected(),
+        new Drift(schema, drift.storedAs(), drift.renamedSources(), drift.changes()));
+  }
+
+  private void requireFreeNames(TableMetadata metadata, TableSchema schema) {
+    Collection<Integer> ours = requireNonNull(StoredState.of(metadata)).fieldIds().values();
+    for (Types.NestedField field : metadata.schema().columns()) {
+      if (!ours.contains(field.fieldId())
+          && (field.isRequired()
+              || schema.fieldIds().keySet().stream().anyMatch(field.name()::equalsIgnoreCase))) {
+        throw new TidemarkException(
+            "Another engine has added the column %s to %s, which is required or has the name of one of the source's. Drop or rename it there."
+                .formatted(field.name(), location()));
+      }
+    }
+  }
+
+  @Override
+  public StagingFolders staging() {
+    return log.stagings;
+  }
+
+  @Override
+  public TargetWriter writer(
+      String runId,
+      TargetPlan plan,
+      TargetState state,
+      List<TableSpec> specs,
+      StagingArea staging) {
+    return new IcebergWriter(
+        staging,
+        plan,
+        state,
+        location(),
+        Suppliers.memoize(() -> log.liveFiles(requireNonNull(log.metadata.current()))));
+  }
+
+  @Override
+  public CommitLog log() {
+    return log;
+  }
+
+  @Override
+  public TargetReader reader() {
+    return this;
+  }
+
+  @Override
+  public Visible visibleRows(TargetState state, String source, Drift drift, StagingArea scratch) {
+    FileRows rows = state.rowsOf(source, location(), drift);
+    return new Visible(rows, state.edited() ? 0 : rows.files().size());
+  }
+
+  @Override
+  public TableQueries queries() {
+    TargetState state = state().requireIntact(location());
+    TableSchema schema = requireNonNull(state.schema());
+    FileRows rows =
+        state.rowsOf(state.sources().keySet().iterator().next(), location(), Drift.none(schema));
+    SqlEngine engine = new DuckDb(stores);
+    return new FileQueries(engine, () -> rows.named(engine), schema.columns());
+  }
+
+  /** The table stays, with no rows, so that its snapshots can still be restored. */
+  @Override
+  public List<TableReport> reset(String runId) {
+    TargetState state = state();
+    log.failures.clear();
+    if (state.schema() == null) {
+      return List.of(report(name, "reset: no rows were stored", 0, null));
+    }
+    List<TableReport> reports =
+        state.sources().keySet().stream()
+            .map(
+                source ->
+                    report(
+                        source,
+                        "reset: emptied. rollback can restore it until its snapshot expires",
+                        0,
+                        null))
+            .toList();
+    IcebergChanges changes =
+        new IcebergChanges(
+            FileChanges.of(List.of(), state.files()), List.of(), List.of(), null, true);
+    new Transaction(this, state.entry(), runId)
+        .commit(new PendingCommit(state.schema(), Map.of(), Map.of(), reports, changes));
+    return reports;
+  }
+
+  @Override
+  public List<TableReport> rollBack(long entry, String runId) {
+    TableMetadata latest = requireNonNull(log.metadata.refresh());
+    TableMetadata then =
+        log.metadata
+            .newestFirst()
+            .filter(version -> entry == requireNonNull(StoredState.of(version)).entry())
+            .findFirst()
+            .orElse(null);
+    StoredState past = StoredState.of(then);
+    if (entry == 0 || (past != null && past.sources().isEmpty())) {
+      return reset(runId);
+    }
+    if (then == null
+        || past == null
+        || latest.snapshot(then.currentSnapshot().snapshotId()) == null) {
+      throw new TidemarkException(
+          "The snapshot of run %s has expired, so nothing was undone.".formatted(entry));
+    }
+    Map<String, SourceState> sources = StoredSource.toStates(past.sources());
+    String source = sources.keySet().iterator().next();
+    long rows =
+        log.liveFiles(then).describe(source, past.tableSchema(), List.of(), stores).stream()
+            .mapToLong(DataFile::rows)
+            .sum();
+    List<TableReport> reports =
+        List.of(
+            report(
+                source,
+                "rollback: restored run " + entry,
+                rows,
+                requireNonNull(sources.get(source)).change().watermark()));
+    RowChanges restore =
+        new IcebergLog.Restore(
+            then.currentSnapshot().snapshotId(), then.currentSchemaId(), past.isEditedIn(then));
+    new Transaction(this, requireNonNull(StoredState.of(latest)).entry(), runId)
+        .commit(new PendingCommit(past.tableSchema(), sources, Map.of(), reports, restore));
+    return reports;
+  }
+
+  private TableReport report(String source, String message, long rows, @Nullable String watermark) {
+    return TableReport.of(source, name, TableReport.Status.COMMITTED, message, rows, 0, watermark);
+  }
+}

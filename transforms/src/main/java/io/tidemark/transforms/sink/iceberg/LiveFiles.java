@@ -1,0 +1,149 @@
+package io.tidemark.transforms.sink.iceberg;
+
+import io.tidemark.transforms.engine.DuckDb;
+import io.tidemark.transforms.engine.DuckSql;
+import io.tidemark.transforms.engine.SqlEngine;
+import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.merge.files.FileRows;
+import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.schema.Column;
+import io.tidemark.transforms.schema.ColumnType;
+import io.tidemark.transforms.schema.TableSchema;
+import io.tidemark.transforms.store.Stores;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Function;
+import org.apache.iceberg.ContentFile;
+import org.apache.iceberg.DeleteFile;
+import org.apache.iceberg.FileContent;
+import org.apache.iceberg.FileFormat;
+import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.io.CloseableIterable;
+import org.apache.iceberg.types.Conversions;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.util.ContentFileUtil;
+import org.jspecify.annotations.Nullable;
+
+/** The data files of a table's current snapshot, each with the delete files that apply to it. */
+final class LiveFiles {
+  /** By the path within the table's folder. */
+  final Map<String, FileScanTask> tasks = new TreeMap<>();
+
+  /** The files that Tidemark cannot work with. */
+  final List<String> unusable = new ArrayList<>();
+
+  private final Table table;
+
+  LiveFiles(Table table, String folder) {
+    this.table = table;
+    try (CloseableIterable<FileScanTask> planned =
+        table.newScan().includeColumnStats().planFiles()) {
+      for (FileScanTask task : planned) {
+        String location = StoreFileIO.normalized(task.file().location());
+        boolean usable =
+            location.startsWith(folder + "/")
+                && isParquet(task.file())
+                && task.deletes().stream()
+                    .allMatch(
+                        deletes ->
+                            isParquet(deletes)
+                                && deletes.content() == FileContent.POSITION_DELETES);
+        if (usable) {
+          tasks.put(location.substring(folder.length() + 1), task);
+        } else {
+          unusable.add(
+              location
+                  + " (it lies outside the table's folder, is not Parquet, or has equality"
+                  + " deletes)");
+        }
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  private static boolean isParquet(ContentFile<?> file) {
+    return file.format() == FileFormat.PARQUET;
+  }
+
+  /**
+   * Returns a file as it is now, or fails if another engine has rewritten it or deleted from it
+   * since it was described.
+   */
+  FileScanTask taskOf(DataFile file) {
+    FileScanTask task = tasks.get(file.path());
+    if (task == null || !deletesOf(task).equals(file.deletes())) {
+      throw new TidemarkException(
+          "Another engine has changed %s, which this run changes too, so nothing was committed. Run again."
+              .formatted(file.path()));
+    }
+    return task;
+  }
+
+  private static List<String> deletesOf(FileScanTask task) {
+    return task.deletes().stream()
+        .map(deletes -> StoreFileIO.normalized(deletes.location()))
+        .sorted()
+        .toList();
+  }
+
+  /** Returns the delete files that apply to this data file alone, and so go with it. */
+  static List<DeleteFile> ownDeletes(FileScanTask task) {
+    return task.deletes().stream().filter(ContentFileUtil::isFileScoped).toList();
+  }
+
+  /**
+   * Describes the files. Tidemark keeps one delete file for each, so only other engines' deletes
+   * have to be read to count the rows.
+   */
+  List<DataFile> describe(String source, TableSchema schema, List<String> key, Stores stores) {
+    Column first = schema.boundsColumn(key);
+    List<DataFile> files = new ArrayList<>();
+    try (SqlEngine engine = new DuckDb(stores)) {
+      tasks.forEach(
+          (path, task) -> {
+            List<String> deletes = deletesOf(task);
+            long deleted =
+                (deletes.size() <= 1 && ownDeletes(task).size() == deletes.size())
+                    ? task.deletes().stream().mapToLong(DeleteFile::recordCount).sum()
+                    : engine.queryLong(
+                        "SELECT count(DISTINCT position) FROM %s WHERE name = %s"
+                            .formatted(
+                                FileRows.deleted(engine, deletes),
+                                DuckSql.literal(DataFile.nameOf(path))));
+            files.add(
+                new DataFile(
+                    path,
+                    source,
+                    0,
+                    task.file().recordCount() - deleted,
+                    task.file().fileSizeInBytes(),
+                    first == null ? null : bounds(task, first, schema.fieldId(first)),
+                    deletes));
+          });
+    }
+    return files;
+  }
+
+  private DataFile.@Nullable KeyBounds bounds(FileScanTask task, Column column, int id) {
+    Type type = table.schema().findType(id);
+    Function<@Nullable Map<Integer, ByteBuffer>, @Nullable Object> value =
+        all -> (all == null || type == null) ? null : Conversions.fromByteBuffer(type, all.get(id));
+    Map<Integer, Long> nulls = task.file().nullValueCounts();
+    boolean usable =
+        column.type().kind() != ColumnType.Kind.DECIMAL
+            && nulls != null
+            && Long.valueOf(0).equals(nulls.get(id));
+    return (usable
+            && value.apply(task.file().lowerBounds()) instanceof Number min
+            && value.apply(task.file().upperBounds()) instanceof Number max)
+        ? new DataFile.KeyBounds(column.name(), min.longValue(), max.longValue())
+        : null;
+  }
+}
