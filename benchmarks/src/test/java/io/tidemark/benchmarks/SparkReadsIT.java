@@ -17,20 +17,41 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Spark reads a table's folder with no options, whichever way its files were written. */
+/**
+ * Spark reads a table's folder with no options, whichever way its files were written, and an
+ * Iceberg table through Iceberg's runtime.
+ */
 class SparkReadsIT {
   private static final String VALUES =
       "concat_ws('|', id, flag, f, wide, money, label, hex(bytes), day, local, instant, clock,"
           + " size(tags), tags[0], `a.b c`)";
 
+  private static final String EVERY_TYPE =
+      """
+      CREATE TABLE t (id int PRIMARY KEY, flag boolean, f real, wide numeric(38,10), money money, label text, bytes bytea,
+        day date, local timestamp, instant timestamptz, clock time, tags text[], "a.b c" int);
+      INSERT INTO t VALUES (1, true, 'NaN', -1.25, 2500.75, 'x', '\\x00ff', '0200-07-01', '1969-12-31 00:10:00.5', '-infinity', '12:00', '{a,NULL}', 7);
+      INSERT INTO t (id, f) VALUES (2, 1.5)\
+      """;
+  private static final List<String> EVERY_VALUE =
+      List.of(
+          "1|true|NaN|-1.2500000000|2500.75|x|00FF|0200-07-01|1969-12-31 00:10:00.5|0001-01-01"
+              + " 00:00:00|12:00:00|2|a|7",
+          "2|1.5|-1");
+
   @TempDir Path temp;
   private EmbeddedPostgres server;
   private SparkSession spark;
+  private String output;
 
   @BeforeEach
   void start() throws IOException {
     server = Lineitem.serverIn(temp.resolve("postgres")).start();
+    System.setProperty(
+        "spark.sql.extensions",
+        "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions");
     spark = SparkJob.session();
+    output = temp.resolve("lake").toString();
   }
 
   @AfterEach
@@ -49,7 +70,7 @@ class SparkReadsIT {
   private void tidemark(String... words) throws Exception {
     List<String> command = new ArrayList<>(List.of("../pipelines/target/tidemark/bin/tidemark"));
     command.addAll(List.of(words));
-    command.add("--output=" + temp.resolve("lake"));
+    command.add("--output=" + output);
     new Timer(1, temp).run(new ProcessBuilder(command));
   }
 
@@ -68,26 +89,19 @@ class SparkReadsIT {
 
   private List<String> read(String folder, String query) {
     spark.read().parquet(temp.resolve(folder).toString()).createOrReplaceTempView("t");
+    return ask(query);
+  }
+
+  private List<String> ask(String query) {
     return spark.sql(query).collectAsList().stream().map(Row::mkString).toList();
   }
 
   @Test
   void everyTypeIsReadAsExtractedAndAsRewritten() throws Exception {
-    sql(
-        """
-        CREATE TABLE t (id int PRIMARY KEY, flag boolean, f real, wide numeric(38,10), money money, label text, bytes bytea,
-          day date, local timestamp, instant timestamptz, clock time, tags text[], "a.b c" int);
-        INSERT INTO t VALUES (1, true, 'NaN', -1.25, 2500.75, 'x', '\\x00ff', '0200-07-01', '1969-12-31 00:10:00.5', '-infinity', '12:00', '{a,NULL}', 7);
-        INSERT INTO t (id, f) VALUES (2, 1.5)\
-        """);
-    List<String> expected =
-        List.of(
-            "1|true|NaN|-1.2500000000|2500.75|x|00FF|0200-07-01|1969-12-31 00:10:00.5|0001-01-01"
-                + " 00:00:00|12:00:00|2|a|7",
-            "2|1.5|-1");
+    sql(EVERY_TYPE);
     String query = "SELECT " + VALUES + " FROM t WHERE id <= 2 ORDER BY id";
     merge();
-    assertThat(read(query)).isEqualTo(expected);
+    assertThat(read(query)).isEqualTo(EVERY_VALUE);
     assertThat(read("SELECT id FROM t WHERE f > 2"))
         .as("statistics hide no NaN")
         .containsExactly("1");
@@ -95,14 +109,14 @@ class SparkReadsIT {
     // A rewrite of a few rows, then of many, and then of a row group and a few more.
     sql("ALTER TABLE t ADD added int");
     merge();
-    assertThat(read(query)).isEqualTo(expected);
+    assertThat(read(query)).isEqualTo(EVERY_VALUE);
     for (int rows : List.of(5000, 122_880 + 10)) {
       sql(
           "INSERT INTO t (id, label) SELECT g, nullif(g %% 3, 0) FROM generate_series(1, %s) g ON CONFLICT DO NOTHING"
               .formatted(rows));
       merge();
       tidemark("compact");
-      assertThat(read(query)).isEqualTo(expected);
+      assertThat(read(query)).isEqualTo(EVERY_VALUE);
       assertThat(read("SELECT count(*), '|', count(label) FROM t"))
           .containsExactly(rows + "|" + (rows - rows / 3 - 1));
     }
@@ -133,5 +147,45 @@ class SparkReadsIT {
     assertThat(read(byRun)).containsExactly("1|900|101362.5", "2|800|0.0");
     assertThat(read("latest/t", byRun)).containsExactly("1|100|1262.5", "2|800|0.0");
     assertThat(read("lake/empty", "SELECT count(id) FROM t")).containsExactly("0");
+  }
+
+  @Test
+  void anIcebergTableIsReadCompactedAndRepaired() throws Exception {
+    spark.conf().set("spark.sql.catalog.lake", "org.apache.iceberg.spark.SparkCatalog");
+    spark.conf().set("spark.sql.catalog.lake.type", "hadoop");
+    spark.conf().set("spark.sql.catalog.lake.cache-enabled", "false");
+    spark.conf().set("spark.sql.catalog.lake.warehouse", output);
+    output = "iceberg:" + output;
+    sql(
+        EVERY_TYPE
+            + "; ALTER TABLE t ADD middle numeric(24,3) DEFAULT -7.125; INSERT INTO t (id) SELECT"
+            + " generate_series(3, 1000)");
+    String values = "SELECT " + VALUES + " FROM lake.t WHERE id <= 2 ORDER BY id";
+    String summary =
+        "SELECT concat_ws('|', count(*), count(label), sum(id), min(middle)) FROM lake.t";
+    merge();
+    assertThat(ask(values)).isEqualTo(EVERY_VALUE);
+    assertThat(ask("SELECT id FROM lake.t WHERE f > 2"))
+        .as("metrics hide no NaN")
+        .containsExactly("1");
+    String loaded = ask("SELECT snapshot_id FROM lake.t.snapshots").get(0);
+
+    sql("UPDATE t SET label = 'new' WHERE id BETWEEN 11 AND 20; DELETE FROM t WHERE id = 1000");
+    merge();
+    assertThat(ask(summary)).containsExactly("999|11|499500|-7.125");
+    assertThat(ask(summary + " VERSION AS OF " + loaded)).containsExactly("1000|1|500500|-7.125");
+
+    // Spark's compaction changes no row, so the next merge reads only the changes.
+    ask("CALL lake.system.rewrite_data_files(table => 't', options => map('rewrite-all', 'true'))");
+    sql("UPDATE t SET label = NULL WHERE id = 11; DELETE FROM t WHERE id = 999");
+    merge();
+    assertThat(ask(summary)).containsExactly("998|10|498501|-7.125");
+    assertThat(ask("SELECT count(*) FROM lake.t WHERE _tidemark_run = 3")).containsExactly("1");
+
+    ask("DELETE FROM lake.t WHERE id = 5");
+    ask("INSERT INTO lake.t SELECT * FROM lake.t WHERE id = 6");
+    merge();
+    assertThat(ask(summary)).containsExactly("998|10|498501|-7.125");
+    assertThat(ask(values)).isEqualTo(EVERY_VALUE);
   }
 }

@@ -40,7 +40,7 @@ class ProgramIT extends DatabaseTest {
   @Test
   void theDemoShowsExactlyTheChanges() throws Exception {
     assertThat(Program.tidemark(temp, Map.of(), "demo", List.of("--output=" + output)).expect(0))
-        .contains("Exactly the five changes arrived")
+        .contains("Exactly the five changes arrived", "removed 2 deleted rows")
         .doesNotContain("SLF4J", "INFO", "WARN", "Trying again");
     assertThat(files("SELECT id FROM {orders} WHERE _tidemark_run = 2 ORDER BY id"))
         .containsExactly("10", "20", "30", "100001");

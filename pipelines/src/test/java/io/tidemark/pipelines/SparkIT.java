@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.tidemark.testkit.Await;
 import io.tidemark.testkit.Folders;
 import io.tidemark.testkit.Hdfs;
+import io.tidemark.testkit.IcebergTables;
 import io.tidemark.testkit.Lake;
 import io.tidemark.testkit.Processes;
 import io.tidemark.testkit.S3Server;
@@ -338,6 +339,18 @@ class SparkIT extends DatabaseTest {
     assertThat(
             submit(environment, keys, extracting("--writeMode=merge", "--compression=zstd"))
                 .expect(0))
+        .contains("removed 30 deleted rows");
+
+    assertThat(files(ROWS.formatted("{t}"))).isEqualTo(source(ROWS.formatted("t")));
+  }
+
+  @Test
+  void theClusterMergesIntoIcebergOnHdfs() throws Exception {
+    lake = IcebergTables.in(Lake.on(Lake.Kind.HDFS, temp), temp);
+    extract("--writeMode=merge", "--maxRowsPerPartition=3000");
+    sql("UPDATE t SET v = 'changed' WHERE id % 4 = 0", "DELETE FROM t WHERE id % 1000 = 1");
+
+    assertThat(submit(Map.of(), List.of(), extracting("--writeMode=merge")).expect(0))
         .contains("removed 30 deleted rows");
 
     assertThat(files(ROWS.formatted("{t}"))).isEqualTo(source(ROWS.formatted("t")));

@@ -3,6 +3,7 @@ package io.tidemark.pipelines;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.tidemark.testkit.Folders;
+import io.tidemark.testkit.IcebergTables;
 import io.tidemark.testkit.Lake;
 import io.tidemark.testkit.google.GoogleStandIn;
 import java.io.IOException;
@@ -21,8 +22,11 @@ final class TortureCopies {
   private final TortureSource source;
   private final Path folder;
 
-  /** The dataset of each write mode. Empty if the outputs are directories. */
-  private final Map<String, Lake> datasets = new HashMap<>();
+  /**
+   * The dataset or the Iceberg tables of each write mode. Empty if the outputs are plain
+   * directories.
+   */
+  private final Map<String, Lake> lakes = new HashMap<>();
 
   TortureCopies(TortureSource source, Path folder) {
     this.source = source;
@@ -31,22 +35,29 @@ final class TortureCopies {
 
   void moveToBigQuery() throws Exception {
     for (String mode : MODES) {
-      datasets.put(
+      lakes.put(
           mode,
           Lake.inBigQuery(GoogleStandIn.shared().bigQuery.newDataset(), folder.resolve(mode)));
     }
   }
 
+  /** The rows that are checked are exported to a folder that no fault strikes. */
+  void moveToIceberg(Path exports) throws IOException {
+    for (String mode : MODES) {
+      lakes.put(mode, IcebergTables.in(Lake.on(Lake.Kind.LOCAL, folder.resolve(mode)), exports));
+    }
+  }
+
   boolean areInBigQuery() {
-    return !datasets.isEmpty();
+    return lakes.values().stream().anyMatch(lake -> lake.location().startsWith("bigquery:"));
   }
 
   List<String> options(String mode) {
-    if (!areInBigQuery()) {
+    if (lakes.isEmpty()) {
       return List.of("--output=" + folder.resolve(mode));
     }
-    List<String> options = new ArrayList<>(datasets.get(mode).options());
-    options.add("--output=" + datasets.get(mode).location());
+    List<String> options = new ArrayList<>(lakes.get(mode).options());
+    options.add("--output=" + lakes.get(mode).location());
     return options;
   }
 
@@ -59,7 +70,7 @@ final class TortureCopies {
 
   /** Returns a folder with what a reader of an output sees now. */
   private Path visible(String mode) throws IOException {
-    return areInBigQuery() ? datasets.get(mode).files() : folder.resolve(mode);
+    return !lakes.isEmpty() ? lakes.get(mode).files() : folder.resolve(mode);
   }
 
   /**

@@ -74,6 +74,15 @@ class TortureIT {
     }
   }
 
+  @Test
+  void copiesStayExactAndWritersUnharmedWithIceberg(@TempDir Path exports) throws Exception {
+    source = new PostgresTortureSource(SEED);
+    try (Torture torture = new Torture(source, temp, SEED)) {
+      torture.copies.moveToIceberg(exports);
+      run(torture, 1);
+    }
+  }
+
   private static void run(Torture torture, int usualRounds) throws Exception {
     List<TortureFault> round = torture.round(kinds());
     try {

@@ -23,7 +23,7 @@ public abstract class Lake {
   private final String location;
   private final List<String> options;
 
-  private Lake(String location, List<String> options) {
+  Lake(String location, List<String> options) {
     this.location = location;
     this.options = options;
   }

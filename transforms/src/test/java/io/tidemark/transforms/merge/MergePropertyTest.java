@@ -2,6 +2,7 @@ package io.tidemark.transforms.merge;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.tidemark.testkit.IcebergTables;
 import io.tidemark.testkit.Lake;
 import io.tidemark.testkit.google.GoogleStandIn;
 import io.tidemark.transforms.plan.TableReport;
@@ -74,6 +75,12 @@ class MergePropertyTest {
   @MethodSource("bigQuerySeeds")
   void bigQueryFollowsTheModel(int seed) throws Exception {
     check(seed, Lake.inBigQuery(GoogleStandIn.shared().bigQuery.newDataset(), temp), false);
+  }
+
+  @ParameterizedTest
+  @MethodSource("folderSeeds")
+  void icebergFollowsTheModel(int seed) throws Exception {
+    check(seed, IcebergTables.in(Lake.on(Lake.Kind.LOCAL, temp), temp), true);
   }
 
   private void check(int seed, Lake lake, boolean resumes) throws Exception {

@@ -2,6 +2,7 @@ package io.tidemark.transforms.sink;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.tidemark.testkit.IcebergTables;
 import io.tidemark.testkit.Lake;
 import io.tidemark.testkit.google.GoogleStandIn;
 import io.tidemark.transforms.fault.TidemarkException;
@@ -39,7 +40,9 @@ class CommitContractTest {
     HDFS,
     GCS,
     S3,
-    BIGQUERY
+    BIGQUERY,
+    ICEBERG,
+    ICEBERG_ON_S3
   }
 
   /** Takes the place of a call to the target's log. */
@@ -54,9 +57,12 @@ class CommitContractTest {
 
   private void loadAndChangeTheSource(Kind kind) throws IOException {
     lake =
-        kind == Kind.BIGQUERY
-            ? Lake.inBigQuery(GoogleStandIn.shared().bigQuery.newDataset(), temp)
-            : Lake.on(Lake.Kind.valueOf(kind.name()), temp);
+        switch (kind) {
+          case BIGQUERY -> Lake.inBigQuery(GoogleStandIn.shared().bigQuery.newDataset(), temp);
+          case ICEBERG -> IcebergTables.in(Lake.on(Lake.Kind.LOCAL, temp), temp);
+          case ICEBERG_ON_S3 -> IcebergTables.in(Lake.on(Lake.Kind.S3, temp), temp);
+          default -> Lake.on(Lake.Kind.valueOf(kind.name()), temp);
+        };
     setRows("old", 1, 2);
     assertThat(MemoryRuns.extract(source, lake, MERGE).status()).isEqualTo(Status.COMMITTED);
     setRows("new", 2, 3);

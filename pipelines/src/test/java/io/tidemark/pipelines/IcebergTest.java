@@ -1,0 +1,260 @@
+package io.tidemark.pipelines;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.common.collect.ImmutableList;
+import io.tidemark.testkit.Folders;
+import io.tidemark.testkit.IcebergTables;
+import io.tidemark.testkit.Lake;
+import io.tidemark.transforms.plan.RunResult;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.SQLException;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.apache.iceberg.DeleteFile;
+import org.apache.iceberg.FileContent;
+import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.expressions.Expressions;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** What is particular to Iceberg tables. */
+class IcebergTest extends DatabaseTest {
+  private static final String[] MERGE = {"--writeMode=merge", "--maxRowsPerPartition=500"};
+  private static final String ROWS = "SELECT id, v FROM %s ORDER BY id";
+
+  @RegisterExtension final IcebergLake iceberg = new IcebergLake();
+
+  @BeforeEach
+  void createTable() throws SQLException {
+    sql(
+        "CREATE TABLE t (id int PRIMARY KEY, v text, changed int DEFAULT 1)",
+        "INSERT INTO t SELECT g, md5(g::text) FROM generate_series(1, 1000) g");
+  }
+
+  private Table table() throws IOException {
+    return IcebergTables.load(iceberg.store, "t");
+  }
+
+  private List<FileScanTask> tasks() throws IOException {
+    return ImmutableList.copyOf(table().newScan().planFiles());
+  }
+
+  private List<String> dataFiles() throws IOException {
+    return tasks().stream().map(task -> task.file().location()).toList();
+  }
+
+  private void assertEqualToSource() throws SQLException {
+    assertThat(files(ROWS.formatted("{t}"))).isEqualTo(source(ROWS.formatted("t")));
+  }
+
+  @ParameterizedTest
+  @EnumSource
+  void aMergeAddsPositionDeletesAndRewritesNoFile(Lake.Kind kind) throws Exception {
+    iceberg.store = Lake.on(kind, temp);
+    lake = IcebergTables.in(iceberg.store, temp);
+    extract(MERGE);
+    List<String> loaded = dataFiles();
+
+    for (int round = 1; round <= 2; round++) {
+      sql(
+          "UPDATE t SET v = 'new' WHERE id IN (%s, 90%1$s)".formatted(round),
+          "DELETE FROM t WHERE id = 1" + round);
+      extract(MERGE);
+      assertEqualToSource();
+    }
+
+    assertThat(dataFiles()).containsAll(loaded);
+    assertThat(tasks().stream().flatMap(task -> task.deletes().stream()))
+        .allMatch(file -> file.content() == FileContent.POSITION_DELETES)
+        .map(DeleteFile::recordCount)
+        .containsExactlyInAnyOrder(4L, 2L);
+    run("verify", MERGE).succeeded();
+    assertThat(onOutput("status").succeeded().out()).contains("998");
+    assertThat(onOutput("profile", "--tables=t").succeeded().out()).contains("998");
+  }
+
+  @Test
+  void theKeyTheCommentsAndTheBoundsAreInTheMetadata() throws Exception {
+    sql("COMMENT ON TABLE t IS 'Things'", "COMMENT ON COLUMN t.v IS 'A value'");
+
+    extract(MERGE);
+
+    assertThat(table().schema().identifierFieldNames()).containsExactly("id");
+    assertThat(table().schema().findField("v").doc()).isEqualTo("A value");
+    assertThat(table().properties()).containsEntry("comment", "Things");
+    assertThat(table().newScan().filter(Expressions.equal("id", 700)).planFiles()).hasSize(1);
+  }
+
+  @Test
+  void aSchemaChangeThatIcebergAllowsRewritesNothing() throws Exception {
+    sql(
+        "ALTER TABLE t ADD tags int[] DEFAULT '{1,NULL}', ADD price numeric(9,2) DEFAULT -1.5, ADD"
+            + " gone text DEFAULT 'x'");
+    extract(MERGE);
+    List<String> loaded = dataFiles();
+    sql(
+        "ALTER TABLE t ALTER id TYPE bigint, ALTER tags TYPE bigint[], ALTER price TYPE"
+            + " numeric(24,2), DROP gone, ADD more int",
+        "ALTER TABLE t RENAME v TO w",
+        "UPDATE t SET more = 1 WHERE id = 5");
+
+    assertThat(extract(MERGE).number("rowsStored")).isOne();
+
+    assertThat(dataFiles()).containsAll(loaded);
+    assertThat(files("SELECT id, w, tags[1], price, more FROM {t} ORDER BY id"))
+        .isEqualTo(source("SELECT id, w, tags[1], price, more FROM t ORDER BY id"));
+    run("verify", MERGE).succeeded();
+  }
+
+  @Test
+  void anExcludedColumnLeavesTheCurrentFiles() throws Exception {
+    extract(MERGE);
+
+    extract(with(MERGE, "--excludeColumns=v"));
+
+    for (String file : dataFiles()) {
+      assertThat(files("SELECT name FROM parquet_schema('%s')".formatted(file)))
+          .contains("id")
+          .doesNotContain("v");
+    }
+    assertThat(files("SELECT count(*) FROM {t}")).containsExactly("1000");
+  }
+
+  @Test
+  void manySmallMergesLeaveFewFilesAndSnapshots() throws Exception {
+    extract(MERGE);
+
+    for (int round = 0; round < 125; round++) {
+      sql("UPDATE t SET v = 'round %s' WHERE id = %s".formatted(round, 1 + round * 37 % 100));
+      extract(MERGE);
+    }
+
+    assertEqualToSource();
+    assertThat(dataFiles()).hasSizeLessThan(12);
+    List<Snapshot> snapshots = ImmutableList.copyOf(table().snapshots());
+    assertThat(snapshots).hasSizeBetween(100, 120);
+    Set<String> needed = new HashSet<>();
+    // What a snapshot has removed goes when that snapshot expires.
+    snapshots.get(0).removedDataFiles(table().io()).forEach(file -> needed.add(file.location()));
+    snapshots.get(0).removedDeleteFiles(table().io()).forEach(file -> needed.add(file.location()));
+    Table table = table();
+    for (Snapshot snapshot : snapshots) {
+      for (FileScanTask task : table.newScan().useSnapshot(snapshot.snapshotId()).planFiles()) {
+        needed.add(task.file().location());
+        task.deletes().forEach(file -> needed.add(file.location()));
+      }
+    }
+    assertThat(Folders.tree(iceberg.store.files().resolve("t/data")))
+        .filteredOn(Files::isRegularFile)
+        .map(Path::toString)
+        .filteredOn(file -> !needed.contains(file))
+        .isEmpty();
+    assertThat(Folders.tree(iceberg.store.files().resolve("t/metadata")))
+        .filteredOn(file -> file.toString().endsWith(".json"))
+        .hasSize(101);
+  }
+
+  @Test
+  void compactFoldsTheDeletesAndRollbackAndResetCanBeUndone() throws Exception {
+    extract(MERGE);
+    List<String> first = source(ROWS.formatted("t"));
+    sql("DELETE FROM t WHERE id % 10 = 0", "ALTER TABLE t ADD more int");
+    extract(MERGE);
+
+    onOutput("compact").succeeded();
+    assertThat(tasks()).singleElement().satisfies(task -> assertThat(task.deletes()).isEmpty());
+    assertThat(table().currentSnapshot().operation()).isEqualTo("replace");
+    assertEqualToSource();
+
+    onOutput("rollback", "--tables=t", "--toRun=1").succeeded();
+    assertThat(files(ROWS.formatted("{t}"))).isEqualTo(first);
+    assertThat(table().schema().findField("more")).isNull();
+    assertThat(extract(MERGE).number("rowsDeleted")).isEqualTo(100);
+
+    onOutput("reset", "--tables=t").succeeded();
+    assertThat(tasks()).isEmpty();
+    onOutput("rollback", "--tables=t").succeeded();
+    assertEqualToSource();
+    onOutput("reset", "--tables=t").succeeded();
+    assertThat(extract(BY_CHANGED).number("rowsStored")).isEqualTo(900);
+    assertEqualToSource();
+  }
+
+  @Test
+  void aLoadThatLosesItsSnapshotIsResumedAndLeavesNothingBehind() throws Exception {
+    RunResult result =
+        extractAndAfterRanges(
+            4,
+            () ->
+                sql(
+                    "DELETE FROM t WHERE id % 100 = 1",
+                    "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname ="
+                        + " current_database() AND usename = 'reader'"),
+            "--retryInterval=0s",
+            "--maxRowsPerPartition=100",
+            "--maxConnections=2");
+
+    assertThat(result.tables().get(0).rowsResumed()).isPositive();
+    assertEqualToSource();
+    assertThat(Folders.tree(iceberg.store.files().resolve("t/data")))
+        .filteredOn(Files::isRegularFile)
+        .map(Path::toString)
+        .hasSameElementsAs(dataFiles());
+  }
+
+  @Test
+  void aModelSeesTheCurrentRowsAndStoresItsResult() throws Exception {
+    String text =
+        """
+        steps:
+          - tables: t
+            writeMode: merge
+          - sql: SELECT count(*) AS n, max(v) AS top FROM t
+            memoryTable: total
+            targetName: total
+        """;
+    run("run", model(text)).succeeded();
+    sql("DELETE FROM t WHERE id < 11", "UPDATE t SET v = 'z' WHERE id = 11");
+
+    run("run", model(text)).succeeded();
+
+    assertThat(files("SELECT n, top FROM {total}")).containsExactly("990|z");
+  }
+
+  @Test
+  void whatIsNotTidemarksIcebergTableIsRefused() throws Exception {
+    sql("CREATE TABLE u (LIKE t)");
+    extract("--output=" + iceberg.store.location(), "--tables=u");
+    extract(MERGE);
+    Path metadata = iceberg.store.files().resolve("t/metadata/v1.metadata.json");
+    Files.writeString(metadata, Files.readString(metadata).replace("tidemark.state", "other"));
+
+    run("extract", MERGE).failed(1, "did not write");
+    run("extract", "--tables=u").failed(1, "did not write");
+    run("extract", "--tables=t,u", "--targetNames=t:both,u:both").failed(1, "Several tables");
+    run("extract", "--partitionBy=changed").failed(2, "--partitionBy");
+    onOutput("snapshot", "--to=" + temp.resolve("latest")).failed(2, "time travel");
+
+    assertEqualToSource();
+  }
+
+  @Test
+  void aLostFileIsNamedAndFetchedAgainOnRequest() throws Exception {
+    extract(MERGE);
+    Files.delete(Path.of(dataFiles().get(0)));
+
+    run("extract", MERGE).failed(1, "lacks committed data", "--forceFullLoad");
+    assertThat(extract(with(MERGE, "--forceFullLoad")).number("rowsStored")).isEqualTo(500);
+
+    assertEqualToSource();
+  }
+}
