@@ -257,4 +257,33 @@ class IcebergTest extends DatabaseTest {
 
     assertEqualToSource();
   }
+
+  @Test
+  void aCommitLeavesTheFilesThatAnotherEngineIsWriting() throws Exception {
+    extract(MERGE);
+    Path data = iceberg.store.files().resolve("t/data");
+    List<Path> others =
+        List.of(
+            Files.createFile(data.resolve("00002-7-task-0-00001.parquet")),
+            Files.createFile(data.resolve("2-other.parquet")));
+    sql("DELETE FROM t WHERE id = 1");
+
+    extract(MERGE);
+
+    assertThat(others).allMatch(Files::exists);
+  }
+
+  @Test
+  void compactDropsTheOldVersionsOfAHistoryThatDoesNotRetainThem() throws Exception {
+    String[] history = {BY_CHANGED, "--retainHistory=false"};
+    extract(history);
+    sql("UPDATE t SET v = 'new', changed = 2 WHERE id < 4");
+    extract(history);
+    assertThat(table().currentSnapshot().operation()).isEqualTo("append");
+
+    onOutput("compact").succeeded();
+
+    assertEqualToSource();
+    assertThat(table().currentSnapshot().operation()).isEqualTo("overwrite");
+  }
 }

@@ -14,7 +14,11 @@ import java.util.regex.Pattern;
  * is to commit. No reader sees them.
  */
 public record StagingFolders(Store store, String root) {
-  private static final Pattern NUMBERED = Pattern.compile("(\\d{1,12})-.*");
+  /**
+   * In an Iceberg table, other engines' files lie beside these folders, with names such as
+   * 00003-7-uuid.parquet.
+   */
+  private static final Pattern NUMBERED = Pattern.compile("([1-9]\\d{0,11})-.*");
 
   /** Returns the folder of a run that planned against the given entry. */
   public String folder(long expected, String runId) {
@@ -50,6 +54,7 @@ public record StagingFolders(Store store, String root) {
 
   private List<String> where(Predicate<Long> test) {
     return store.list(root).stream()
+        .filter(Store.Item::folder)
         .map(item -> NUMBERED.matcher(item.name()))
         .filter(match -> match.matches() && test.test(Long.valueOf(match.group(1))))
         .map(match -> root + "/" + match.group())

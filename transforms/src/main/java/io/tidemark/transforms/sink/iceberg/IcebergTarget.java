@@ -133,11 +133,7 @@ final class IcebergTarget implements Target, TargetReader {
   public TargetPlan fit(TargetPlan plan, TargetState state, List<TableSpec> specs) {
     TableMetadata metadata = log.metadata.refresh();
     Drift drift = plan.drift();
-    if (metadata != null
-        ? StoredState.of(metadata) == null
-        : store.list(name).stream().anyMatch(item -> !item.name().matches("data|metadata|[._].*"))
-            || store.list(name + "/metadata").stream()
-                .anyMatch(item -> item.name().contains(".metadata.json"))) {
+    if (metadata != null ? StoredState.of(metadata) == null : holdsAnotherKindOfTable()) {
       throw new TidemarkException(
           "%s holds a table that Tidemark did not write as an Iceberg table. Choose another --output or --targetNames."
               .formatted(location()));
@@ -161,6 +157,16 @@ final class IcebergTarget implements Target, TargetReader {
         plan.name(),
         plan.expected(),
         new Drift(schema, drift.storedAs(), drift.renamedSources(), drift.changes()));
+  }
+
+  /**
+   * Whether the folder holds plain files, or an Iceberg table of a catalogue, whose metadata files
+   * have other names.
+   */
+  private boolean holdsAnotherKindOfTable() {
+    return store.list(name).stream().anyMatch(item -> !item.name().matches("data|metadata|[._].*"))
+        || store.list(name + "/metadata").stream()
+            .anyMatch(item -> item.name().matches("\\d+-.*\\.metadata\\.json"));
   }
 
   private void requireFreeNames(TableMetadata metadata, TableSchema schema) {
