@@ -286,4 +286,26 @@ class IcebergTest extends DatabaseTest {
     assertEqualToSource();
     assertThat(table().currentSnapshot().operation()).isEqualTo("overwrite");
   }
+
+  @Test
+  void aCopiedTableIsRefusedBecauseItsMetadataNamesTheFilesOfTheOriginal() throws Exception {
+    extract(MERGE);
+    Lake elsewhere = Lake.on(Lake.Kind.LOCAL, Files.createDirectory(temp.resolve("copy")));
+    Path copy = elsewhere.files();
+    Folders.copy(iceberg.store.files(), copy);
+    List<Path> before = Folders.tree(copy.resolve("t"));
+    String refusal = "was written at " + iceberg.store.location() + "/t";
+    Lake original = lake;
+    lake = IcebergTables.in(elsewhere, temp);
+
+    run("extract", MERGE).failed(1, refusal);
+    run("extract", with(MERGE, "--forceFullLoad")).failed(1, refusal);
+    onOutput("compact").failed(1, refusal);
+    onOutput("reset", "--tables=t").failed(1, refusal);
+    onOutput("rollback", "--tables=t").failed(1, refusal);
+
+    assertThat(Folders.tree(copy.resolve("t"))).isEqualTo(before);
+    lake = original;
+    assertEqualToSource();
+  }
 }

@@ -71,6 +71,7 @@ final class IcebergTarget implements Target, TargetReader {
     if (metadata == null || last == null) {
       return TargetState.empty(0);
     }
+    requireInPlace(metadata);
     LiveFiles live = log.liveFiles(metadata);
     if (last.sources().isEmpty()) {
       // After a reset, rows can only be someone else's.
@@ -119,6 +120,18 @@ final class IcebergTarget implements Target, TargetReader {
         losses,
         live.unusable,
         last.isEditedIn(metadata));
+  }
+
+  /**
+   * Iceberg's metadata holds absolute paths, so work on a copy would act on the original's files.
+   */
+  private void requireInPlace(TableMetadata metadata) {
+    String original = StoreFileIO.normalized(metadata.location()).replaceFirst("/$", "");
+    if (!original.equals(location())) {
+      throw new TidemarkException(
+          "The Iceberg table %s was written at %s, and its metadata still names the files there. Use that location, rewrite the paths with Iceberg's rewrite_table_path procedure, or load into an empty location."
+              .formatted(location(), original));
+    }
   }
 
   @Override
@@ -257,6 +270,7 @@ final class IcebergTarget implements Target, TargetReader {
   @Override
   public List<TableReport> rollBack(long entry, String runId) {
     TableMetadata latest = requireNonNull(log.metadata.refresh());
+    requireInPlace(latest);
     TableMetadata then =
         log.metadata
             .newestFirst()
