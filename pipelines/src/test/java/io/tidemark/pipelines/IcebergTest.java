@@ -308,4 +308,24 @@ class IcebergTest extends DatabaseTest {
     lake = original;
     assertEqualToSource();
   }
+
+  @Test
+  void theTablesOwnPropertiesDecideWhichSnapshotsExpire() throws Exception {
+    extract(MERGE);
+    Path metadata = iceberg.store.files().resolve("t/metadata/v1.metadata.json");
+    String properties =
+        """
+        "history.expire.max-snapshot-age-ms":"1","history.expire.min-snapshots-to-keep":"4","tidemark.state"\
+        """;
+    Files.writeString(
+        metadata, Files.readString(metadata).replace("\"tidemark.state\"", properties));
+
+    for (int id = 1; id <= 5; id++) {
+      sql("DELETE FROM t WHERE id = " + id);
+      extract(MERGE);
+    }
+
+    assertThat(table().snapshots()).hasSize(4);
+    assertEqualToSource();
+  }
 }

@@ -24,12 +24,12 @@ import io.tidemark.transforms.store.Stores;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -56,8 +56,6 @@ final class IcebergLog implements CommitLog {
   private static final Retry WHILE_OTHERS_COMMIT = Retry.doubling(6, Duration.ofMillis(50));
 
   private static final int FORMAT_VERSION = 2;
-  private static final int KEPT_SNAPSHOTS = 100;
-  private static final Duration KEPT_AGE = Duration.ofDays(5);
 
   /** Every run plans from the manifests, so they are merged sooner than Iceberg would. */
   private static final Map<String, String> NEW_TABLE =
@@ -269,29 +267,19 @@ final class IcebergLog implements CommitLog {
     }
   }
 
-  /**
-   * It waits until a fifth more than is kept has gathered, because each expiry reads every
-   * manifest.
-   */
   private void expireSnapshots(TableMetadata latest) {
-    long now = System.currentTimeMillis();
-    List<Long> times =
-        latest.snapshots().stream()
-            .map(Snapshot::timestampMillis)
-            .sorted(Comparator.reverseOrder())
-            .toList();
-    if (times.size() < 2
-        || (times.size() <= KEPT_SNAPSHOTS * 6 / 5
-            && times.get(times.size() - 1) > now - KEPT_AGE.toMillis() * 6 / 5)) {
+    Retention retention = Retention.of(latest.properties());
+    OptionalLong before =
+        retention.expiresBefore(
+            latest.snapshots().stream().map(Snapshot::timestampMillis).toList(),
+            System.currentTimeMillis());
+    if (before.isEmpty()) {
       return;
     }
-    long oldestKept =
-        Math.max(now - KEPT_AGE.toMillis(), times.get(Math.min(times.size(), KEPT_SNAPSHOTS) - 1));
-    // A commit makes up to two snapshots, and the last one must be possible to undo.
     new BaseTable(metadata, location)
         .expireSnapshots()
-        .expireOlderThan(oldestKept)
-        .retainLast(3)
+        .expireOlderThan(before.getAsLong())
+        .retainLast(retention.fewest())
         .commit();
     metadata.writeHint();
     if (store instanceof FolderStore folders) {
