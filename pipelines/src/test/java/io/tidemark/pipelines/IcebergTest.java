@@ -328,4 +328,22 @@ class IcebergTest extends DatabaseTest {
     assertThat(table().snapshots()).hasSize(4);
     assertEqualToSource();
   }
+
+  @Test
+  void aDeleteFileHasTheColumnsThatIcebergSpecifies() throws Exception {
+    extract(MERGE);
+    sql("DELETE FROM t WHERE id IN (2, 5)");
+
+    extract(MERGE);
+
+    String file =
+        tasks().stream().flatMap(task -> task.deletes().stream()).toList().get(0).location();
+    assertThat(
+            files(
+                "SELECT name, repetition_type, field_id FROM parquet_schema('%s') WHERE type IS NOT NULL"
+                    .formatted(file)))
+        .containsExactly("file_path|REQUIRED|2147483546", "pos|REQUIRED|2147483545");
+    assertThat(files("SELECT pos FROM '%s'".formatted(file))).containsExactly("1", "4");
+    assertEqualToSource();
+  }
 }

@@ -46,7 +46,9 @@ final class ColumnEncoder {
       appendListLevels(lists, count);
       values.append(lists.elements, lists.start(count));
     } else {
-      nulls += presence.append(vector.nulls, count);
+      if (descriptor.getMaxDefinitionLevel() > 0) {
+        nulls += presence.append(vector.nulls, count);
+      }
       values.append(vector, count);
     }
   }
@@ -92,7 +94,7 @@ final class ColumnEncoder {
     if (descriptor.getMaxRepetitionLevel() > 0) {
       repetitions.writeLevels(descriptor.getMaxRepetitionLevel(), page);
       definitions.writeLevels(descriptor.getMaxDefinitionLevel(), page);
-    } else {
+    } else if (descriptor.getMaxDefinitionLevel() > 0) {
       presence.drainTo(page);
     }
     Statistics<?> statistics = Statistics.createStats(descriptor.getPrimitiveType());

@@ -16,6 +16,12 @@ import org.apache.parquet.schema.Types;
 public final class ParquetTypes {
   private static final int INT_PRECISION = 9;
 
+  /**
+   * Iceberg reserves the ids from here on. They mark the columns of a position delete, which it
+   * requires.
+   */
+  private static final int FIRST_RESERVED_ID = Integer.MAX_VALUE - 199;
+
   private ParquetTypes() {}
 
   static MessageType of(TableSchema schema) {
@@ -27,7 +33,11 @@ public final class ParquetTypes {
     boolean hasIds = !schema.fieldIds().isEmpty();
     ColumnType type = column.type();
     int decimalBytes = hasIds ? fewestBytes(type) : BytesVector.DECIMAL_BYTES;
-    Type value = primitive(type, type.list() ? "element" : column.name(), decimalBytes);
+    Type.Repetition repetition =
+        hasIds && schema.fieldId(column) >= FIRST_RESERVED_ID
+            ? Type.Repetition.REQUIRED
+            : Type.Repetition.OPTIONAL;
+    Type value = primitive(type, type.list() ? "element" : column.name(), repetition, decimalBytes);
     if (!hasIds) {
       return type.list() ? Types.optionalList().element(value).named(column.name()) : value;
     }
@@ -52,7 +62,8 @@ public final class ParquetTypes {
         .anyMatch(bytes -> bytes > 0 && bytes < BytesVector.DECIMAL_BYTES);
   }
 
-  private static Type primitive(ColumnType type, String name, int decimalBytes) {
+  private static Type primitive(
+      ColumnType type, String name, Type.Repetition repetition, int decimalBytes) {
     PrimitiveTypeName physical =
         switch (type.kind()) {
           case BOOLEAN -> PrimitiveTypeName.BOOLEAN;
@@ -83,7 +94,7 @@ public final class ParquetTypes {
         };
     int length = physical == PrimitiveTypeName.FIXED_LEN_BYTE_ARRAY ? decimalBytes : 0;
     // Readers that predate the newer order for floats would ignore their statistics.
-    return Types.optional(physical)
+    return Types.primitive(physical, repetition)
         .length(length)
         .as(logical)
         .columnOrder(ColumnOrder.typeDefined())
