@@ -346,4 +346,30 @@ class IcebergTest extends DatabaseTest {
     assertThat(files("SELECT pos FROM '%s'".formatted(file))).containsExactly("1", "4");
     assertEqualToSource();
   }
+
+  @Test
+  void aModelsDescriptionAndOwnersAreTableProperties() throws Exception {
+    sql("COMMENT ON TABLE t IS 'Things'");
+    String step = "steps: [{tables: t, writeMode: merge, entity: {%s}}]";
+
+    run(
+            "run",
+            model(
+                step.formatted(
+                    "description: All things, dataOwner: Data <d@example.com>, support: Desk"
+                        + " <s@example.com>")))
+        .succeeded();
+
+    assertThat(table().properties())
+        .containsEntry("comment", "All things")
+        .containsEntry("owner", "Data <d@example.com>")
+        .containsEntry("tidemark.support", "Desk <s@example.com>");
+
+    run("run", model(step.formatted("dataOwner: Shop <o@example.com>"))).succeeded();
+
+    assertThat(table().properties())
+        .containsEntry("comment", "Things")
+        .containsEntry("owner", "Shop <o@example.com>")
+        .doesNotContainKey("tidemark.support");
+  }
 }

@@ -8,6 +8,7 @@ import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.Retry;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.format.FailureLog;
+import io.tidemark.transforms.format.StoredSource;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.schema.TableSchema;
@@ -24,11 +25,11 @@ import io.tidemark.transforms.store.Stores;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.Queue;
 import java.util.Set;
@@ -166,7 +167,11 @@ final class IcebergLog implements CommitLog {
       TableMetadata start =
           changes.spec() == null
               ? requireNonNull(base)
-              : withSchema(base, last, commit.schema(), changes.spec());
+              : described(
+                  withSchema(base, last, commit.schema(), changes.spec()),
+                  last,
+                  commit,
+                  changes.spec());
       BaseTable table = metadata.inMemory(start, manifests);
       LiveFiles live = new LiveFiles(table, location);
       new Snapshots(table, live, store, folder, runId).add(changes, number);
@@ -211,9 +216,23 @@ final class IcebergLog implements CommitLog {
           .setDefaultSortOrder(SortOrder.unsorted())
           .setProperties(NEW_TABLE);
     }
-    Optional.ofNullable(spec.table().comment())
-        .ifPresent(comment -> builder.setProperties(Map.of("comment", comment)));
     return builder.build();
+  }
+
+  /**
+   * The model's description wins over the source's comment. A contact that has left the model goes.
+   */
+  private static TableMetadata described(
+      TableMetadata table, @Nullable StoredState last, PendingCommit commit, TableSpec spec) {
+    Map<String, String> properties = new HashMap<>(EntityProperties.of(commit.sources()));
+    properties.computeIfAbsent(EntityProperties.COMMENT, absent -> spec.table().comment());
+    return TableMetadata.buildFrom(table)
+        .removeProperties(
+            last == null
+                ? Set.of()
+                : EntityProperties.of(StoredSource.toStates(last.sources())).keySet())
+        .setProperties(properties)
+        .build();
   }
 
   @Override
