@@ -46,7 +46,7 @@ public final class Benchmark {
         case "upkeep" -> new UpkeepSuite(table, programs, timer).run();
         case "cluster" -> new ClusterSuite(table, programs, timer, work).run();
         case "bigquery" -> BigQuerySuite.run(table, programs, timer);
-        case "iceberg" -> IcebergSuite.run(programs, timer);
+        case "iceberg" -> IcebergSuite.run(table, programs, timer);
         case "s3" -> S3Suite.run(programs, timer, work);
         case "sources" -> SourcesSuite.run(table, programs, timer, work);
         default -> throw new IllegalArgumentException("No such suite: " + suite);
