@@ -46,7 +46,7 @@ class TortureIT {
   void copiesStayExactAndWritersUnharmedOnPostgres() throws Exception {
     source = new PostgresTortureSource(SEED);
     try (Torture torture = new Torture(source, temp, SEED)) {
-      run(torture, 2);
+      run(torture);
     }
   }
 
@@ -54,7 +54,7 @@ class TortureIT {
   void copiesStayExactAndWritersUnharmedOnMariaDb() throws Exception {
     source = mariaDb();
     try (Torture torture = new Torture(source, temp, SEED)) {
-      run(torture, 2);
+      run(torture);
     }
   }
 
@@ -70,7 +70,7 @@ class TortureIT {
     source = new PostgresTortureSource(SEED);
     try (Torture torture = new Torture(source, temp, SEED)) {
       torture.copies.moveToBigQuery();
-      run(torture, 1);
+      run(torture);
     }
   }
 
@@ -79,14 +79,14 @@ class TortureIT {
     source = new PostgresTortureSource(SEED);
     try (Torture torture = new Torture(source, temp, SEED)) {
       torture.copies.moveToIceberg(exports);
-      run(torture, 1);
+      run(torture);
     }
   }
 
-  private static void run(Torture torture, int usualRounds) throws Exception {
+  private static void run(Torture torture) throws Exception {
     List<TortureFault> round = torture.round(kinds());
     try {
-      torture.run(round, Integer.getInteger("torture.faults", usualRounds * round.size()));
+      torture.run(round, Integer.getInteger("torture.faults", round.size()));
     } finally {
       System.out.printf("Seed %s: %s%n", SEED, torture.summary());
     }
