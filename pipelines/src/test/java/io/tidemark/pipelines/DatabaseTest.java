@@ -237,4 +237,18 @@ abstract class DatabaseTest {
         .map(Long::valueOf)
         .toList();
   }
+
+  /** After four ranges of a load, deletes some rows and ends the sessions that read. */
+  RunResult extractAndLoseTheSnapshot() {
+    return extractAndAfterRanges(
+        4,
+        () ->
+            sql(
+                "DELETE FROM t WHERE id % 100 = 1",
+                "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname ="
+                    + " current_database() AND usename = 'reader'"),
+        "--retryInterval=0s",
+        "--maxRowsPerPartition=100",
+        "--maxConnections=2");
+  }
 }

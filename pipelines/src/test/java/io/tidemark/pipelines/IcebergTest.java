@@ -191,17 +191,7 @@ class IcebergTest extends DatabaseTest {
 
   @Test
   void aLoadThatLosesItsSnapshotIsResumedAndLeavesNothingBehind() throws Exception {
-    RunResult result =
-        extractAndAfterRanges(
-            4,
-            () ->
-                sql(
-                    "DELETE FROM t WHERE id % 100 = 1",
-                    "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname ="
-                        + " current_database() AND usename = 'reader'"),
-            "--retryInterval=0s",
-            "--maxRowsPerPartition=100",
-            "--maxConnections=2");
+    RunResult result = extractAndLoseTheSnapshot();
 
     assertThat(result.tables().get(0).rowsResumed()).isPositive();
     assertEqualToSource();

@@ -121,17 +121,7 @@ class RemoteOutputTest extends DatabaseTest {
   @EnumSource(names = {"HDFS", "GCS", "S3"})
   void aLoadThatLosesItsSnapshotIsResumed(Lake.Kind kind) throws Exception {
     lake = Lake.on(kind, temp);
-    RunResult record =
-        extractAndAfterRanges(
-            4,
-            () ->
-                sql(
-                    "DELETE FROM t WHERE id % 100 = 1",
-                    "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname ="
-                        + " current_database() AND usename = 'reader'"),
-            "--retryInterval=0s",
-            "--maxRowsPerPartition=100",
-            "--maxConnections=2");
+    RunResult record = extractAndLoseTheSnapshot();
     assertThat(record.tables().get(0).rowsResumed()).isPositive();
     assertEqualToSource();
   }
