@@ -44,4 +44,12 @@ public final class SparkJob {
         .config("spark.sql.session.timeZone", "UTC")
         .getOrCreate();
   }
+
+  /** Makes the Iceberg tables of a warehouse readable as {@code lake.TABLE}. */
+  static void addIcebergCatalog(SparkSession spark, String warehouse) {
+    spark.conf().set("spark.sql.catalog.lake", "org.apache.iceberg.spark.SparkCatalog");
+    spark.conf().set("spark.sql.catalog.lake.type", "hadoop");
+    spark.conf().set("spark.sql.catalog.lake.cache-enabled", "false");
+    spark.conf().set("spark.sql.catalog.lake.warehouse", warehouse);
+  }
 }

@@ -25,10 +25,7 @@ public final class SparkQueries {
     List<List<Double>> seconds =
         tables.stream().<List<Double>>map(table -> new ArrayList<>()).toList();
     try (SparkSession spark = SparkJob.session()) {
-      spark.conf().set("spark.sql.catalog.lake", "org.apache.iceberg.spark.SparkCatalog");
-      spark.conf().set("spark.sql.catalog.lake.type", "hadoop");
-      spark.conf().set("spark.sql.catalog.lake.cache-enabled", "false");
-      spark.conf().set("spark.sql.catalog.lake.warehouse", args[1]);
+      SparkJob.addIcebergCatalog(spark, args[1]);
       for (int round = 0; round < WARM_UP_ROUNDS + ROUNDS; round++) {
         for (int i = 0; i < tables.size(); i++) {
           long started = System.nanoTime();

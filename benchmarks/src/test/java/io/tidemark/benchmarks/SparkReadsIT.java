@@ -151,10 +151,7 @@ class SparkReadsIT {
 
   @Test
   void anIcebergTableIsReadCompactedAndRepaired() throws Exception {
-    spark.conf().set("spark.sql.catalog.lake", "org.apache.iceberg.spark.SparkCatalog");
-    spark.conf().set("spark.sql.catalog.lake.type", "hadoop");
-    spark.conf().set("spark.sql.catalog.lake.cache-enabled", "false");
-    spark.conf().set("spark.sql.catalog.lake.warehouse", output);
+    SparkJob.addIcebergCatalog(spark, output);
     output = "iceberg:" + output;
     sql(
         EVERY_TYPE
