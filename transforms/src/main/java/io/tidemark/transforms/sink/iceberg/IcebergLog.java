@@ -21,7 +21,6 @@ import io.tidemark.transforms.sink.StagingFolders;
 import io.tidemark.transforms.store.FolderStore;
 import io.tidemark.transforms.store.Json;
 import io.tidemark.transforms.store.Store;
-import io.tidemark.transforms.store.Stores;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -38,11 +37,9 @@ import java.util.stream.Stream;
 import org.apache.iceberg.BaseTable;
 import org.apache.iceberg.ContentFile;
 import org.apache.iceberg.FileScanTask;
-import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.SnapshotRef;
-import org.apache.iceberg.SortOrder;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.exceptions.CommitFailedException;
@@ -70,29 +67,29 @@ final class IcebergLog implements CommitLog {
     }
   }
 
-  final MetadataFiles metadata;
-  final StagingFolders stagings;
   final FailureLog failures;
+  private final TableVersions versions;
   private final Store store;
-  private final String location;
 
-  IcebergLog(Stores stores, Store store, String name) {
-    this.store = store;
-    this.location = store.locate(name);
-    this.metadata = new MetadataFiles(stores, store, name);
-    // No reader looks at a file that no snapshot lists, so files are staged where they will stay.
-    this.stagings = new StagingFolders(store, name + "/data");
+  IcebergLog(TableVersions versions, String name) {
+    this.versions = versions;
+    this.store = versions.store;
     this.failures = new FailureLog(store, IcebergOutput.FAILURES + "/" + name);
   }
 
+  /** No reader looks at a file that no snapshot lists, so files are staged where they will stay. */
+  StagingFolders stagings() {
+    return new StagingFolders(store, versions.folder() + "/data");
+  }
+
   LiveFiles liveFiles(TableMetadata version) {
-    return new LiveFiles(metadata.inMemory(version, new ArrayList<>()), location);
+    return new LiveFiles(versions.inMemory(version, new ArrayList<>()), versions.location());
   }
 
   /** Returns the state of each commit whose metadata is still there, newest first. */
   Stream<StoredState> states() {
     Set<Long> seen = new HashSet<>();
-    return metadata
+    return versions
         .newestFirst()
         .map(StoredState::of)
         .takeWhile(Objects::nonNull)
@@ -103,12 +100,12 @@ final class IcebergLog implements CommitLog {
   public @Nullable Entry entry(long number) {
     StoredState state = states().filter(each -> each.entry() <= number).findFirst().orElse(null);
     if (state == null
-        && StoredState.of(metadata.refresh()) != null
+        && StoredState.of(versions.refresh()) != null
         && states().allMatch(each -> each.entry() > number)) {
       // Taking the commit for another run's would have its files deleted.
       throw new TidemarkException(
           "%s has had so many commits since this run began that its own can no longer be told."
-              .formatted(location));
+              .formatted(versions.location()));
     }
     return (state == null || state.entry() < number)
         ? null
@@ -122,14 +119,14 @@ final class IcebergLog implements CommitLog {
         () -> {
           Queue<String> manifests = new ConcurrentLinkedQueue<>();
           try {
-            TableMetadata base = metadata.refresh();
-            metadata.commit(base, next(base, number, runId, commit, manifests));
+            TableMetadata base = versions.refresh();
+            versions.commit(base, next(base, number, runId, commit, manifests));
             return number;
           } catch (CommitFailedException e) {
-            manifests.forEach(metadata.io()::deleteFile);
+            manifests.forEach(versions.io()::deleteFile);
             throw new TidemarkException(
                 Failure.Kind.TRANSIENT,
-                "Other engines keep committing to %s.".formatted(location),
+                "Other engines keep committing to %s.".formatted(versions.location()),
                 e);
           }
         });
@@ -144,7 +141,7 @@ final class IcebergLog implements CommitLog {
     StoredState last = StoredState.of(base);
     if ((last == null ? 0 : last.entry()) != number - 1 || (base != null && last == null)) {
       throw new TidemarkException(
-          "%s was changed or deleted while the run was at work.".formatted(location));
+          "%s was changed or deleted while the run was at work.".formatted(versions.location()));
     }
     TableMetadata changed;
     boolean edited;
@@ -157,13 +154,14 @@ final class IcebergLog implements CommitLog {
       edited = restore.edited();
     } else {
       IcebergChanges changes = IcebergChanges.of(commit.rows());
-      String folder = stagings.folder(number - 1, runId);
-      stagings.requireStaged(
-          folder,
-          Stream.concat(
-                  changes.added().stream(),
-                  changes.deletes().stream().map(IcebergChanges.PositionDeletes::positions))
-              .toList());
+      String folder = stagings().folder(number - 1, runId);
+      stagings()
+          .requireStaged(
+              folder,
+              Stream.concat(
+                      changes.added().stream(),
+                      changes.deletes().stream().map(IcebergChanges.PositionDeletes::positions))
+                  .toList());
       TableMetadata start =
           changes.spec() == null
               ? requireNonNull(base)
@@ -172,8 +170,8 @@ final class IcebergLog implements CommitLog {
                   last,
                   commit,
                   changes.spec());
-      BaseTable table = metadata.inMemory(start, manifests);
-      LiveFiles live = new LiveFiles(table, location);
+      BaseTable table = versions.inMemory(start, manifests);
+      LiveFiles live = new LiveFiles(table, versions.location());
       new Snapshots(table, live, store, folder, runId).add(changes, number);
       changed = table.operations().current();
       boolean replacedAll =
@@ -198,25 +196,17 @@ final class IcebergLog implements CommitLog {
             .anyMatch(id -> id <= lastId && !earlierIds.contains(id))) {
       throw new TidemarkException(
           "Another engine has added a column to %s while the run was at work. Run again."
-              .formatted(location));
+              .formatted(versions.location()));
     }
     Schema schema =
         IcebergSchemas.of(
             columns, spec, base == null ? List.of() : base.schema().columns(), earlierIds);
     TableMetadata.Builder builder =
-        (base == null
-                ? TableMetadata.buildFromEmpty(FORMAT_VERSION)
-                : TableMetadata.buildFrom(base))
-            .setCurrentSchema(schema, Math.max(lastId, schema.highestFieldId()));
-    if (base == null) {
-      builder
-          .assignUUID()
-          .setLocation(location)
-          .setDefaultPartitionSpec(PartitionSpec.unpartitioned())
-          .setDefaultSortOrder(SortOrder.unsorted())
-          .setProperties(NEW_TABLE);
-    }
-    return builder.build();
+        base != null
+            ? TableMetadata.buildFrom(base)
+            : TableMetadata.buildFrom(versions.blank(schema, FORMAT_VERSION))
+                .setProperties(NEW_TABLE);
+    return builder.setCurrentSchema(schema, Math.max(lastId, schema.highestFieldId())).build();
   }
 
   /**
@@ -237,12 +227,12 @@ final class IcebergLog implements CommitLog {
 
   @Override
   public void publish(long number) {
-    metadata.writeHint();
+    versions.publish();
   }
 
   @Override
   public void cleanUp(long number, String runId, PendingCommit commit) {
-    TableMetadata latest = requireNonNull(metadata.refresh());
+    TableMetadata latest = requireNonNull(versions.refresh());
     StoredState state = StoredState.of(latest);
     // Once another engine has committed, it may also have expired the snapshots that name the
     // files.
@@ -259,8 +249,8 @@ final class IcebergLog implements CommitLog {
    * of the run may have made the commit, so the table says which files those are.
    */
   private void clearStaging(TableMetadata latest, long number, String runId) {
-    String own = stagings.folder(number - 1, runId);
-    stagings.plannedAgainst(number - 1).stream()
+    String own = stagings().folder(number - 1, runId);
+    stagings().plannedAgainst(number - 1).stream()
         .filter(folder -> !folder.equals(own))
         .forEach(store::delete);
     Set<String> unused = new HashSet<>(store.sizes(own).keySet());
@@ -269,7 +259,7 @@ final class IcebergLog implements CommitLog {
       if (runId.equals(snapshot.summary().get(Snapshots.RUN_ID))) {
         for (ContentFile<?> file :
             Iterables.<ContentFile<?>>concat(
-                snapshot.addedDataFiles(metadata.io()), snapshot.addedDeleteFiles(metadata.io()))) {
+                snapshot.addedDataFiles(versions.io()), snapshot.addedDeleteFiles(versions.io()))) {
           unused.remove(DataFile.nameOf(file.location()));
         }
       }
@@ -295,14 +285,16 @@ final class IcebergLog implements CommitLog {
     if (before.isEmpty()) {
       return;
     }
-    new BaseTable(metadata, location)
+    new BaseTable(versions, versions.location())
         .expireSnapshots()
         .expireOlderThan(before.getAsLong())
         .retainLast(retention.fewest())
         .commit();
-    metadata.writeHint();
+    versions.publish();
     if (store instanceof FolderStore folders) {
-      stagings.upTo(requireNonNull(StoredState.of(latest)).entry()).forEach(folders::deleteIfEmpty);
+      stagings()
+          .upTo(requireNonNull(StoredState.of(latest)).entry())
+          .forEach(folders::deleteIfEmpty);
     }
   }
 

@@ -8,11 +8,11 @@ import io.tidemark.transforms.store.Stores;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
-/** A location with one Iceberg table in each folder, and no catalogue server. */
-public record IcebergOutput(Stores stores, Store store) implements Output {
+/** Iceberg tables, at a location or in a catalogue. */
+public final class IcebergOutput implements Output {
   static final String FAILURES = "_tidemark/failures";
 
   private static final Destination ICEBERG =
@@ -24,9 +24,28 @@ public record IcebergOutput(Stores stores, Store store) implements Output {
               Destination.Capability.RESUME,
               Destination.Capability.EVERY_VALUE));
 
+  private final Stores stores;
+  private final Tables tables;
+
+  /** Opens the tables at a location. */
+  public IcebergOutput(Stores stores, Store store) {
+    this.stores = stores;
+    this.tables = new FolderTables(stores, store);
+  }
+
   @Override
   public String location() {
-    return "iceberg:" + store.locate("");
+    return "iceberg:" + tables.name();
+  }
+
+  @Override
+  public Stores stores() {
+    return stores;
+  }
+
+  @Override
+  public Store store() {
+    return tables.store();
   }
 
   @Override
@@ -36,37 +55,35 @@ public record IcebergOutput(Stores stores, Store store) implements Output {
 
   @Override
   public void prepareToWrite() {
-    store.requireWritable("");
+    tables.prepareToWrite();
   }
 
   @Override
   public Target target(String name) {
-    return new IcebergTarget(stores, store, name);
+    return new IcebergTarget(stores, tables.versionsOf(name), name);
   }
 
   @Override
   public List<String> targetNames() {
-    Stream<String> committed = foldersIn("").filter(name -> stateOf(name) != null);
-    return Stream.concat(committed, foldersIn(FAILURES)).distinct().sorted().toList();
+    Stream<String> failed =
+        store().list(FAILURES).stream().filter(Store.Item::folder).map(Store.Item::name);
+    return Stream.concat(ownTables(state -> true).stream(), failed).distinct().sorted().toList();
   }
 
   @Override
   public List<String> tableNames() {
-    return foldersIn("")
+    return ownTables(state -> !state.sources().isEmpty());
+  }
+
+  /** Returns the names of the tables that Tidemark has written, and whose state passes a test. */
+  private List<String> ownTables(Predicate<StoredState> test) {
+    return tables.tableNames().stream()
         .filter(
             name ->
-                Optional.ofNullable(stateOf(name))
-                    .filter(state -> !state.sources().isEmpty())
+                Optional.ofNullable(StoredState.of(tables.versionsOf(name).refresh()))
+                    .filter(test)
                     .isPresent())
         .toList();
-  }
-
-  private Stream<String> foldersIn(String folder) {
-    return store.list(folder).stream().filter(Store.Item::folder).map(Store.Item::name);
-  }
-
-  private @Nullable StoredState stateOf(String name) {
-    return StoredState.of(new MetadataFiles(stores, store, name).refresh());
   }
 
   /** A commit spends most of its time waiting for the store. */

@@ -44,14 +44,16 @@ import org.jspecify.annotations.Nullable;
 final class IcebergTarget implements Target, TargetReader {
   private final Stores stores;
   private final Store store;
+  private final TableVersions versions;
   private final String name;
   private final IcebergLog log;
 
-  IcebergTarget(Stores stores, Store store, String name) {
+  IcebergTarget(Stores stores, TableVersions versions, String name) {
     this.stores = stores;
-    this.store = store;
+    this.store = versions.store;
+    this.versions = versions;
     this.name = name;
-    this.log = new IcebergLog(stores, store, name);
+    this.log = new IcebergLog(versions, name);
   }
 
   @Override
@@ -61,12 +63,12 @@ final class IcebergTarget implements Target, TargetReader {
 
   @Override
   public String location() {
-    return store.locate(name);
+    return versions.location();
   }
 
   @Override
   public TargetState state() {
-    TableMetadata metadata = log.metadata.refresh();
+    TableMetadata metadata = versions.refresh();
     StoredState last = StoredState.of(metadata);
     if (metadata == null || last == null) {
       return TargetState.empty(0);
@@ -91,7 +93,7 @@ final class IcebergTarget implements Target, TargetReader {
     List<DataFile> files =
         live.describe(source, schema, requireNonNull(sources.get(source)).key(), stores);
 
-    Map<String, Long> present = store.sizesBelow(name + "/data");
+    Map<String, Long> present = store.sizesBelow(versions.folder() + "/data");
     Stream<String> lostFiles =
         files.stream()
             .filter(
@@ -136,17 +138,17 @@ final class IcebergTarget implements Target, TargetReader {
 
   @Override
   public void prepareToWrite() {
-    store.requireWritable(name);
-    if (StoredState.of(log.metadata.refresh()) != null) {
-      log.metadata.writeHint();
+    store.requireWritable(versions.folder());
+    if (StoredState.of(versions.refresh()) != null) {
+      versions.publish();
     }
   }
 
   @Override
   public TargetPlan fit(TargetPlan plan, TargetState state, List<TableSpec> specs) {
-    TableMetadata metadata = log.metadata.refresh();
+    TableMetadata metadata = versions.refresh();
     Drift drift = plan.drift();
-    if (metadata != null ? StoredState.of(metadata) == null : holdsAnotherKindOfTable()) {
+    if (metadata != null ? StoredState.of(metadata) == null : versions.holdsAnotherKindOfTable()) {
       throw new TidemarkException(
           "%s holds a table that Tidemark did not write as an Iceberg table. Choose another --output or --targetNames."
               .formatted(location()));
@@ -172,16 +174,6 @@ final class IcebergTarget implements Target, TargetReader {
         new Drift(schema, drift.storedAs(), drift.renamedSources(), drift.changes()));
   }
 
-  /**
-   * Whether the folder holds plain files, or an Iceberg table of a catalogue, whose metadata files
-   * have other names.
-   */
-  private boolean holdsAnotherKindOfTable() {
-    return store.list(name).stream().anyMatch(item -> !item.name().matches("data|metadata|[._].*"))
-        || store.list(name + "/metadata").stream()
-            .anyMatch(item -> item.name().matches("\\d+-.*\\.metadata\\.json"));
-  }
-
   private void requireFreeNames(TableMetadata metadata, TableSchema schema) {
     Collection<Integer> ours = requireNonNull(StoredState.of(metadata)).fieldIds().values();
     for (Types.NestedField field : metadata.schema().columns()) {
@@ -197,7 +189,7 @@ final class IcebergTarget implements Target, TargetReader {
 
   @Override
   public StagingFolders staging() {
-    return log.stagings;
+    return log.stagings();
   }
 
   @Override
@@ -212,7 +204,7 @@ final class IcebergTarget implements Target, TargetReader {
         plan,
         state,
         location(),
-        Suppliers.memoize(() -> log.liveFiles(requireNonNull(log.metadata.current()))));
+        Suppliers.memoize(() -> log.liveFiles(requireNonNull(versions.current()))));
   }
 
   @Override
@@ -269,10 +261,10 @@ final class IcebergTarget implements Target, TargetReader {
 
   @Override
   public List<TableReport> rollBack(long entry, String runId) {
-    TableMetadata latest = requireNonNull(log.metadata.refresh());
+    TableMetadata latest = requireNonNull(versions.refresh());
     requireInPlace(latest);
     TableMetadata then =
-        log.metadata
+        versions
             .newestFirst()
             .filter(version -> entry == requireNonNull(StoredState.of(version)).entry())
             .findFirst()

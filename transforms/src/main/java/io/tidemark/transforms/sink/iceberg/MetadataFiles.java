@@ -10,20 +10,16 @@ import io.tidemark.transforms.store.Store;
 import io.tidemark.transforms.store.Stores;
 import java.io.UncheckedIOException;
 import java.util.Arrays;
-import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import org.apache.iceberg.BaseTable;
-import org.apache.iceberg.LocationProviders;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.SortOrder;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableMetadataParser;
-import org.apache.iceberg.TableOperations;
 import org.apache.iceberg.exceptions.CommitFailedException;
-import org.apache.iceberg.io.FileIO;
-import org.apache.iceberg.io.LocationProvider;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * catalogue commits by a rename, which is safe only on HDFS, so here a commit creates the next file
  * if it is absent.
  */
-final class MetadataFiles implements TableOperations {
+final class MetadataFiles extends TableVersions {
   /**
    * As many as Iceberg keeps by default. They are the history that {@code status} and {@code
    * rollback} see.
@@ -41,17 +37,20 @@ final class MetadataFiles implements TableOperations {
   private static final Pattern NAME =
       Pattern.compile("(?:.*/)?v(\\d{1,9})(\\.gz)?\\.metadata\\.json(\\.gz)?");
 
-  private final Store store;
   private final String table;
   private final String folder;
-  private final FileIO io;
+
   private @Nullable TableMetadata current;
 
   MetadataFiles(Stores stores, Store store, String table) {
-    this.store = store;
+    super(stores, store);
     this.table = table;
     this.folder = table + "/metadata";
-    this.io = new StoreFileIO(stores);
+  }
+
+  @Override
+  String folder() {
+    return table;
   }
 
   /** Returns the paths of the versions, newest first. */
@@ -67,14 +66,14 @@ final class MetadataFiles implements TableOperations {
     return Integer.parseInt(NAME.matcher(path).replaceFirst("$1"));
   }
 
-  /** Returns the versions, newest first. Each is read when it is reached. */
+  @Override
   Stream<TableMetadata> newestFirst() {
     return versions().stream().map(this::read);
   }
 
   private TableMetadata read(String path) {
     try {
-      return TableMetadataParser.read(io, store.locate(path));
+      return TableMetadataParser.read(io(), store.locate(path));
     } catch (UncheckedIOException | IllegalArgumentException e) {
       throw Json.damaged(store.locate(path), Failure.innermostLine(e), e);
     }
@@ -91,12 +90,6 @@ final class MetadataFiles implements TableOperations {
     return current;
   }
 
-  /**
-   * Makes some metadata the next version.
-   *
-   * @throws CommitFailedException if another version has followed the base
-   * @throws CommitStateUnknownException if the store gave no clear answer
-   */
   @Override
   public void commit(@Nullable TableMetadata base, TableMetadata next) {
     int version = base == null ? 1 : number(base.metadataFileLocation()) + 1;
@@ -120,7 +113,8 @@ final class MetadataFiles implements TableOperations {
    * Points readers at the latest version. One that finds an earlier number looks on from there by
    * itself.
    */
-  void writeHint() {
+  @Override
+  void publish() {
     String path = folder + "/version-hint.text";
     for (String latest : versions().stream().limit(1).toList()) {
       byte[] hint = Integer.toString(number(latest)).getBytes(UTF_8);
@@ -134,61 +128,21 @@ final class MetadataFiles implements TableOperations {
   }
 
   @Override
-  public FileIO io() {
-    return io;
+  TableMetadata blank(Schema schema, int formatVersion) {
+    return TableMetadata.buildFromEmpty(formatVersion)
+        .setCurrentSchema(schema, schema.highestFieldId())
+        .assignUUID()
+        .setLocation(location())
+        .setDefaultPartitionSpec(PartitionSpec.unpartitioned())
+        .setDefaultSortOrder(SortOrder.unsorted())
+        .build();
   }
 
+  /** The metadata files of a table in a catalogue have other names. */
   @Override
-  public String metadataFileLocation(String name) {
-    return store.locate(folder + "/" + name);
-  }
-
-  @Override
-  public LocationProvider locationProvider() {
-    return LocationProviders.locationsFor(store.locate(table), Map.of());
-  }
-
-  /**
-   * Returns a table whose commits change only what its operations hold in memory. The manifests
-   * that they write are added to a list.
-   */
-  BaseTable inMemory(TableMetadata start, Collection<String> written) {
-    return new BaseTable(
-        new TableOperations() {
-          private TableMetadata metadata = start;
-
-          @Override
-          public TableMetadata current() {
-            return metadata;
-          }
-
-          @Override
-          public TableMetadata refresh() {
-            return metadata;
-          }
-
-          @Override
-          public void commit(TableMetadata base, TableMetadata next) {
-            metadata = next;
-          }
-
-          @Override
-          public FileIO io() {
-            return io;
-          }
-
-          @Override
-          public String metadataFileLocation(String name) {
-            String location = MetadataFiles.this.metadataFileLocation(name);
-            written.add(location);
-            return location;
-          }
-
-          @Override
-          public LocationProvider locationProvider() {
-            return MetadataFiles.this.locationProvider();
-          }
-        },
-        table);
+  boolean holdsAnotherKindOfTable() {
+    return store.list(table).stream().anyMatch(item -> !item.name().matches("data|metadata|[._].*"))
+        || store.list(folder).stream()
+            .anyMatch(item -> item.name().matches("\\d+-.*\\.metadata\\.json"));
   }
 }

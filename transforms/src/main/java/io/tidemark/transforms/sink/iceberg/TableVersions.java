@@ -1,0 +1,122 @@
+package io.tidemark.transforms.sink.iceberg;
+
+import io.tidemark.transforms.sink.CommitStateUnknownException;
+import io.tidemark.transforms.store.Store;
+import io.tidemark.transforms.store.Stores;
+import java.util.Collection;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.apache.iceberg.BaseTable;
+import org.apache.iceberg.LocationProviders;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableOperations;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.io.LocationProvider;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The versions of one table's metadata. A subclass knows which is the latest, and commits the next.
+ */
+abstract class TableVersions implements TableOperations {
+  final Store store;
+  private final FileIO io;
+
+  TableVersions(Stores stores, Store store) {
+    this.store = store;
+    this.io = new StoreFileIO(stores);
+  }
+
+  /** Returns the table's folder within the store, even before the table exists. */
+  abstract String folder();
+
+  final String location() {
+    return store.locate(folder());
+  }
+
+  /** Returns the latest version, or null if the table does not exist. */
+  @Override
+  public abstract @Nullable TableMetadata refresh();
+
+  /** Returns the versions that are still there, newest first. Each is read when it is reached. */
+  abstract Stream<TableMetadata> newestFirst();
+
+  /** Returns the metadata from which a new table's first commit starts. Nothing is created yet. */
+  abstract TableMetadata blank(Schema schema, int formatVersion);
+
+  /**
+   * Makes some metadata the next version.
+   *
+   * @throws CommitFailedException if another version has followed the base
+   * @throws CommitStateUnknownException if no clear answer came
+   */
+  @Override
+  public abstract void commit(@Nullable TableMetadata base, TableMetadata next);
+
+  /** Makes readers find the latest version, where committing it is not enough. */
+  void publish() {}
+
+  /** Whether something else lies where a new table would go. */
+  boolean holdsAnotherKindOfTable() {
+    return false;
+  }
+
+  @Override
+  public FileIO io() {
+    return io;
+  }
+
+  @Override
+  public String metadataFileLocation(String name) {
+    return store.locate(folder() + "/metadata/" + name);
+  }
+
+  @Override
+  public LocationProvider locationProvider() {
+    return LocationProviders.locationsFor(location(), Map.of());
+  }
+
+  /**
+   * Returns a table whose commits change only what its operations hold in memory. The manifests
+   * that they write are added to a list.
+   */
+  BaseTable inMemory(TableMetadata start, Collection<String> written) {
+    return new BaseTable(
+        new TableOperations() {
+          private TableMetadata metadata = start;
+
+          @Override
+          public TableMetadata current() {
+            return metadata;
+          }
+
+          @Override
+          public TableMetadata refresh() {
+            return metadata;
+          }
+
+          @Override
+          public void commit(TableMetadata base, TableMetadata next) {
+            metadata = next;
+          }
+
+          @Override
+          public FileIO io() {
+            return io;
+          }
+
+          @Override
+          public String metadataFileLocation(String name) {
+            String location = TableVersions.this.metadataFileLocation(name);
+            written.add(location);
+            return location;
+          }
+
+          @Override
+          public LocationProvider locationProvider() {
+            return TableVersions.this.locationProvider();
+          }
+        },
+        location());
+  }
+}
