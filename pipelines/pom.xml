@@ -248,7 +248,7 @@
                   <include>com.google.apis:*</include>
                   <include>com.google.api:api-common</include>
                   <include>com.google.api:gax</include>
-                  <include>org.apache.httpcomponents:*</include>
+                  <include>org.apache.httpcomponents*:*</include>
                   <include>com.google.guava:*</include>
                   <include>com.google.code.gson:*</include>
                   <include>com.google.flogger:*</include>
@@ -330,6 +330,10 @@
                 <relocation>
                   <pattern>dev.failsafe</pattern>
                   <shadedPattern>io.tidemark.shaded.dev.failsafe</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.apache.hc</pattern>
+                  <shadedPattern>io.tidemark.shaded.org.apache.hc</shadedPattern>
                 </relocation>
                 <relocation>
                   <pattern>software.amazon</pattern>

@@ -8,7 +8,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 import software.amazon.awssdk.core.exception.SdkClientException;
-import software.amazon.awssdk.http.apache.ApacheHttpClient;
+import software.amazon.awssdk.http.apache5.Apache5HttpClient;
 import software.amazon.awssdk.regions.Region;
 import software.amazon.awssdk.services.s3.S3Client;
 import software.amazon.awssdk.services.s3.S3ClientBuilder;
@@ -56,6 +56,6 @@ record AwsAccess(String region, @Nullable URI endpoint) implements Serializable 
 
   private static S3ClientBuilder builder() {
     return S3Client.builder()
-        .httpClientBuilder(ApacheHttpClient.builder().maxConnections(MAX_CONNECTIONS));
+        .httpClientBuilder(Apache5HttpClient.builder().maxConnections(MAX_CONNECTIONS));
   }
 }
