@@ -4,9 +4,17 @@ import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.iceberg.BaseTable;
 import org.apache.iceberg.StaticTableOperations;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.catalog.Namespace;
+import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.data.IcebergGenerics;
 import org.apache.iceberg.data.Record;
 import org.apache.iceberg.data.parquet.GenericParquetWriter;
@@ -20,24 +28,94 @@ import org.apache.iceberg.parquet.Parquet;
 
 /** Reads Iceberg tables with Iceberg's own reader of rows, which Tidemark does not use. */
 public final class IcebergTables {
+  private static final AtomicInteger NAMESPACES = new AtomicInteger();
+
+  /** Finds each table's current metadata file, given a local copy of the store. */
+  public interface MetadataFiles {
+    Map<String, String> byTable(Path local) throws IOException;
+  }
+
   private IcebergTables() {}
 
   /**
    * Returns a lake of Iceberg tables in another one. Its files are the tables' current rows, as
    * plain Parquet.
    */
-  public static Lake in(Lake store, Path temp) {
-    return new Lake("iceberg:" + store.location(), store.options()) {
+  public static Lake in(Lake store, Path temp, String... options) {
+    return exported(
+        "iceberg:" + store.location(),
+        List.of(options),
+        store,
+        temp,
+        local -> {
+          Map<String, String> files = new HashMap<>();
+          for (Path hint :
+              Folders.tree(local).stream()
+                  .filter(file -> file.endsWith("version-hint.text"))
+                  .toList()) {
+            String name = hint.getParent().getParent().getFileName().toString();
+            files.put(name, hinted(store, local, name));
+          }
+          return files;
+        });
+  }
+
+  /** The same for a namespace of a catalogue, whose warehouse is another lake. */
+  public static Lake inCatalog(
+      String namespace, String properties, Lake store, Path temp, MetadataFiles current) {
+    return exported(
+        "iceberg:" + namespace,
+        List.of("--catalogProperties=" + properties + ";warehouse=" + store.location()),
+        store,
+        temp,
+        current);
+  }
+
+  /** The same for a new namespace of the REST catalogue. */
+  public static Lake inRestCatalog(Path temp) throws IOException {
+    RestCatalog rest = RestCatalog.shared();
+    Lake store = Lake.on(Lake.Kind.LOCAL, temp);
+    Namespace namespace = Namespace.of("shop", "n" + NAMESPACES.incrementAndGet());
+    rest.tables.createNamespace(namespace, Map.of("location", store.location()));
+    return inCatalog(
+        namespace.toString(),
+        "uri=%s;token=%s".formatted(rest.uri(), RestCatalog.TOKEN),
+        store,
+        temp,
+        local ->
+            rest.tables.listTables(namespace).stream()
+                .collect(
+                    Collectors.toMap(
+                        TableIdentifier::name,
+                        table ->
+                            ((BaseTable) rest.tables.loadTable(table))
+                                .operations()
+                                .current()
+                                .metadataFileLocation())));
+  }
+
+  /** The same for a database of the stand-in for Glue, which does not exist yet. */
+  public static Lake inGlue(Lake store, Path temp) throws IOException {
+    GlueStandIn glue = GlueStandIn.shared();
+    String database = "n" + NAMESPACES.incrementAndGet();
+    return inCatalog(
+        database,
+        "type=glue;glue.endpoint=" + glue.uri(),
+        store,
+        temp,
+        local -> glue.metadataFiles(database));
+  }
+
+  private static Lake exported(
+      String location, List<String> options, Lake store, Path temp, MetadataFiles current) {
+    return new Lake(location, Stream.concat(store.options().stream(), options.stream()).toList()) {
       @Override
       public Path files() throws IOException {
         Path local = store.files();
         Path copy = Files.createTempDirectory(temp, "rows");
-        for (Path hint :
-            Folders.tree(local).stream()
-                .filter(file -> file.endsWith("version-hint.text"))
-                .toList()) {
-          String name = hint.getParent().getParent().getFileName().toString();
-          export(load(store.location(), local, name), copy.resolve(name + "/rows.parquet"));
+        for (Map.Entry<String, String> table : current.byTable(local).entrySet()) {
+          export(
+              load(store, local, table.getValue()), copy.resolve(table.getKey() + "/rows.parquet"));
         }
         return copy;
       }
@@ -46,16 +124,19 @@ public final class IcebergTables {
 
   /** Opens a table for reading, as the version hint names it. */
   public static Table load(Lake store, String name) throws IOException {
-    return load(store.location(), store.files(), name);
+    Path local = store.files();
+    return load(store, local, hinted(store, local, name));
   }
 
-  private static Table load(String location, Path local, String name) throws IOException {
+  private static String hinted(Lake store, Path local, String name) throws IOException {
     String version = Files.readString(local.resolve(name + "/metadata/version-hint.text"));
+    return "%s/%s/metadata/v%s.metadata.json".formatted(store.location(), name, version);
+  }
+
+  private static Table load(Lake store, Path local, String metadataFile) {
     return new BaseTable(
-        new StaticTableOperations(
-            "%s/%s/metadata/v%s.metadata.json".formatted(location, name, version),
-            new LocalCopy(location, local.toString())),
-        name);
+        new StaticTableOperations(metadataFile, new LocalCopy(store.location(), local.toString())),
+        metadataFile);
   }
 
   private static void export(Table table, Path file) throws IOException {

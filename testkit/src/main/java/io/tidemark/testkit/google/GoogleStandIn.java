@@ -5,10 +5,9 @@ import static java.util.stream.Collectors.joining;
 
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
+import io.tidemark.testkit.Loopback;
 import java.io.IOException;
 import java.io.InputStream;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.net.URI;
 import java.util.Base64;
 import java.util.HashMap;
@@ -18,7 +17,6 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import java.util.regex.Pattern;
 import java.util.zip.GZIPInputStream;
 
@@ -48,21 +46,9 @@ public final class GoogleStandIn implements AutoCloseable {
   public volatile Faults faults = Faults.NONE;
 
   private final HttpServer server;
-  private final ExecutorService threads =
-      Executors.newCachedThreadPool(
-          task -> {
-            Thread thread = new Thread(task, "google-stand-in");
-            thread.setDaemon(true);
-            return thread;
-          });
 
   public GoogleStandIn() throws IOException {
-    // Otherwise each small reply waits 40 ms for an acknowledgement.
-    System.setProperty("sun.net.httpserver.nodelay", "true");
-    server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
-    server.createContext("/", this::exchange);
-    server.setExecutor(threads);
-    server.start();
+    server = Loopback.serve(this::exchange);
   }
 
   public static synchronized GoogleStandIn shared() throws IOException {
@@ -175,6 +161,6 @@ public final class GoogleStandIn implements AutoCloseable {
   @Override
   public void close() {
     server.stop(0);
-    threads.shutdownNow();
+    ((ExecutorService) server.getExecutor()).shutdownNow();
   }
 }
