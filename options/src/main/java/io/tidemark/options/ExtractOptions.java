@@ -9,4 +9,5 @@ public interface ExtractOptions
         ChangeOptions,
         LoadOptions,
         BigQueryOptions,
+        IcebergOptions,
         LayoutOptions {}

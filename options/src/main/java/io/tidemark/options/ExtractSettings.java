@@ -8,6 +8,7 @@ import org.jspecify.annotations.Nullable;
  * Everything that an extraction needs to know, validated.
  *
  * @param bigQuery null unless the output is a dataset
+ * @param iceberg null unless the output holds Iceberg tables
  * @param report where the last step writes the report, if no launcher is there to do it
  * @param entity what a model says of the tables, or null
  */
@@ -19,6 +20,7 @@ public record ExtractSettings(
     ExtensionSettings extensions,
     String output,
     @Nullable BigQuerySettings bigQuery,
+    @Nullable IcebergSettings iceberg,
     @Nullable String report,
     Launch launch,
     @Nullable Entity entity)
@@ -35,10 +37,16 @@ public record ExtractSettings(
             read.extensions,
             OptionText.required("output", options.getOutput(), "/data/lake"),
             BigQuerySettings.from(options, options),
+            IcebergSettings.from(options, launch),
             launch.waits() ? null : OptionText.optional(options.getReport()),
             launch,
             null);
-    requireReachable("output", Locations.filesOf(settings.output), launch);
+    CatalogSettings catalog = settings.catalog();
+    if (catalog == null) {
+      requireReachable("output", Locations.filesOf(settings.output), launch);
+    } else {
+      requireReachable("catalogPropertiesFile", catalog.file(), launch);
+    }
     if (settings.bigQuery != null && !launch.isInProcess()) {
       requireReachable(
           "tempLocation",
@@ -62,6 +70,7 @@ public record ExtractSettings(
         "",
         null,
         null,
+        null,
         launch,
         null);
   }
@@ -76,16 +85,31 @@ public record ExtractSettings(
     }
   }
 
+  /** Returns null unless the output is a namespace of an Iceberg catalogue. */
+  public @Nullable CatalogSettings catalog() {
+    return iceberg == null ? null : iceberg.catalog();
+  }
+
   public ExtractSettings withOutput(String location) {
     return new ExtractSettings(
-        connection, tables, changes, load, extensions, location, bigQuery, report, launch, entity);
+        connection,
+        tables,
+        changes,
+        load,
+        extensions,
+        location,
+        bigQuery,
+        iceberg,
+        report,
+        launch,
+        entity);
   }
 
   /** Returns settings that copy the same rows, whole, to another place. */
   public ExtractSettings asPlainCopyTo(String location) {
     ChangeSettings plain = ChangeSettings.plainCopy();
     return new ExtractSettings(
-        connection, tables, plain, load, extensions, location, null, null, launch, null);
+        connection, tables, plain, load, extensions, location, null, null, null, launch, null);
   }
 
   /** Adds the settings that only a model can give. */
@@ -102,6 +126,7 @@ public record ExtractSettings(
         extensions,
         output,
         bigQuery,
+        iceberg,
         report,
         launch,
         described);
@@ -111,7 +136,17 @@ public record ExtractSettings(
   public ExtractSettings inThisProcess(boolean holdsSnapshot) {
     LoadSettings own = holdsSnapshot ? load : load.withoutSnapshot();
     return new ExtractSettings(
-        connection, tables, changes, own, extensions, output, bigQuery, null, Launch.LOCAL, entity);
+        connection,
+        tables,
+        changes,
+        own,
+        extensions,
+        output,
+        bigQuery,
+        iceberg,
+        null,
+        Launch.LOCAL,
+        entity);
   }
 
   /** Whether the run calls BigQuery or Secret Manager. */

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 public interface OutputOptions extends PipelineOptions {
   @Description(
       "The local, hdfs://, gs:// or s3:// directory that holds one folder per table,"
-          + " iceberg:LOCATION, or bigquery:PROJECT.DATASET.")
+          + " iceberg:LOCATION, iceberg:NAMESPACE, or bigquery:PROJECT.DATASET.")
   @Nullable String getOutput();
 
   void setOutput(String value);

@@ -4,7 +4,7 @@ import org.apache.beam.sdk.options.Description;
 import org.jspecify.annotations.Nullable;
 
 /** Options of {@code compact}. */
-public interface StoredTablesOptions extends OutputOptions {
+public interface StoredTablesOptions extends IcebergOptions {
   @Description("Names or * patterns of folders under --output. Default: all of them.")
   @Nullable String getTables();
 

@@ -4,6 +4,7 @@ import io.tidemark.options.BigQueryOptions;
 import io.tidemark.options.ChangeOptions;
 import io.tidemark.options.ConnectionOptions;
 import io.tidemark.options.ExtensionOptions;
+import io.tidemark.options.IcebergOptions;
 import io.tidemark.options.LayoutOptions;
 import io.tidemark.options.LoadOptions;
 import io.tidemark.options.ModelOptions;
@@ -74,6 +75,7 @@ final class Help {
     section("Drivers, extractors and transforms", ExtensionOptions.class);
     section("Changes", ChangeOptions.class);
     section("Load and faults", LoadOptions.class);
+    section("Iceberg catalogues", IcebergOptions.class);
     section("BigQuery", BigQueryOptions.class);
     section("BigQuery tables", LayoutOptions.class);
     section("run (the options above are then defaults for the model's steps)", ModelOptions.class);

@@ -2,14 +2,12 @@ package io.tidemark.pipelines;
 
 import io.tidemark.options.BadOptionException;
 import io.tidemark.options.OptionText;
-import io.tidemark.options.OutputOptions;
 import io.tidemark.options.ResetOptions;
 import io.tidemark.options.RollbackOptions;
 import io.tidemark.options.SnapshotOptions;
 import io.tidemark.options.StoredTablesOptions;
 import io.tidemark.options.WriteMode;
 import io.tidemark.transforms.factory.Outputs;
-import io.tidemark.transforms.factory.RunFactory;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.maintenance.Compaction;
 import io.tidemark.transforms.maintenance.LatestRows;
@@ -20,7 +18,6 @@ import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.schema.EpochTime;
 import io.tidemark.transforms.sink.Output;
 import io.tidemark.transforms.sink.TargetState;
-import io.tidemark.transforms.store.Stores;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiFunction;
@@ -31,7 +28,7 @@ record MaintenanceCommands(Terminal terminal, ReportFile reportFile) {
   record Report(String runId, boolean succeeded, List<TableReport> tables) {}
 
   ExitCode compact(StoredTablesOptions options) {
-    Output output = Outputs.files(location(options), RunFactory.stores(options));
+    Output output = Outputs.files(options);
     try {
       List<String> names = StoredTables.select(output, options, output.tableNames(), state -> true);
       return forEach(names, (name, runId) -> Compaction.run(output, name, runId));
@@ -41,10 +38,10 @@ record MaintenanceCommands(Terminal terminal, ReportFile reportFile) {
   }
 
   ExitCode snapshot(SnapshotOptions options) {
-    Stores stores = RunFactory.stores(options, options.getTo());
-    Output from = Outputs.directory(location(options), stores);
+    Output from = Outputs.files(options, options.getTo());
     Output to =
-        Outputs.directory(OptionText.required("to", options.getTo(), "/data/latest"), stores);
+        Outputs.directory(
+            OptionText.required("to", options.getTo(), "/data/latest"), from.stores());
     String asOf = OptionText.optional(options.getAsOf());
     Long micros = asOf == null ? null : EpochTime.parseMicros("asOf", asOf);
     if ((to.store().locate("") + "/").startsWith(from.store().locate("") + "/")) {
@@ -76,10 +73,6 @@ record MaintenanceCommands(Terminal terminal, ReportFile reportFile) {
     OptionText.required("tables", options.getTables(), "orders");
     return StoredTables.select(
         output, options, output.targetNames(), state -> !state.sources().isEmpty());
-  }
-
-  private static String location(OutputOptions options) {
-    return OptionText.required("output", options.getOutput(), "/data/lake");
   }
 
   /** Does the work on each table, given its name and a run id. A failure stops only its table. */

@@ -232,7 +232,6 @@ class IcebergTest extends DatabaseTest {
     run("extract", "--tables=u").failed(1, "did not write");
     run("extract", "--tables=t,u", "--targetNames=t:both,u:both").failed(1, "Several tables");
     run("extract", "--partitionBy=changed").failed(2, "--partitionBy");
-    onOutput("snapshot", "--to=" + temp.resolve("latest")).failed(2, "time travel");
 
     assertEqualToSource();
   }
@@ -361,5 +360,21 @@ class IcebergTest extends DatabaseTest {
         .containsEntry("comment", "Things")
         .containsEntry("owner", "Shop <o@example.com>")
         .doesNotContainKey("tidemark.support");
+  }
+
+  @Test
+  void aSnapshotOfAHistoryIsAFolderOfItsLatestRows() throws Exception {
+    extract(BY_CHANGED);
+    sql(
+        "ALTER TABLE t RENAME v TO w",
+        "ALTER TABLE t ALTER id TYPE bigint",
+        "UPDATE t SET w = 'new', changed = 2 WHERE id < 4");
+    extract(BY_CHANGED);
+
+    onOutput("snapshot", "--to=" + output).succeeded();
+
+    lake = null;
+    assertThat(files("SELECT id, w FROM {t} ORDER BY id"))
+        .isEqualTo(source("SELECT id, w FROM t ORDER BY id"));
   }
 }

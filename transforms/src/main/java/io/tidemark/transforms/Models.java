@@ -1,9 +1,8 @@
 package io.tidemark.transforms;
 
-import static java.util.Objects.requireNonNull;
-
 import io.tidemark.options.BadOptionException;
 import io.tidemark.options.BigQuerySettings;
+import io.tidemark.options.CatalogSettings;
 import io.tidemark.options.ExtractSettings;
 import io.tidemark.options.Launch;
 import io.tidemark.options.Locations;
@@ -13,6 +12,7 @@ import io.tidemark.options.model.Model;
 import io.tidemark.options.model.ModelReader;
 import io.tidemark.options.model.Step;
 import io.tidemark.transforms.factory.ConfiguredEndpoints;
+import io.tidemark.transforms.factory.Outputs;
 import io.tidemark.transforms.factory.RunFactory;
 import io.tidemark.transforms.google.GoogleAccess;
 import io.tidemark.transforms.model.ModelRun;
@@ -72,18 +72,24 @@ public final class Models {
             .map(Step::settings)
             .filter(Objects::nonNull)
             .toList();
-    List<String> outputs =
+    List<ExtractSettings> storing =
         model.steps().stream()
-            .filter(step -> step.settings() != null && isStored(step))
-            .map(step -> requireNonNull(step.settings()).output())
+            .filter(Models::isStored)
+            .map(Step::settings)
+            .filter(Objects::nonNull)
             .toList();
+    List<String> outputs = storing.stream().map(settings -> filesOf(settings, options)).toList();
     List<String> locations = new ArrayList<>(outputs);
     model.steps().forEach(step -> locations.addAll(step.engine().jars()));
     for (ExtractSettings settings : all) {
       Stream.ofNullable(settings.connection().passwordFile()).forEach(locations::add);
       locations.addAll(settings.extensions().jars());
     }
-    Stores stores = RunFactory.stores(options, locations.toArray(String[]::new));
+    Stores stores =
+        RunFactory.stores(
+            options,
+            storing.stream().map(ExtractSettings::catalog).filter(Objects::nonNull).toList(),
+            locations.toArray(String[]::new));
     boolean callsGoogle =
         all.stream().anyMatch(ExtractSettings::callsGoogle)
             || model.steps().stream().anyMatch(step -> step.engine().dataset() != null);
@@ -106,6 +112,13 @@ public final class Models {
     return new ModelRun(id, model, launch, home, runs, stores, google, report);
   }
 
+  private static String filesOf(ExtractSettings settings, ModelOptions options) {
+    CatalogSettings catalog = settings.catalog();
+    return catalog == null
+        ? Locations.filesOf(settings.output())
+        : Outputs.homeOf(catalog, options);
+  }
+
   private static boolean isStored(Step step) {
     return !(step.work() instanceof Step.Import copy) || copy.stored();
   }
@@ -120,7 +133,7 @@ public final class Models {
     }
     for (String output : outputs) {
       if (!BigQuerySettings.isDataset(output)) {
-        return Locations.filesOf(output) + "/_tidemark/models";
+        return output + "/_tidemark/models";
       }
     }
     throw new BadOptionException(

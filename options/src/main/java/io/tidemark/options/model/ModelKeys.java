@@ -4,6 +4,7 @@ import io.tidemark.options.BigQueryOptions;
 import io.tidemark.options.ConnectionOptions;
 import io.tidemark.options.Entity;
 import io.tidemark.options.ExtractOptions;
+import io.tidemark.options.IcebergOptions;
 import io.tidemark.options.LayoutOptions;
 import io.tidemark.options.OptionSet;
 import io.tidemark.options.QueryOptions;
@@ -35,7 +36,9 @@ public final class ModelKeys {
   /** The keys that every step inherits from the top of the model. An import inherits more. */
   static final Set<String> SHARED =
       union(
-          without(options(BigQueryOptions.class), Set.of("report")),
+          without(
+              union(options(BigQueryOptions.class), options(IcebergOptions.class)),
+              Set.of("report")),
           ON_FAILURE,
           ENGINE,
           Set.of("pluginJars", "redefine", "maxDeletes"));

@@ -4,8 +4,13 @@ import static java.util.Objects.requireNonNull;
 
 import io.tidemark.options.BigQueryOptions;
 import io.tidemark.options.BigQuerySettings;
+import io.tidemark.options.CatalogSettings;
+import io.tidemark.options.IcebergOptions;
+import io.tidemark.options.IcebergSettings;
+import io.tidemark.options.Launch;
 import io.tidemark.options.Locations;
 import io.tidemark.options.OptionText;
+import io.tidemark.options.OutputOptions;
 import io.tidemark.transforms.google.GoogleAccess;
 import io.tidemark.transforms.run.Purpose;
 import io.tidemark.transforms.run.Run;
@@ -14,10 +19,13 @@ import io.tidemark.transforms.sink.bigquery.BigQueryOutput;
 import io.tidemark.transforms.sink.directory.DirectoryOutput;
 import io.tidemark.transforms.sink.iceberg.IcebergOutput;
 import io.tidemark.transforms.store.Stores;
+import java.util.List;
+import java.util.Objects;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Chooses the kind of output by the scheme of its location. Nothing is opened yet. */
+/** Chooses the kind of output by the scheme of its location. */
 public final class Outputs {
   private Outputs() {}
 
@@ -26,26 +34,50 @@ public final class Outputs {
     return new DirectoryOutput(stores, stores.at(location));
   }
 
-  /** Returns the tables of files at a location: Iceberg's, or plain folders. */
-  public static Output files(String location, Stores stores) {
-    if (!Locations.scheme(location).equals("iceberg")) {
-      return directory(location, stores);
-    }
-    return new IcebergOutput(
-        stores,
-        stores.at(
-            OptionText.required("output", Locations.filesOf(location), "iceberg:/data/lake")));
+  private static Output files(
+      String location, @Nullable IcebergSettings iceberg, Stores stores, String runId) {
+    return iceberg == null
+        ? directory(location, stores)
+        : new IcebergOutput(
+            iceberg,
+            OptionText.required("output", Locations.filesOf(location), "iceberg:/data/lake"),
+            stores,
+            runId);
   }
 
-  /** Returns the output of a command with no source. Its stores can open {@code others} too. */
-  public static Output of(
-      BigQueryOptions options, Consumer<String> progress, @Nullable String... others) {
+  /**
+   * Returns the tables of files that a command with no source works on: Iceberg's, or plain
+   * folders. Its stores can open {@code others} too.
+   */
+  public static Output files(IcebergOptions options, @Nullable String... others) {
+    IcebergSettings iceberg = IcebergSettings.from(options, Launch.LOCAL);
+    List<CatalogSettings> catalogs =
+        Stream.ofNullable(iceberg).map(IcebergSettings::catalog).filter(Objects::nonNull).toList();
+    return files(
+        requireNonNull(OptionText.optional(options.getOutput())),
+        iceberg,
+        RunFactory.stores(options, catalogs, others),
+        Run.newId());
+  }
+
+  /** Asks a catalogue where a namespace's files lie. */
+  public static String homeOf(CatalogSettings catalog, OutputOptions options) {
+    return IcebergOutput.homeOf(catalog, RunFactory.stores(options, catalog.file()));
+  }
+
+  /** The same for a command that also works on BigQuery. */
+  public static <T extends BigQueryOptions & IcebergOptions> Output of(
+      T options, Consumer<String> progress, @Nullable String... others) {
     BigQuerySettings dataset = BigQuerySettings.from(options, null);
-    Stores stores = RunFactory.stores(options, others);
     return dataset == null
-        ? files(requireNonNull(OptionText.optional(options.getOutput())), stores)
+        ? files(options, others)
         : new BigQueryOutput(
-            dataset, stores, GoogleAccess.of(options), Run.newId(), /* writes= */ false, progress);
+            dataset,
+            RunFactory.stores(options, others),
+            GoogleAccess.of(options),
+            Run.newId(),
+            /* writes= */ false,
+            progress);
   }
 
   static Output of(Run run, @Nullable GoogleAccess google) {
@@ -58,7 +90,7 @@ public final class Outputs {
               run.id(),
               run.purpose() == Purpose.EXTRACT,
               line -> run.listener().waiting(line));
-      default -> files(run.settings().output(), run.stores());
+      default -> files(run.settings().output(), run.settings().iceberg(), run.stores(), run.id());
     };
   }
 }

@@ -1,6 +1,7 @@
 package io.tidemark.transforms.factory;
 
 import io.tidemark.options.BadOptionException;
+import io.tidemark.options.CatalogSettings;
 import io.tidemark.options.ExtractOptions;
 import io.tidemark.options.ExtractSettings;
 import io.tidemark.options.Launch;
@@ -11,6 +12,7 @@ import io.tidemark.transforms.google.GoogleAccess;
 import io.tidemark.transforms.run.Purpose;
 import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.store.Stores;
+import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -27,7 +29,16 @@ public final class RunFactory {
     return Stores.of(all.filter(Objects::nonNull).toList(), () -> GoogleAccess.of(options));
   }
 
-  /** Returns a new run, or throws {@link BadOptionException}. Nothing is opened yet. */
+  /** The same, and for the files of some catalogues, which are asked where those lie. */
+  public static Stores stores(
+      OutputOptions options, List<CatalogSettings> catalogs, @Nullable String... others) {
+    Stream<String> more =
+        catalogs.stream()
+            .flatMap(catalog -> Stream.of(catalog.file(), Outputs.homeOf(catalog, options)));
+    return stores(options, Stream.concat(more, Stream.of(others)).toArray(String[]::new));
+  }
+
+  /** Returns a new run, or throws {@link BadOptionException}. The source is not opened yet. */
   public static Run run(Purpose purpose, ExtractOptions options, Launch launch) {
     Run run = create(purpose, ExtractSettings.from(options, launch), options).located();
     if (purpose == Purpose.VERIFY && run.settings().connection().kind() == SourceKind.EXTRACTOR) {
@@ -49,7 +60,9 @@ public final class RunFactory {
   private static Run create(Purpose purpose, ExtractSettings settings, ExtractOptions options) {
     Stream<String> passwordFile = Stream.ofNullable(settings.connection().passwordFile());
     Stream<String> inputs = Stream.concat(passwordFile, settings.extensions().jars().stream());
-    Stores stores = stores(options, inputs.toArray(String[]::new));
+    Stores stores =
+        stores(
+            options, Stream.ofNullable(settings.catalog()).toList(), inputs.toArray(String[]::new));
     GoogleAccess google = settings.callsGoogle() ? GoogleAccess.of(options) : null;
     return new Run(Run.newId(), purpose, settings, stores, new ConfiguredEndpoints(google));
   }

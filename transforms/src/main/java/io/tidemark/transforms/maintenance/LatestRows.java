@@ -13,6 +13,7 @@ import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.schema.Drift;
 import io.tidemark.transforms.schema.EpochTime;
+import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.sink.FileChanges;
 import io.tidemark.transforms.sink.Output;
 import io.tidemark.transforms.sink.PendingCommit;
@@ -51,7 +52,7 @@ public final class LatestRows {
           "%s holds something other than a snapshot. Choose another --to."
               .formatted(target.location()));
     }
-    Drift drift = Drift.toCurrentFormat(requireNonNull(state.schema()));
+    Drift drift = Drift.toCurrentFormat(new TableSchema(requireNonNull(state.schema()).columns()));
     String message = "snapshot" + (asOf == null ? "" : " as of " + EpochTime.instant(asOf));
     Function<StagingArea, PendingCommit> stageAll =
         staging -> {

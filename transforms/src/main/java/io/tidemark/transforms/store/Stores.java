@@ -56,9 +56,7 @@ public final class Stores implements Serializable {
       case "s3" -> S3Store.at(location, requireNonNull(aws, location));
       case "iceberg" ->
           throw new BadOptionException(
-              location
-                  + " holds Iceberg tables, but plain files are needed here. To see an earlier"
-                  + " state, use an engine's time travel.");
+              location + "  holds Iceberg tables, but a directory of plain files is needed here.");
       case "s3a", "s3n" ->
           throw new BadOptionException(
               "Write %s with s3://. Its settings are the AWS SDK's, and not Hadoop's."

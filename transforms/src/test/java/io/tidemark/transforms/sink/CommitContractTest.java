@@ -42,7 +42,9 @@ class CommitContractTest {
     S3,
     BIGQUERY,
     ICEBERG,
-    ICEBERG_ON_S3
+    ICEBERG_ON_S3,
+    ICEBERG_IN_REST_CATALOG,
+    ICEBERG_IN_GLUE_ON_S3
   }
 
   /** Takes the place of a call to the target's log. */
@@ -61,6 +63,8 @@ class CommitContractTest {
           case BIGQUERY -> Lake.inBigQuery(GoogleStandIn.shared().bigQuery.newDataset(), temp);
           case ICEBERG -> IcebergTables.in(Lake.on(Lake.Kind.LOCAL, temp), temp);
           case ICEBERG_ON_S3 -> IcebergTables.in(Lake.on(Lake.Kind.S3, temp), temp);
+          case ICEBERG_IN_REST_CATALOG -> IcebergTables.inRestCatalog(temp);
+          case ICEBERG_IN_GLUE_ON_S3 -> IcebergTables.inGlue(Lake.on(Lake.Kind.S3, temp), temp);
           default -> Lake.on(Lake.Kind.valueOf(kind.name()), temp);
         };
     setRows("old", 1, 2);

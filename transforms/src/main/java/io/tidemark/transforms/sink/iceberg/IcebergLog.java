@@ -53,7 +53,7 @@ final class IcebergLog implements CommitLog {
   /** Another engine's commit makes ours start again from the new metadata. */
   private static final Retry WHILE_OTHERS_COMMIT = Retry.doubling(6, Duration.ofMillis(50));
 
-  private static final int FORMAT_VERSION = 2;
+  static final int DEFAULT_FORMAT_VERSION = 2;
 
   /** Every run plans from the manifests, so they are merged sooner than Iceberg would. */
   private static final Map<String, String> NEW_TABLE =
@@ -116,20 +116,27 @@ final class IcebergLog implements CommitLog {
   public void append(long number, String runId, PendingCommit commit) {
     WHILE_OTHERS_COMMIT.on(
         e -> e.getCause() instanceof CommitFailedException,
-        () -> {
-          Queue<String> manifests = new ConcurrentLinkedQueue<>();
-          try {
-            TableMetadata base = versions.refresh();
-            versions.commit(base, next(base, number, runId, commit, manifests));
-            return number;
-          } catch (CommitFailedException e) {
-            manifests.forEach(versions.io()::deleteFile);
-            throw new TidemarkException(
-                Failure.Kind.TRANSIENT,
-                "Other engines keep committing to %s.".formatted(versions.location()),
-                e);
-          }
-        });
+        () -> tryToAppend(number, runId, commit));
+  }
+
+  private long tryToAppend(long number, String runId, PendingCommit commit) {
+    Queue<String> manifests = new ConcurrentLinkedQueue<>();
+    TableMetadata base = versions.refresh();
+    TableMetadata next = next(base, number, runId, commit, manifests);
+    try {
+      versions.commit(base, next);
+    } catch (CommitFailedException e) {
+      // A catalogue's client that sends a commit again after a lost reply conflicts with itself.
+      TableMetadata latest = versions.refresh();
+      if (latest == null || latest.snapshot(next.currentSnapshot().snapshotId()) == null) {
+        manifests.forEach(versions.io()::deleteFile);
+        throw new TidemarkException(
+            Failure.Kind.TRANSIENT,
+            "Other engines keep committing to %s.".formatted(versions.location()),
+            e);
+      }
+    }
+    return number;
   }
 
   private TableMetadata next(
@@ -178,10 +185,29 @@ final class IcebergLog implements CommitLog {
           changes.replacesAll() && live.tasks.size() == changes.files().removed().size();
       edited = last != null && last.isEditedIn(requireNonNull(base)) && !replacedAll;
     }
+    changed = withOwnSnapshot(changed, base, runId, manifests);
     StoredState state = StoredState.of(number, runId, commit, changed.currentSnapshot(), edited);
     return TableMetadata.buildFrom(changed)
         .setProperties(Map.of(StoredState.PROPERTY, new String(Json.write(state), UTF_8)))
         .build();
+  }
+
+  /**
+   * A REST catalogue detects a conflict only by the current snapshot, so every commit ends with a
+   * new one.
+   */
+  private TableMetadata withOwnSnapshot(
+      TableMetadata changed,
+      @Nullable TableMetadata base,
+      String runId,
+      Collection<String> manifests) {
+    Snapshot snapshot = changed.currentSnapshot();
+    if (snapshot != null && (base == null || base.snapshot(snapshot.snapshotId()) == null)) {
+      return changed;
+    }
+    BaseTable table = versions.inMemory(changed, manifests);
+    table.newAppend().set(Snapshots.RUN_ID, runId).commit();
+    return table.operations().current();
   }
 
   private TableMetadata withSchema(
@@ -204,7 +230,7 @@ final class IcebergLog implements CommitLog {
     TableMetadata.Builder builder =
         base != null
             ? TableMetadata.buildFrom(base)
-            : TableMetadata.buildFrom(versions.blank(schema, FORMAT_VERSION))
+            : TableMetadata.buildFrom(versions.blank(schema, DEFAULT_FORMAT_VERSION))
                 .setProperties(NEW_TABLE);
     return builder.setCurrentSchema(schema, Math.max(lastId, schema.highestFieldId())).build();
   }

@@ -1,5 +1,7 @@
 package io.tidemark.transforms.sink.iceberg;
 
+import io.tidemark.options.CatalogSettings;
+import io.tidemark.options.IcebergSettings;
 import io.tidemark.transforms.schema.Destination;
 import io.tidemark.transforms.sink.Output;
 import io.tidemark.transforms.sink.Target;
@@ -27,10 +29,22 @@ public final class IcebergOutput implements Output {
   private final Stores stores;
   private final Tables tables;
 
-  /** Opens the tables at a location. */
-  public IcebergOutput(Stores stores, Store store) {
+  /** Opens the tables that the settings name or, if they name no catalogue, those at a location. */
+  public IcebergOutput(IcebergSettings settings, String location, Stores stores, String runId) {
     this.stores = stores;
-    this.tables = new FolderTables(stores, store);
+    CatalogSettings catalog = settings.catalog();
+    this.tables =
+        catalog == null
+            ? new FolderTables(stores, stores.at(location))
+            : CatalogTables.of(catalog, stores, runId);
+  }
+
+  /**
+   * Asks a catalogue where a namespace's files lie. The stores need only reach its file of
+   * properties.
+   */
+  public static String homeOf(CatalogSettings catalog, Stores stores) {
+    return CatalogClient.of(catalog, stores).home;
   }
 
   @Override
@@ -78,12 +92,16 @@ public final class IcebergOutput implements Output {
   /** Returns the names of the tables that Tidemark has written, and whose state passes a test. */
   private List<String> ownTables(Predicate<StoredState> test) {
     return tables.tableNames().stream()
-        .filter(
-            name ->
-                Optional.ofNullable(StoredState.of(tables.versionsOf(name).refresh()))
-                    .filter(test)
-                    .isPresent())
+        .filter(name -> stateOf(name).filter(test).isPresent())
         .toList();
+  }
+
+  private Optional<StoredState> stateOf(String name) {
+    try {
+      return Optional.ofNullable(StoredState.of(tables.versionsOf(name).refresh()));
+    } catch (CatalogTables.ElsewhereException someoneElses) {
+      return Optional.empty();
+    }
   }
 
   /** A commit spends most of its time waiting for the store. */

@@ -148,12 +148,12 @@ final class IcebergTarget implements Target, TargetReader {
   public TargetPlan fit(TargetPlan plan, TargetState state, List<TableSpec> specs) {
     TableMetadata metadata = versions.refresh();
     Drift drift = plan.drift();
-    if (metadata != null ? StoredState.of(metadata) == null : versions.holdsAnotherKindOfTable()) {
-      throw new TidemarkException(
-          "%s holds a table that Tidemark did not write as an Iceberg table. Choose another --output or --targetNames."
-              .formatted(location()));
-    } else if (metadata != null
-        && (metadata.formatVersion() != 2 || metadata.spec().isPartitioned())) {
+    if (metadata == null) {
+      versions.requireCreatable();
+    } else if (StoredState.of(metadata) == null) {
+      throw versions.notOurs();
+    }
+    if (metadata != null && (metadata.formatVersion() != 2 || metadata.spec().isPartitioned())) {
       throw new TidemarkException(
           "Another engine has partitioned %s or changed its format version. Tidemark writes unpartitioned tables of format 2, so write to a new one with --targetNames."
               .formatted(location()));

@@ -3,12 +3,9 @@ package io.tidemark.transforms.sink.iceberg;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.tidemark.transforms.fault.BestEffort;
-import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.sink.CommitLog;
-import io.tidemark.transforms.store.Json;
 import io.tidemark.transforms.store.Store;
 import io.tidemark.transforms.store.Stores;
-import java.io.UncheckedIOException;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
@@ -68,15 +65,7 @@ final class MetadataFiles extends TableVersions {
 
   @Override
   Stream<TableMetadata> newestFirst() {
-    return versions().stream().map(this::read);
-  }
-
-  private TableMetadata read(String path) {
-    try {
-      return TableMetadataParser.read(io(), store.locate(path));
-    } catch (UncheckedIOException | IllegalArgumentException e) {
-      throw Json.damaged(store.locate(path), Failure.innermostLine(e), e);
-    }
+    return versions().stream().map(store::locate).map(this::read);
   }
 
   @Override
@@ -138,11 +127,10 @@ final class MetadataFiles extends TableVersions {
         .build();
   }
 
-  /** The metadata files of a table in a catalogue have other names. */
   @Override
-  boolean holdsAnotherKindOfTable() {
-    return store.list(table).stream().anyMatch(item -> !item.name().matches("data|metadata|[._].*"))
-        || store.list(folder).stream()
-            .anyMatch(item -> item.name().matches("\\d+-.*\\.metadata\\.json"));
+  void requireCreatable() {
+    if (holdsOtherFiles(table)) {
+      throw notOurs();
+    }
   }
 }

@@ -77,8 +77,8 @@ final class Snapshots {
   /** A commit that only adds rows is an append, which other engines can read incrementally. */
   private void changeRows(IcebergChanges changes, List<org.apache.iceberg.DataFile> added) {
     if (changes.deletes().isEmpty() && changes.files().removed().isEmpty()) {
-      // Even an empty table gets a snapshot, for a rollback to return to.
-      if (!added.isEmpty() || table.currentSnapshot() == null) {
+
+      if (!added.isEmpty()) {
         AppendFiles append = table.newAppend().set(RUN_ID, runId);
         added.forEach(append::appendFile);
         append.commit();

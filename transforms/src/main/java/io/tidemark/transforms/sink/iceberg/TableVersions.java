@@ -1,8 +1,12 @@
 package io.tidemark.transforms.sink.iceberg;
 
+import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.sink.CommitStateUnknownException;
+import io.tidemark.transforms.store.Json;
 import io.tidemark.transforms.store.Store;
 import io.tidemark.transforms.store.Stores;
+import java.io.UncheckedIOException;
 import java.util.Collection;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -10,6 +14,7 @@ import org.apache.iceberg.BaseTable;
 import org.apache.iceberg.LocationProviders;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.TableMetadata;
+import org.apache.iceberg.TableMetadataParser;
 import org.apache.iceberg.TableOperations;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.LocationProvider;
@@ -41,6 +46,17 @@ abstract class TableVersions implements TableOperations {
   /** Returns the versions that are still there, newest first. Each is read when it is reached. */
   abstract Stream<TableMetadata> newestFirst();
 
+  final TableMetadata read(String location) {
+    try {
+      return TableMetadataParser.read(io, location);
+    } catch (UncheckedIOException | IllegalArgumentException e) {
+      throw Json.damaged(location, Failure.innermostLine(e), e);
+    }
+  }
+
+  /** Fails unless the table, which does not exist, could be created. */
+  abstract void requireCreatable();
+
   /** Returns the metadata from which a new table's first commit starts. Nothing is created yet. */
   abstract TableMetadata blank(Schema schema, int formatVersion);
 
@@ -53,13 +69,24 @@ abstract class TableVersions implements TableOperations {
   @Override
   public abstract void commit(@Nullable TableMetadata base, TableMetadata next);
 
+  /**
+   * Whether a folder holds more than what a failed first commit leaves: plain files, or a table.
+   */
+  final boolean holdsOtherFiles(String folder) {
+    return store.list(folder).stream()
+            .anyMatch(item -> !item.name().matches("data|metadata|[._].*"))
+        || store.list(folder + "/metadata").stream()
+            .anyMatch(item -> item.name().matches("[^._].*\\.metadata\\.json.*"));
+  }
+
+  final TidemarkException notOurs() {
+    return new TidemarkException(
+        "%s holds a table that Tidemark did not write as an Iceberg table. Choose another --output or --targetNames."
+            .formatted(location()));
+  }
+
   /** Makes readers find the latest version, where committing it is not enough. */
   void publish() {}
-
-  /** Whether something else lies where a new table would go. */
-  boolean holdsAnotherKindOfTable() {
-    return false;
-  }
 
   @Override
   public FileIO io() {
