@@ -39,17 +39,6 @@ public record BigQuerySettings(
     BATCH
   }
 
-  /** The span of a partition. */
-  public enum Unit {
-    HOUR,
-    DAY,
-    MONTH,
-    YEAR
-  }
-
-  /** A candidate for the partitioning of a table. The column is null for ingestion time. */
-  public record PartitionBy(@Nullable NamePattern column, Unit unit) implements Serializable {}
-
   public static boolean isDataset(String location) {
     return Locations.scheme(location).equals("bigquery");
   }
@@ -58,18 +47,23 @@ public record BigQuerySettings(
   public static @Nullable BigQuerySettings from(
       BigQueryOptions options, @Nullable LayoutOptions layout) {
     String output = OptionText.required("output", options.getOutput(), "/data/lake");
-    List<PartitionBy> partitionBy =
-        OptionText.list("partitionBy", layout == null ? null : layout.getPartitionBy()).stream()
-            .map(BigQuerySettings::partitionBy)
-            .toList();
+    List<PartitionBy> partitionBy = PartitionBy.parseList(layout);
     List<NamePattern> clusterBy =
         NamePattern.parseList("clusterBy", layout == null ? null : layout.getClusterBy());
     if (!isDataset(output)) {
-      if (!partitionBy.isEmpty() || !clusterBy.isEmpty()) {
+      if (!clusterBy.isEmpty()) {
         throw new BadOptionException(
-            "--partitionBy and --clusterBy apply only to --output=bigquery:PROJECT.DATASET.");
+            "--clusterBy applies only to --output=bigquery:PROJECT.DATASET.");
+      } else if (!partitionBy.isEmpty() && !Locations.scheme(output).equals("iceberg")) {
+        throw new BadOptionException(
+            "--partitionBy applies only to Iceberg and BigQuery, and not to a folder.");
       }
       return null;
+    }
+    if (partitionBy.stream().anyMatch(each -> !each.unit().isOfTime())) {
+      throw new BadOptionException(
+          "--partitionBy: BigQuery takes hour, day, month or year. identity and bucket(N) are for"
+              + " Iceberg.");
     }
     Matcher name = DATASET.matcher(output);
     if (!name.matches()) {
@@ -95,20 +89,6 @@ public record BigQuerySettings(
         partitionBy,
         clusterBy,
         OptionText.optional(options.getTempLocation()));
-  }
-
-  private static PartitionBy partitionBy(String item) {
-    List<String> parts = OptionText.split("partitionBy", item, ":=");
-    if (parts.size() > 2 || parts.contains("")) {
-      throw new BadOptionException(
-          "--partitionBy needs a column and perhaps a unit, such as created_at:month, but has: "
-              + item);
-    }
-    return new PartitionBy(
-        parts.get(0).equalsIgnoreCase("_PARTITIONTIME")
-            ? null
-            : NamePattern.parse("partitionBy", parts.get(0)),
-        OptionText.choiceOr("partitionBy", parts.size() == 2 ? parts.get(1) : null, Unit.DAY));
   }
 
   private static Map<String, String> labels(@Nullable String text) {

@@ -2,13 +2,11 @@ package io.tidemark.transforms.sink.bigquery;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.tidemark.options.BadOptionException;
 import io.tidemark.options.BigQuerySettings;
-import io.tidemark.options.NamePattern;
-import io.tidemark.options.Suggestions;
+import io.tidemark.options.PartitionBy;
 import io.tidemark.transforms.google.GoogleAccess;
 import io.tidemark.transforms.schema.Destination;
-import io.tidemark.transforms.schema.Drift;
+import io.tidemark.transforms.schema.LayoutColumns;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.sink.Output;
 import io.tidemark.transforms.sink.PastJob;
@@ -21,8 +19,6 @@ import io.tidemark.transforms.store.FolderStore;
 import io.tidemark.transforms.store.Store;
 import io.tidemark.transforms.store.Stores;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.function.Consumer;
 
@@ -107,39 +103,9 @@ public final class BigQueryOutput implements Output {
   @Override
   public void check(List<TableSpec> specs) {
     dataset.api().location();
-    requireMatches("clusterBy", settings.clusterBy(), specs);
-    List<NamePattern> partitionColumns =
-        settings.partitionBy().stream()
-            .map(BigQuerySettings.PartitionBy::column)
-            .filter(Objects::nonNull)
-            .toList();
-    requireMatches("partitionBy", partitionColumns, specs);
-  }
-
-  private static void requireMatches(
-      String option, List<NamePattern> names, List<TableSpec> specs) {
-    for (NamePattern name : names) {
-      if (specs.stream().noneMatch(spec -> hasColumn(spec, name))) {
-        List<String> known =
-            specs.stream().flatMap(spec -> spec.columns().keySet().stream()).toList();
-        throw new BadOptionException(
-            "--%s: no copied column is called %s.%s"
-                .formatted(option, name, Suggestions.didYouMean(name.simpleName(), known)));
-      }
-    }
-  }
-
-  private static boolean hasColumn(TableSpec spec, NamePattern name) {
-    Drift firstLoad =
-        Drift.of(
-            null,
-            List.of(spec),
-            Map.of(),
-            Set.of(),
-            /* keepsStoredRows= */ false,
-            /* keepsDropped= */ false,
-            /* namesSources= */ true);
-    return !Layout.matches(name, List.of(spec), firstLoad.schema()).isEmpty();
+    LayoutColumns.requireMatches("clusterBy", settings.clusterBy(), specs);
+    LayoutColumns.requireMatches(
+        "partitionBy", PartitionBy.columnsOf(settings.partitionBy()), specs);
   }
 
   @Override

@@ -6,8 +6,8 @@ import com.google.api.services.bigquery.model.Table;
 import com.google.api.services.bigquery.model.TimePartitioning;
 import io.tidemark.options.BadOptionException;
 import io.tidemark.options.BigQuerySettings;
-import io.tidemark.options.BigQuerySettings.Unit;
-import io.tidemark.options.NamePattern;
+import io.tidemark.options.PartitionBy;
+import io.tidemark.options.PartitionBy.Unit;
 import io.tidemark.options.WriteMode;
 import io.tidemark.transforms.engine.SqlEngine;
 import io.tidemark.transforms.fault.TidemarkException;
@@ -15,6 +15,7 @@ import io.tidemark.transforms.merge.files.FileRows;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.Drift;
+import io.tidemark.transforms.schema.LayoutColumns;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.sink.bigquery.client.BigQuerySchema;
@@ -23,7 +24,6 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -110,7 +110,7 @@ record Layout(
       BigQuerySettings settings, List<TableSpec> specs, TableSchema schema) {
     List<Column> columns =
         settings.clusterBy().stream()
-            .flatMap(name -> matches(name, specs, schema).stream())
+            .flatMap(name -> LayoutColumns.matches(name, specs, schema).stream())
             .distinct()
             .toList();
     if (columns.size() > MAX_CLUSTERING || !columns.stream().allMatch(Layout::canCluster)) {
@@ -123,15 +123,11 @@ record Layout(
 
   private Layout withRequestedPartitions(
       BigQuerySettings settings, List<TableSpec> specs, TableSchema schema) {
-    // A candidate that names this table outranks one for all tables.
-    List<BigQuerySettings.PartitionBy> candidates = new ArrayList<>(settings.partitionBy());
-    candidates.sort(
-        Comparator.comparing(each -> each.column() == null || !each.column().isQualified()));
-    for (BigQuerySettings.PartitionBy candidate : candidates) {
+    for (PartitionBy candidate : settings.partitionBy()) {
       if (candidate.column() == null) {
         return new Layout(null, candidate.unit(), clustering, primaryKey);
       }
-      for (Column column : matches(candidate.column(), specs, schema)) {
+      for (Column column : LayoutColumns.matches(candidate.column(), specs, schema)) {
         if (!column.type().isTemporal()
             || column.type().list()
             || (column.type().kind() == ColumnType.Kind.DATE && candidate.unit() == Unit.HOUR)) {
@@ -181,23 +177,6 @@ record Layout(
                 drift.storedAs().getOrDefault(column.name(), column.name()).equalsIgnoreCase(name))
         .min(Comparator.comparing(column -> !drift.storedAs().containsKey(column.name())))
         .orElse(null);
-  }
-
-  /** Returns the columns that a name means, in the source's spelling or in BigQuery's. */
-  static List<Column> matches(NamePattern name, List<TableSpec> specs, TableSchema schema) {
-    List<Function<Column, String>> spellings =
-        List.of(column -> requireNonNullElse(column.source(), column.name()), Column::name);
-    for (TableSpec spec : specs) {
-      for (Function<Column, String> spelling : spellings) {
-        Function<Column, List<String>> path =
-            column -> List.of(spec.table().schema(), spec.table().name(), spelling.apply(column));
-        List<Column> found = name.select(schema.columns(), path);
-        if (!found.isEmpty()) {
-          return found;
-        }
-      }
-    }
-    return List.of();
   }
 
   private static boolean canCluster(Column column) {

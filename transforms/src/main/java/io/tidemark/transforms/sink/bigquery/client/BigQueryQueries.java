@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.google.api.services.bigquery.model.Table;
 import com.google.api.services.bigquery.model.TimePartitioning;
 import io.tidemark.options.BadOptionException;
-import io.tidemark.options.BigQuerySettings;
+import io.tidemark.options.PartitionBy;
 import io.tidemark.transforms.engine.TableQueries;
 import io.tidemark.transforms.schema.ColumnType;
 import java.util.List;
@@ -56,7 +56,8 @@ public record BigQueryQueries(
     // Partitions begin and end in UTC. A DATETIME has no zone, and its functions take none.
     String zone = type.equals("TIMESTAMP") ? ", \"UTC\"" : "";
     String day = type.equals("DATE") ? column : "DATE(" + column + zone + ")";
-    return switch (BigQuerySettings.Unit.valueOf(partitions.getType())) {
+    return switch (PartitionBy.Unit.valueOf(partitions.getType())) {
+      case IDENTITY, BUCKET -> throw new IllegalStateException(partitions.getType());
       case HOUR -> {
         if (type.equals("DATE")) {
           throw new BadOptionException(
