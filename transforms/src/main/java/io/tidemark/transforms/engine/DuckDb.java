@@ -7,6 +7,7 @@ import com.sun.management.OperatingSystemMXBean;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.store.Scratch;
+import io.tidemark.transforms.store.Store;
 import io.tidemark.transforms.store.Stores;
 import java.lang.management.ManagementFactory;
 import java.sql.Array;
@@ -120,6 +121,16 @@ public final class DuckDb implements SqlEngine {
   @Override
   public boolean write(String location, Predicate<String> writer) {
     return files.write(location, writer);
+  }
+
+  @Override
+  public String temporaryFile(Object key, Consumer<Store> writer) {
+    return files.temporary(key, writer);
+  }
+
+  @Override
+  public Stores stores() {
+    return files.stores;
   }
 
   @Override

@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -30,9 +31,10 @@ final class RemoteFiles {
 
   private record Copy(LocalCopy file, List<Chunk> lacking) {}
 
-  private final Stores stores;
+  final Stores stores;
   private final SqlEngine engine;
   private final Map<String, Copy> copies = new HashMap<>();
+  private final Map<Object, String> temporary = new HashMap<>();
   private final String folder = "copies-" + UUID.randomUUID();
   private boolean used;
 
@@ -60,10 +62,24 @@ final class RemoteFiles {
   }
 
   private LocalCopy newCopy(String location) {
+    return new LocalCopy(stores.at(location), newPath());
+  }
+
+  private String newPath() {
     used = true;
     Scratch.store().createFolders(folder);
-    return new LocalCopy(
-        stores.at(location), Scratch.store().locate(folder + "/" + UUID.randomUUID() + ".parquet"));
+    return Scratch.store().locate(folder + "/" + UUID.randomUUID() + ".parquet");
+  }
+
+  /** See {@link SqlEngine#temporaryFile}. */
+  String temporary(Object key, Consumer<Store> writer) {
+    String path = temporary.get(key);
+    if (path == null) {
+      path = newPath();
+      writer.accept(LocalStore.at(path));
+      temporary.put(key, path);
+    }
+    return path;
   }
 
   /**
@@ -83,7 +99,12 @@ final class RemoteFiles {
     long footer = footerStart(file.remote(), size);
     file.fetch(footer, size);
     String query =
-        "SELECT column_id, start, start + total_compressed_size FROM (SELECT *, least(nullif(dictionary_page_offset, 0), data_page_offset) AS start FROM parquet_metadata(%s)) ORDER BY start"
+        """
+        SELECT coalesce(field_id, column_id), start, start + total_compressed_size
+        FROM (SELECT *, least(nullif(dictionary_page_offset, 0), data_page_offset) AS start FROM parquet_metadata(%1$s))
+        JOIN (SELECT field_id, row_number() OVER () - 1 AS column_id FROM parquet_schema(%1$s) WHERE type IS NOT NULL) USING (column_id)
+        ORDER BY start\
+        """
             .formatted(DuckSql.paths(List.of(file.path())));
     List<Chunk> chunks =
         engine.query(query).stream()
@@ -135,6 +156,7 @@ final class RemoteFiles {
     if (used) {
       used = false;
       copies.clear();
+      temporary.clear();
       Scratch.store().delete(folder);
     }
   }

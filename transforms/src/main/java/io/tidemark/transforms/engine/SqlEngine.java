@@ -2,6 +2,9 @@ package io.tidemark.transforms.engine;
 
 import static java.util.Objects.requireNonNull;
 
+import io.tidemark.transforms.batch.BatchBuilder;
+import io.tidemark.transforms.store.Store;
+import io.tidemark.transforms.store.Stores;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -28,7 +31,8 @@ public interface SqlEngine extends AutoCloseable {
   /**
    * Returns the path under which queries can read a Parquet file of any store.
    *
-   * @param columns the positions of the columns that they may read, or null for all
+   * @param columns the columns that they may read, or null for all. A column is named by the field
+   *     id of its values if the file has ids, and otherwise by its position
    */
   String readable(String location, @Nullable Set<Integer> columns);
 
@@ -39,6 +43,16 @@ public interface SqlEngine extends AutoCloseable {
    * @return what the writer said
    */
   boolean write(String location, Predicate<String> writer);
+
+  /**
+   * Returns the path of a local file that lasts as long as the copies of other stores' files.
+   *
+   * @param key what the file holds. The file is written only at the first call with a key
+   * @param writer creates the file, which is the root of the store that it is given
+   */
+  String temporaryFile(Object key, Consumer<Store> writer);
+
+  Stores stores();
 
   /** Frees the room that files of other stores take here. Their paths are then no longer valid. */
   void releaseFiles();
