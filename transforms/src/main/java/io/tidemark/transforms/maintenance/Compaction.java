@@ -6,6 +6,8 @@ import static java.util.Objects.requireNonNull;
 import io.tidemark.transforms.merge.files.DroppedRows;
 import io.tidemark.transforms.merge.files.FileRows;
 import io.tidemark.transforms.merge.files.History;
+import io.tidemark.transforms.merge.files.PartitionSort;
+import io.tidemark.transforms.merge.files.Partitioning;
 import io.tidemark.transforms.merge.files.StagingArea;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.TableReport;
@@ -22,8 +24,10 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 
 /** Folds a target's small files together, in one commit that leaves its watermarks as they are. */
 public final class Compaction {
@@ -92,9 +96,18 @@ public final class Compaction {
     }
     int folded = 0;
     List<DataFile> written = new ArrayList<>();
-    for (List<DataFile> group : groups(rows, dropped)) {
+    Partitioning partitioning = target.partitioning();
+    Predicate<DataFile> misplaced = file -> partitioning != null && !partitioning.covers(file);
+    List<List<DataFile>> groups = groups(rows.only(misplaced.negate()), dropped);
+    if (partitioning != null) {
+      new PartitionSort(staging.engine(), partitioning)
+          .batches(rows.only(misplaced))
+          .forEach(batch -> groups.add(batch.files()));
+    }
+    for (List<DataFile> group : groups) {
       FileRows input = rows.only(Set.copyOf(group)::contains);
       if (group.size() > 1
+          || misplaced.test(group.get(0))
           || !group.get(0).deletes().isEmpty()
           || dropped.count(input) > 0
           || input.drifts()) {
@@ -102,7 +115,7 @@ public final class Compaction {
         folded += group.size();
         dropped
             .rewrite(input, staging, stored.key())
-            .ifPresent(rewrite -> written.add(rewrite.run(staging)));
+            .ifPresent(rewrite -> written.addAll(rewrite.into(partitioning).run(staging)));
       }
     }
     added.addAll(written);
@@ -117,10 +130,14 @@ public final class Compaction {
         .written(0, bytes, (System.nanoTime() - started) / 1e9);
   }
 
-  /** Groups files in the order of their runs and keys, so that key bounds stay narrow. */
+  /**
+   * Groups the files of each partition in the order of their runs and keys, so that key bounds stay
+   * narrow.
+   */
   private static List<List<DataFile>> groups(FileRows rows, DroppedRows dropped) {
     Comparator<DataFile> order =
-        Comparator.comparingLong(DataFile::run)
+        Comparator.comparing((DataFile file) -> String.valueOf(file.partition()))
+            .thenComparingLong(DataFile::run)
             .thenComparingLong(file -> file.keys() == null ? 0 : file.keys().min());
     List<List<DataFile>> groups = new ArrayList<>();
     List<DataFile> open = new ArrayList<>();
@@ -131,7 +148,9 @@ public final class Compaction {
         groups.add(List.of(file));
         continue;
       }
-      if (open.isEmpty() || openBytes + bytes / 2 > FILE_BYTES) {
+      if (open.isEmpty()
+          || !Objects.equals(open.get(0).partition(), file.partition())
+          || openBytes + bytes / 2 > FILE_BYTES) {
         open = new ArrayList<>();
         openBytes = 0;
         groups.add(open);

@@ -57,7 +57,9 @@ final class Restaging {
     for (FileRows one : rows.each()) {
       DataFile file = one.files().get(0);
       if (dropped.count(file) > 0 || one.drifts() || !file.deletes().isEmpty()) {
-        dropped.rewrite(one, staging, key).ifPresent(rewrite -> staged.add(rewrite.run(staging)));
+        dropped
+            .rewrite(one, staging, key)
+            .ifPresent(rewrite -> staged.addAll(rewrite.run(staging)));
       } else if (file.rows() > 0) {
         DataFile copy =
             DataFile.named(file.source(), file.run(), staged.size())

@@ -269,7 +269,9 @@ final class ImportedTables {
       for (String source : state.sources().keySet()) {
         new DroppedRows(engine)
             .rewrite(state.rowsOf(source, target.location(), Drift.none(plain)), scratch, List.of())
-            .ifPresent(rewrite -> locations.add(scratch.locate(rewrite.run(scratch))));
+            .ifPresent(
+                rewrite ->
+                    rewrite.run(scratch).forEach(file -> locations.add(scratch.locate(file))));
       }
     }
     return new MemoryTable.Files(locations, plain.columns());

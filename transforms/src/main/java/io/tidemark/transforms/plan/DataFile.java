@@ -14,7 +14,8 @@ import org.jspecify.annotations.Nullable;
  * @param path within the table's folder. Its name is never used again
  * @param run the newest commit whose rows it holds
  * @param rows how many a reader sees
- * @param deletes the locations of the Iceberg position delete files that hide some of its rows
+ * @param deletes what hides some of its rows, in an Iceberg table
+ * @param partition the same text for all files of one partition, or null if it is in none
  * @param keys the bounds of the key's first column, if that is a whole number, date or time
  */
 public record DataFile(
@@ -24,12 +25,13 @@ public record DataFile(
     long rows,
     long bytes,
     @Nullable KeyBounds keys,
-    List<String> deletes)
+    List<HiddenRows> deletes,
+    @Nullable String partition)
     implements Serializable {
   /** Describes a file of which every row is visible. */
   public DataFile(
       String path, String source, long run, long rows, long bytes, @Nullable KeyBounds keys) {
-    this(path, source, run, rows, bytes, keys, List.of());
+    this(path, source, run, rows, bytes, keys, List.of(), null);
   }
 
   /** The least and greatest value of a column. */
@@ -61,7 +63,11 @@ public record DataFile(
   }
 
   public DataFile withSource(String label) {
-    return new DataFile(path, label, run, rows, bytes, keys, deletes);
+    return new DataFile(path, label, run, rows, bytes, keys, deletes, partition);
+  }
+
+  public DataFile inPartition(@Nullable String its) {
+    return new DataFile(path, source, run, rows, bytes, keys, deletes, its);
   }
 
   public String name() {

@@ -28,13 +28,13 @@ public record PendingCommit(
    *
    * @param entry the number that the commit is to have
    */
-  public PendingCommit withRewritten(List<DataFile> rewritten, long entry) {
+  public PendingCommit withRewritten(List<List<DataFile>> rewritten, long entry) {
     if (rewritten.size() != rows.rewrites().size()) {
       throw new TidemarkException(
           "The runner returned only %s of its %s rewritten files."
               .formatted(rewritten.size(), rows.rewrites().size()));
     }
-    RowChanges complete = rows.withRewritten(rewritten);
+    RowChanges complete = rows.withRewritten(rewritten.stream().flatMap(List::stream).toList());
     List<TableReport> sized = new ArrayList<>();
     for (TableReport report : reports) {
       List<DataFile> files =

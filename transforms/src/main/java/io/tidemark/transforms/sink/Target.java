@@ -1,10 +1,12 @@
 package io.tidemark.transforms.sink;
 
+import io.tidemark.transforms.merge.files.Partitioning;
 import io.tidemark.transforms.merge.files.StagingArea;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.plan.TargetPlan;
 import io.tidemark.transforms.schema.TableSpec;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** One stored table: its rows, and the state of each source table that feeds it. */
 public interface Target {
@@ -25,6 +27,14 @@ public interface Target {
    */
   default TargetPlan fit(TargetPlan plan, TargetState state, List<TableSpec> specs) {
     return plan;
+  }
+
+  /**
+   * Returns how the files that are written now must be divided, or null if the table has no
+   * partitions.
+   */
+  default @Nullable Partitioning partitioning() {
+    return null;
   }
 
   StagingFolders staging();

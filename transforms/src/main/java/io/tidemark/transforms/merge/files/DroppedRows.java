@@ -98,7 +98,7 @@ public final class DroppedRows {
     FileRows input = rows.only(file -> count(file) < file.rows());
     String list = count(rows) == 0 ? null : saved;
     return Optional.of(
-        new Rewrite(input, remainingCount(rows), list, rows.schema().boundsColumn(key)));
+        new Rewrite(input, remainingCount(rows), list, rows.schema().boundsColumn(key), null));
   }
 
   private boolean copyTo(String path) {

@@ -6,6 +6,7 @@ import io.tidemark.transforms.engine.DuckSql;
 import io.tidemark.transforms.engine.SqlEngine;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.plan.HiddenRows;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.Drift;
 import io.tidemark.transforms.schema.TableSchema;
@@ -144,11 +145,16 @@ public record FileRows(
               ? DuckSql.cast("w" + index, written.columns().get(index).type(), column.type())
               : valueOfAbsent(column);
       values.add(value + " AS " + name(column));
-      used.add(index);
+      if (index >= 0) {
+        Column stored = written.columns().get(index);
+        used.add(
+            written.fieldIds().isEmpty()
+                ? index
+                : written.fieldId(stored) + (stored.type().list() ? 1 : 0));
+      }
     }
     boolean whole = columns.size() == schema().columns().size();
-    // The positions of columns differ from file to file where they are found by id.
-    Set<Integer> fetched = (whole || !written.fieldIds().isEmpty()) ? null : used;
+    Set<Integer> fetched = whole ? null : used;
     List<String> paths = locations.stream().map(each -> engine.readable(each, fetched)).toList();
     String aliases =
         IntStream.range(0, writtenNames.size()).mapToObj(i -> "w" + i).collect(joining(", "));
@@ -169,9 +175,8 @@ public record FileRows(
    * Returns a relation of the {@code name} and {@code position} of each row that some position
    * delete files hide.
    */
-  public static String deleted(SqlEngine engine, List<String> deleteFiles) {
-    List<String> paths =
-        deleteFiles.stream().map(location -> engine.readable(location, null)).toList();
+  public static String deleted(SqlEngine engine, List<HiddenRows> deleteFiles) {
+    List<String> paths = deleteFiles.stream().map(deletes -> deletes.readable(engine)).toList();
     return paths.isEmpty()
         ? "(SELECT '' AS name, 0::BIGINT AS position WHERE false)"
         : "(SELECT parse_filename(file_path, 'forward_slash') AS name, pos AS position FROM %s)"

@@ -168,10 +168,10 @@ public final class Committer {
       throw new TidemarkException(failure);
     }
     // A rewrite that ran twice gave two files of the same rows.
-    Map<Integer, DataFile> rewritten = new TreeMap<>();
+    Map<Integer, List<DataFile>> rewritten = new TreeMap<>();
     only(work, Rewritten.class)
         .filter(done -> done.index() < pending.rows().rewrites().size())
-        .forEach(done -> rewritten.putIfAbsent(done.index(), done.file()));
+        .forEach(done -> rewritten.putIfAbsent(done.index(), done.files()));
     PendingCommit complete =
         pending.withRewritten(List.copyOf(rewritten.values()), transaction.number());
     transaction.commit(complete);

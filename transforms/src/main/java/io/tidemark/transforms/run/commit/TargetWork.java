@@ -5,6 +5,7 @@ import io.tidemark.transforms.merge.files.Rewrite;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.sink.PendingCommit;
 import java.io.Serializable;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -25,8 +26,8 @@ public sealed interface TargetWork extends Serializable {
   /** A file to write again, with its position among the commit's rewrites. */
   record PendingRewrite(String target, int index, Rewrite rewrite) implements TargetWork {}
 
-  /** A file that was written again. */
-  record Rewritten(String target, int index, DataFile file) implements TargetWork {}
+  /** What a rewrite has written. */
+  record Rewritten(String target, int index, List<DataFile> files) implements TargetWork {}
 
   /** A file that could not be written again. */
   record FailedRewrite(String target, Failure failure) implements TargetWork {}
