@@ -37,7 +37,7 @@ public record ExtractSettings(
             read.extensions,
             OptionText.required("output", options.getOutput(), "/data/lake"),
             BigQuerySettings.from(options, options),
-            IcebergSettings.from(options, launch),
+            IcebergSettings.from(options, options, launch),
             launch.waits() ? null : OptionText.optional(options.getReport()),
             launch,
             null);

@@ -77,7 +77,7 @@ final class Help {
     section("Load and faults", LoadOptions.class);
     section("Iceberg catalogues", IcebergOptions.class);
     section("BigQuery", BigQueryOptions.class);
-    section("BigQuery tables", LayoutOptions.class);
+    section("Iceberg and BigQuery tables", LayoutOptions.class);
     section("run (the options above are then defaults for the model's steps)", ModelOptions.class);
     section("status", StatusOptions.class);
     section("snapshot (like compact, it takes --tables to name folders)", SnapshotOptions.class);

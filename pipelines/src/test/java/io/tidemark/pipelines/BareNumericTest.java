@@ -118,7 +118,7 @@ class BareNumericTest extends DatabaseTest {
 
   @Test
   void keysListsAndTablesThatShareATargetAreInferredToo() throws Exception {
-    assumeTargetsCanBeShared();
+
     sql(
         "CREATE TABLE a (id numeric PRIMARY KEY, parts numeric[])",
         "INSERT INTO a VALUES (1, '{1.5}'), (20, '{}')",

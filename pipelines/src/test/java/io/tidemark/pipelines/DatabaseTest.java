@@ -1,7 +1,6 @@
 package io.tidemark.pipelines;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.tidemark.options.ExtractOptions;
 import io.tidemark.testkit.Lake;
@@ -210,12 +209,6 @@ abstract class DatabaseTest {
     assertThat(fault.get()).isNull();
     assertThat(begun).isTrue();
     return record;
-  }
-
-  /** Skips a test in which several tables feed one target, where that is refused. */
-  void assumeTargetsCanBeShared() {
-    assumeTrue(
-        lake == null || !lake.location().startsWith("iceberg:"), "An Iceberg table has one source");
   }
 
   static String[] with(String[] options, String... more) {

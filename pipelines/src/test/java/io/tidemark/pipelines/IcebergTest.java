@@ -6,6 +6,7 @@ import com.google.common.collect.ImmutableList;
 import io.tidemark.testkit.Folders;
 import io.tidemark.testkit.IcebergTables;
 import io.tidemark.testkit.Lake;
+import io.tidemark.testkit.google.GoogleStandIn;
 import io.tidemark.transforms.plan.RunResult;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -14,6 +15,7 @@ import java.sql.SQLException;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.FileContent;
 import org.apache.iceberg.FileScanTask;
@@ -230,8 +232,6 @@ class IcebergTest extends DatabaseTest {
 
     run("extract", MERGE).failed(1, "did not write");
     run("extract", "--tables=u").failed(1, "did not write");
-    run("extract", "--tables=t,u", "--targetNames=t:both,u:both").failed(1, "Several tables");
-    run("extract", "--partitionBy=changed").failed(2, "--partitionBy");
 
     assertEqualToSource();
   }
@@ -376,5 +376,42 @@ class IcebergTest extends DatabaseTest {
     lake = null;
     assertThat(files("SELECT id, w FROM {t} ORDER BY id"))
         .isEqualTo(source("SELECT id, w FROM t ORDER BY id"));
+  }
+
+  @Test
+  void aMergeFetchesOnlyTheColumnsThatItComparesOfARemoteFile() throws Exception {
+    iceberg.store = Lake.on(Lake.Kind.GCS, temp);
+    lake = IcebergTables.in(iceberg.store, temp);
+    sql(
+        "DROP TABLE t",
+        "CREATE TABLE t (gone int, tags int[], v text, id int PRIMARY KEY, changed int)",
+        "INSERT INTO t SELECT 1, ARRAY[g], md5(g::text) || md5((-g)::text), g, 1 FROM"
+            + " generate_series(1, 60000) g");
+    extract("--writeMode=merge", BY_CHANGED);
+    sql("ALTER TABLE t DROP gone");
+    extract("--writeMode=merge", BY_CHANGED);
+    sql("UPDATE t SET v = 'new', changed = 2 WHERE id = 7", "DELETE FROM t WHERE id = 9");
+    Set<String> starts = ConcurrentHashMap.newKeySet();
+    String file = dataFiles().get(0);
+    String local = iceberg.store.files() + file.substring(iceberg.store.location().length());
+    GoogleStandIn.shared().faults =
+        request -> {
+          starts.add(String.valueOf(request.headers().get("range")));
+          return false;
+        };
+
+    try {
+      extract("--writeMode=merge", BY_CHANGED);
+    } finally {
+      GoogleStandIn.shared().faults = GoogleStandIn.Faults.NONE;
+    }
+
+    String start =
+        "SELECT 'bytes=' || least(nullif(dictionary_page_offset, 0), data_page_offset) || '-' FROM"
+            + " parquet_metadata('%s') WHERE path_in_schema = '%s'";
+    assertThat(starts)
+        .containsAll(files(start.formatted(local, "id")))
+        .doesNotContainAnyElementsOf(files(start.formatted(local, "v")));
+    assertEqualToSource();
   }
 }

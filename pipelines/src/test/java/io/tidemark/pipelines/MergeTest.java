@@ -212,7 +212,7 @@ class MergeTest extends DatabaseTest {
 
   @Test
   void eachSourceOfATargetMergesItsOwnRows() throws Exception {
-    assumeTargetsCanBeShared();
+
     sql(
         "CREATE TABLE s1 (n int PRIMARY KEY, v text)",
         "CREATE TABLE s2 (LIKE s1 INCLUDING ALL)",

@@ -63,7 +63,7 @@ class RenamedTableTest extends DatabaseTest {
 
   @Test
   void aChosenTargetIsContinuedOnlyByAJobThatChoosesIt() throws Exception {
-    assumeTargetsCanBeShared();
+
     extract("--tables=t,other", "--targetNames=t:both,other:both", "--writeMode=merge");
     sql("ALTER TABLE t RENAME TO u", "DELETE FROM u WHERE id = 1");
     assertThat(extract("--tables=u").text("target")).isEqualTo("u");

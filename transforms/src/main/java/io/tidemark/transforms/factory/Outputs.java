@@ -50,7 +50,7 @@ public final class Outputs {
    * folders. Its stores can open {@code others} too.
    */
   public static Output files(IcebergOptions options, @Nullable String... others) {
-    IcebergSettings iceberg = IcebergSettings.from(options, Launch.LOCAL);
+    IcebergSettings iceberg = IcebergSettings.from(options, null, Launch.LOCAL);
     List<CatalogSettings> catalogs =
         Stream.ofNullable(iceberg).map(IcebergSettings::catalog).filter(Objects::nonNull).toList();
     return files(

@@ -128,7 +128,7 @@ final class CatalogVersions extends TableVersions {
   void requireCreatable() {
     blank(
         new Schema(Types.NestedField.optional(1, "probe", Types.IntegerType.get())),
-        IcebergLog.DEFAULT_FORMAT_VERSION);
+        TableLayout.DEFAULT_FORMAT);
   }
 
   /**

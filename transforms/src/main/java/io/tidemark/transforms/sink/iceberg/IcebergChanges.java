@@ -16,21 +16,31 @@ import org.jspecify.annotations.Nullable;
  * @param files the files that come and go. One that comes and holds no row of this commit takes the
  *     place of the folded ones
  * @param folded the stored files that are written again, without their deleted rows
- * @param spec the table that was read, or null if the schema stays as it is
+ * @param definition null if the schema and the layout stay as they are
  * @param replacesAll whether no stored row stays
  */
 record IcebergChanges(
     FileChanges files,
     List<PositionDeletes> deletes,
     List<DataFile> folded,
-    @Nullable TableSpec spec,
+    @Nullable Definition definition,
     boolean replacesAll)
     implements RowChanges {
   /**
    * A staged file with every deleted position of one stored file. It takes the place of that file's
    * earlier one.
    */
-  record PositionDeletes(DataFile stored, DataFile positions) implements Serializable {}
+  record PositionDeletes(DataFile stored, StoredDeletes positions) implements Serializable {
+    DataFile staged() {
+      return new DataFile(
+          positions.location(), stored.source(), 0, positions.count(), positions.bytes(), null);
+    }
+  }
+
+  /**
+   * The table that gives the key and the comments, and the layout for which the files were written.
+   */
+  record Definition(TableSpec spec, TableLayout layout) implements Serializable {}
 
   /**
    * Returns what {@code compact} has worked out. Unless it has dropped old versions, it has only
@@ -60,6 +70,6 @@ record IcebergChanges(
   @Override
   public RowChanges withRewritten(List<DataFile> rewritten) {
     return new IcebergChanges(
-        (FileChanges) files.withRewritten(rewritten), deletes, folded, spec, replacesAll);
+        (FileChanges) files.withRewritten(rewritten), deletes, folded, definition, replacesAll);
   }
 }

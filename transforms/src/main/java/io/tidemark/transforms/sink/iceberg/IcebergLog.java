@@ -53,14 +53,12 @@ final class IcebergLog implements CommitLog {
   /** Another engine's commit makes ours start again from the new metadata. */
   private static final Retry WHILE_OTHERS_COMMIT = Retry.doubling(6, Duration.ofMillis(50));
 
-  static final int DEFAULT_FORMAT_VERSION = 2;
-
   /** Every run plans from the manifests, so they are merged sooner than Iceberg would. */
   private static final Map<String, String> NEW_TABLE =
       Map.of(TableProperties.MANIFEST_MIN_MERGE_COUNT, "8");
 
-  /** Takes the table back to a snapshot and a schema. */
-  record Restore(long snapshotId, int schemaId, boolean edited) implements RowChanges {
+  /** Takes the table back to a snapshot, a schema and a partition spec. */
+  record Restore(long snapshotId, int schemaId, int specId, boolean edited) implements RowChanges {
     @Override
     public List<DataFile> added() {
       return List.of();
@@ -156,6 +154,7 @@ final class IcebergLog implements CommitLog {
       changed =
           TableMetadata.buildFrom(requireNonNull(base))
               .setCurrentSchema(restore.schemaId())
+              .setDefaultPartitionSpec(restore.specId())
               .setBranchSnapshot(restore.snapshotId(), SnapshotRef.MAIN_BRANCH)
               .build();
       edited = restore.edited();
@@ -167,16 +166,17 @@ final class IcebergLog implements CommitLog {
               folder,
               Stream.concat(
                       changes.added().stream(),
-                      changes.deletes().stream().map(IcebergChanges.PositionDeletes::positions))
+                      changes.deletes().stream().map(IcebergChanges.PositionDeletes::staged))
                   .toList());
+      IcebergChanges.Definition definition = changes.definition();
       TableMetadata start =
-          changes.spec() == null
+          definition == null
               ? requireNonNull(base)
               : described(
-                  withSchema(base, last, commit.schema(), changes.spec()),
+                  withSchema(base, last, commit.schema(), definition),
                   last,
                   commit,
-                  changes.spec());
+                  definition.spec());
       BaseTable table = versions.inMemory(start, manifests);
       LiveFiles live = new LiveFiles(table, versions.location());
       new Snapshots(table, live, store, folder, runId).add(changes, number);
@@ -214,7 +214,7 @@ final class IcebergLog implements CommitLog {
       @Nullable TableMetadata base,
       @Nullable StoredState last,
       TableSchema columns,
-      TableSpec spec) {
+      IcebergChanges.Definition definition) {
     Collection<Integer> earlierIds = last == null ? List.of() : last.fieldIds().values();
     int lastId = base == null ? 0 : base.lastColumnId();
     if (base != null
@@ -226,13 +226,18 @@ final class IcebergLog implements CommitLog {
     }
     Schema schema =
         IcebergSchemas.of(
-            columns, spec, base == null ? List.of() : base.schema().columns(), earlierIds);
-    TableMetadata.Builder builder =
+            columns,
+            definition.spec(),
+            base == null ? List.of() : base.schema().columns(),
+            earlierIds);
+    TableLayout layout = definition.layout();
+    return layout.applyTo(
         base != null
-            ? TableMetadata.buildFrom(base)
-            : TableMetadata.buildFrom(versions.blank(schema, DEFAULT_FORMAT_VERSION))
-                .setProperties(NEW_TABLE);
-    return builder.setCurrentSchema(schema, Math.max(lastId, schema.highestFieldId())).build();
+            ? base
+            : TableMetadata.buildFrom(versions.blank(schema, layout.formatVersion()))
+                .setProperties(NEW_TABLE)
+                .build(),
+        schema);
   }
 
   /**

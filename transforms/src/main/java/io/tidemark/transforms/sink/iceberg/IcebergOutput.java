@@ -2,7 +2,10 @@ package io.tidemark.transforms.sink.iceberg;
 
 import io.tidemark.options.CatalogSettings;
 import io.tidemark.options.IcebergSettings;
+import io.tidemark.options.PartitionBy;
 import io.tidemark.transforms.schema.Destination;
+import io.tidemark.transforms.schema.LayoutColumns;
+import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.sink.Output;
 import io.tidemark.transforms.sink.Target;
 import io.tidemark.transforms.store.Store;
@@ -26,11 +29,13 @@ public final class IcebergOutput implements Output {
               Destination.Capability.RESUME,
               Destination.Capability.EVERY_VALUE));
 
+  private final IcebergSettings settings;
   private final Stores stores;
   private final Tables tables;
 
   /** Opens the tables that the settings name or, if they name no catalogue, those at a location. */
   public IcebergOutput(IcebergSettings settings, String location, Stores stores, String runId) {
+    this.settings = settings;
     this.stores = stores;
     CatalogSettings catalog = settings.catalog();
     this.tables =
@@ -73,8 +78,14 @@ public final class IcebergOutput implements Output {
   }
 
   @Override
+  public void check(List<TableSpec> specs) {
+    LayoutColumns.requireMatches(
+        "partitionBy", PartitionBy.columnsOf(settings.partitionBy()), specs);
+  }
+
+  @Override
   public Target target(String name) {
-    return new IcebergTarget(stores, tables.versionsOf(name), name);
+    return new IcebergTarget(settings, stores, tables.versionsOf(name), name);
   }
 
   @Override

@@ -77,7 +77,7 @@ final class IcebergSchemas {
         : value;
   }
 
-  private static Type.PrimitiveType primitive(ColumnType type) {
+  static Type.PrimitiveType primitive(ColumnType type) {
     return switch (type.kind()) {
       case BOOLEAN -> Types.BooleanType.get();
       case INT16, INT32 -> Types.IntegerType.get();
@@ -108,6 +108,7 @@ final class IcebergSchemas {
     List<Column> key = schema.forSources(spec.storedKey());
     boolean identifies =
         spec.mode() != WriteMode.APPEND
+            && !schema.namesSources()
             && spec.keyEnforced()
             && key.stream().noneMatch(column -> column.type().list() || column.type().isFloat());
     Set<Integer> identifiers =

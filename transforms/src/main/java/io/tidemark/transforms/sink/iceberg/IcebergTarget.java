@@ -3,6 +3,7 @@ package io.tidemark.transforms.sink.iceberg;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.base.Suppliers;
+import io.tidemark.options.IcebergSettings;
 import io.tidemark.transforms.engine.DuckDb;
 import io.tidemark.transforms.engine.FileQueries;
 import io.tidemark.transforms.engine.SqlEngine;
@@ -10,6 +11,7 @@ import io.tidemark.transforms.engine.TableQueries;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.format.StoredSource;
 import io.tidemark.transforms.merge.files.FileRows;
+import io.tidemark.transforms.merge.files.Partitioning;
 import io.tidemark.transforms.merge.files.StagingArea;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.TableReport;
@@ -30,6 +32,7 @@ import io.tidemark.transforms.sink.TargetWriter;
 import io.tidemark.transforms.sink.Transaction;
 import io.tidemark.transforms.store.Store;
 import io.tidemark.transforms.store.Stores;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -42,13 +45,15 @@ import org.jspecify.annotations.Nullable;
  * An Iceberg table. A merge adds the new rows, and position deletes for those that they replace.
  */
 final class IcebergTarget implements Target, TargetReader {
+  private final IcebergSettings settings;
   private final Stores stores;
   private final Store store;
   private final TableVersions versions;
   private final String name;
   private final IcebergLog log;
 
-  IcebergTarget(Stores stores, TableVersions versions, String name) {
+  IcebergTarget(IcebergSettings settings, Stores stores, TableVersions versions, String name) {
+    this.settings = settings;
     this.stores = stores;
     this.store = versions.store;
     this.versions = versions;
@@ -89,30 +94,30 @@ final class IcebergTarget implements Target, TargetReader {
     }
     TableSchema schema = last.tableSchema();
     Map<String, SourceState> sources = StoredSource.toStates(last.sources());
-    String source = sources.keySet().iterator().next();
-    List<DataFile> files =
-        live.describe(source, schema, requireNonNull(sources.get(source)).key(), stores);
+    List<DataFile> files = live.describe(sources, schema, stores);
 
     Map<String, Long> present = store.sizesBelow(versions.folder() + "/data");
-    Stream<String> lostFiles =
+    Stream<TargetState.Loss> lostFiles =
         files.stream()
             .filter(
                 file ->
                     file.path().startsWith("data/")
                         && !Long.valueOf(file.bytes())
                             .equals(present.get(file.path().substring("data/".length()))))
-            .map(DataFile::path);
-    Stream<String> lostColumns =
+            .map(file -> new TargetState.Loss(file.source(), file.path()));
+    Stream<TargetState.Loss> lostColumns =
         schema.columns().stream()
             .filter(
                 column ->
                     !IcebergSchemas.typeOf(column, schema)
                         .equals(metadata.schema().findType(schema.fieldId(column))))
-            .map(column -> "the column " + column.name());
-    List<TargetState.Loss> losses =
-        Stream.concat(lostFiles, lostColumns)
-            .map(what -> new TargetState.Loss(source, what))
-            .toList();
+            .flatMap(
+                column ->
+                    sources.keySet().stream()
+                        .map(
+                            source -> new TargetState.Loss(source, "the column " + column.name())));
+    List<TargetState.Loss> losses = Stream.concat(lostFiles, lostColumns).toList();
+
     return new TargetState(
         last.entry(),
         true,
@@ -153,21 +158,13 @@ final class IcebergTarget implements Target, TargetReader {
     } else if (StoredState.of(metadata) == null) {
       throw versions.notOurs();
     }
-    if (metadata != null && (metadata.formatVersion() != 2 || metadata.spec().isPartitioned())) {
-      throw new TidemarkException(
-          "Another engine has partitioned %s or changed its format version. Tidemark writes unpartitioned tables of format 2, so write to a new one with --targetNames."
-              .formatted(location()));
-    } else if (drift.schema().namesSources()) {
-      throw new TidemarkException(
-          "Several tables cannot feed one Iceberg table. Give each a name of its own with"
-              + " --targetNames.");
-    }
     TableSchema schema =
         IcebergSchemas.withIds(
             drift, state.schema(), metadata == null ? 0 : metadata.lastColumnId());
     if (metadata != null) {
       requireFreeNames(metadata, schema);
     }
+    TableLayout.of(settings, metadata, state, schema, specs);
     return new TargetPlan(
         plan.name(),
         plan.expected(),
@@ -188,6 +185,16 @@ final class IcebergTarget implements Target, TargetReader {
   }
 
   @Override
+  public @Nullable Partitioning partitioning() {
+    TableMetadata metadata = requireNonNull(versions.current());
+    return IcebergPartitioning.of(
+        requireNonNull(StoredState.of(metadata)).tableSchema(),
+        metadata.spec(),
+        List.of(),
+        List.of());
+  }
+
+  @Override
   public StagingFolders staging() {
     return log.stagings();
   }
@@ -204,6 +211,7 @@ final class IcebergTarget implements Target, TargetReader {
         plan,
         state,
         location(),
+        TableLayout.of(settings, versions.current(), state, plan.drift().schema(), specs),
         Suppliers.memoize(() -> log.liveFiles(requireNonNull(versions.current()))));
   }
 
@@ -228,7 +236,7 @@ final class IcebergTarget implements Target, TargetReader {
     TargetState state = state().requireIntact(location());
     TableSchema schema = requireNonNull(state.schema());
     FileRows rows =
-        state.rowsOf(state.sources().keySet().iterator().next(), location(), Drift.none(schema));
+        new FileRows(state.files(), state.locationsIn(location()), schema, Drift.none(schema));
     SqlEngine engine = new DuckDb(stores);
     return new FileQueries(engine, () -> rows.named(engine), schema.columns());
   }
@@ -280,21 +288,24 @@ final class IcebergTarget implements Target, TargetReader {
           "The snapshot of run %s has expired, so nothing was undone.".formatted(entry));
     }
     Map<String, SourceState> sources = StoredSource.toStates(past.sources());
-    String source = sources.keySet().iterator().next();
-    long rows =
-        log.liveFiles(then).describe(source, past.tableSchema(), List.of(), stores).stream()
-            .mapToLong(DataFile::rows)
-            .sum();
-    List<TableReport> reports =
-        List.of(
-            report(
-                source,
-                "rollback: restored run " + entry,
-                rows,
-                requireNonNull(sources.get(source)).change().watermark()));
+    List<DataFile> files = log.liveFiles(then).describe(sources, past.tableSchema(), stores);
+    List<TableReport> reports = new ArrayList<>();
+    sources.forEach(
+        (source, stored) -> {
+          long rows =
+              files.stream()
+                  .filter(file -> file.source().equals(source))
+                  .mapToLong(DataFile::rows)
+                  .sum();
+          reports.add(
+              report(source, "rollback: restored run " + entry, rows, stored.change().watermark()));
+        });
     RowChanges restore =
         new IcebergLog.Restore(
-            then.currentSnapshot().snapshotId(), then.currentSchemaId(), past.isEditedIn(then));
+            then.currentSnapshot().snapshotId(),
+            then.currentSchemaId(),
+            then.defaultSpecId(),
+            past.isEditedIn(then));
     new Transaction(this, requireNonNull(StoredState.of(latest)).entry(), runId)
         .commit(new PendingCommit(past.tableSchema(), sources, Map.of(), reports, restore));
     return reports;

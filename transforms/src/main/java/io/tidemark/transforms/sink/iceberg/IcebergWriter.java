@@ -1,53 +1,39 @@
 package io.tidemark.transforms.sink.iceberg;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.tidemark.transforms.merge.FileRowSet;
 import io.tidemark.transforms.merge.RowSet;
 import io.tidemark.transforms.merge.files.DroppedRows;
 import io.tidemark.transforms.merge.files.FileRows;
+import io.tidemark.transforms.merge.files.PartitionSort;
+import io.tidemark.transforms.merge.files.Partitioning;
 import io.tidemark.transforms.merge.files.Rewrite;
 import io.tidemark.transforms.merge.files.StagingArea;
-import io.tidemark.transforms.parquet.RowFile;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.plan.TargetPlan;
-import io.tidemark.transforms.schema.Column;
-import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.TableSchema;
-import io.tidemark.transforms.schema.TableSpec;
 import io.tidemark.transforms.sink.FileChanges;
 import io.tidemark.transforms.sink.RowChanges;
+import io.tidemark.transforms.sink.SourceState;
 import io.tidemark.transforms.sink.TargetState;
 import io.tidemark.transforms.sink.TargetWriter;
 import io.tidemark.transforms.sink.iceberg.IcebergChanges.PositionDeletes;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.UUID;
-import java.util.concurrent.atomic.AtomicLong;
+import java.util.TreeMap;
 import java.util.function.Supplier;
-import org.apache.iceberg.MetadataColumns;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Turns the result of a merge into new data files and position deletes, and picks the stored files
  * that are worth folding.
  */
 final class IcebergWriter implements TargetWriter {
-  private static final TableSchema DELETES =
-      new TableSchema(
-          List.of(
-              new Column("file_path", ColumnType.of(ColumnType.Kind.TEXT), null),
-              new Column("pos", ColumnType.of(ColumnType.Kind.INT64), null)),
-          Map.of(
-              "file_path",
-              MetadataColumns.DELETE_FILE_PATH.fieldId(),
-              "pos",
-              MetadataColumns.DELETE_FILE_POS.fieldId()));
 
   private static final long SMALL_BYTES = 32L << 20;
   private static final long MAX_FOLDED_BYTES = 128L << 20;
@@ -59,14 +45,22 @@ final class IcebergWriter implements TargetWriter {
   private final TargetState state;
   private final String location;
   private final Supplier<LiveFiles> live;
-  private @Nullable FileRowSet rows;
+  private final TableLayout layout;
+  private final Map<String, FileRowSet> rowSets = new HashMap<>();
+  private final List<DataFile> added = new ArrayList<>();
+  private final List<DataFile> removed = new ArrayList<>();
+  private final List<DataFile> folded = new ArrayList<>();
+  private final List<PositionDeletes> deletes = new ArrayList<>();
+  private final List<Rewrite> rewrites = new ArrayList<>();
 
   IcebergWriter(
       StagingArea staging,
       TargetPlan plan,
       TargetState state,
       String location,
+      TableLayout layout,
       Supplier<LiveFiles> live) {
+    this.layout = layout;
     this.staging = staging;
     this.plan = plan;
     this.state = state;
@@ -76,90 +70,127 @@ final class IcebergWriter implements TargetWriter {
 
   @Override
   public RowSet rowsOf(TablePlan table, DroppedRows dropped) {
-    rows =
-        new FileRowSet(dropped, table.spec(), state.rowsOf(table.label(), location, plan.drift()));
-    return rows;
+    return rowSets.computeIfAbsent(
+        table.label(), label -> new FileRowSet(dropped, table.spec(), stored(label)));
   }
 
-  /**
-   * Decides what becomes of each stored file. The first case that applies decides:
-   *
-   * <ol>
-   *   <li>It goes if none of its rows stays.
-   *   <li>It gets a new delete file if it loses rows.
-   * </ol>
-   *
-   * <p>A file that stays is also folded if the schema change needs that, if it has lost a third of
-   * its rows, or with other small files.
-   */
+  private FileRows stored(String label) {
+    return state.rowsOf(label, location, plan.drift());
+  }
+
   @Override
   public RowChanges finish(List<TablePlan> merged) {
-    TablePlan table = merged.get(0);
-    FileRowSet result = requireNonNull(rows);
-    DroppedRows dropped = result.dropped();
-    List<String> key = table.spec().storedKey();
-    List<DataFile> added = new ArrayList<>();
-    List<Rewrite> rewrites = new ArrayList<>();
-    for (FileRows fresh :
-        table.storing().coalesces() ? List.of(result.added()) : result.added().each()) {
-      if (fresh.files().size() <= 1 && dropped.count(fresh) == 0) {
-        added.addAll(fresh.files());
+    boolean rewritesAll = mustRewriteAll(merged);
+    Map<String, SourceState> untouched = new TreeMap<>(state.sources());
+    for (TablePlan table : merged) {
+      FileRowSet result = requireNonNull(rowSets.get(table.label()));
+      add(result, table);
+      removed.addAll(state.lostFiles(table.label()));
+      if (result.isReplaced()) {
+        removed.addAll(stored(table.label()).files());
       } else {
-        dropped.rewrite(fresh, staging, key).ifPresent(rewrites::add);
+        keep(table.label(), result.dropped(), table.spec().storedKey(), rewritesAll);
       }
+      untouched.remove(table.label());
     }
-
-    FileRows stored = state.rowsOf(table.label(), location, plan.drift());
-    boolean rewritesAll = mustRewriteAll(table.spec());
-    List<DataFile> removed = new ArrayList<>(state.lostFiles(table.label()));
-    List<PositionDeletes> deletes = new ArrayList<>();
-    List<List<DataFile>> groups = new ArrayList<>();
-    List<DataFile> others = new ArrayList<>();
-    for (FileRows one : stored.each()) {
-      DataFile file = one.files().get(0);
-      if (result.isReplaced() || dropped.remainingCount(one) == 0) {
-        removed.add(file);
-        continue;
-      }
-      PositionDeletes positions = dropped.count(file) == 0 ? null : writeDeletes(one, dropped);
-      if (positions != null) {
-        deletes.add(positions);
-      }
-      long deleted = positions == null ? 0 : positions.positions().rows();
-      if (rewritesAll
-          || (deleted >= MIN_FOLDED_DELETES && 2 * deleted >= dropped.remainingCount(one))) {
-        groups.add(List.of(file));
-      } else {
-        others.add(file);
-      }
-    }
-    groups.add(smallFilesToFold(others));
-    groups.forEach(
-        group ->
-            dropped
-                .rewrite(stored.only(Set.copyOf(group)::contains), staging, key)
-                .ifPresent(rewrites::add));
+    untouched.forEach(
+        (label, source) ->
+            keep(label, new DroppedRows(staging.engine()), source.key(), rewritesAll));
+    boolean replacesAll =
+        untouched.isEmpty() && rowSets.values().stream().allMatch(FileRowSet::isReplaced);
     return new IcebergChanges(
         new FileChanges(added, removed, rewrites, false),
         deletes,
-        groups.stream().flatMap(List::stream).toList(),
-        table.spec(),
-        result.isReplaced());
+        folded,
+        new IcebergChanges.Definition(merged.get(0).spec(), layout),
+        replacesAll);
+  }
+
+  /**
+   * Adds the staged files. Each is added as it is, unless it loses rows, is to be joined with the
+   * others, or may hold rows of several partitions.
+   */
+  private void add(FileRowSet result, TablePlan table) {
+    FileRows fresh = result.added();
+    if (fresh.files().isEmpty()) {
+      return;
+    }
+    Partitioning partitioning = layout.partitioning();
+    String partition = partitioning == null ? null : partitioning.knownFor(fresh);
+    boolean sorts = partitioning != null && partition == null;
+    List<FileRows> groups =
+        table.storing().coalesces()
+            ? List.of(fresh)
+            : sorts
+                ? new PartitionSort(staging.engine(), requireNonNull(partitioning)).batches(fresh)
+                : fresh.each();
+    for (FileRows group : groups) {
+      if (!sorts && group.files().size() == 1 && result.dropped().count(group) == 0) {
+        added.add(group.files().get(0).inPartition(partition));
+      } else {
+        rewrite(group, result.dropped(), table.spec().storedKey());
+      }
+    }
+  }
+
+  /**
+   * Decides what becomes of each stored file of a source. A file goes if none of its rows stays,
+   * and otherwise gets a new delete file if it loses rows. A file that stays is also folded if the
+   * schema change needs that, if it has lost a third of its rows, or with other small files of its
+   * partition.
+   */
+  private void keep(String label, DroppedRows dropped, List<String> key, boolean rewritesAll) {
+    FileRows stored = stored(label);
+    List<List<DataFile>> groups = new ArrayList<>();
+    Map<String, List<DataFile>> othersByPartition = new TreeMap<>();
+    for (FileRows one : stored.each()) {
+      DataFile file = one.files().get(0);
+      if (dropped.remainingCount(one) == 0) {
+        removed.add(file);
+        continue;
+      }
+      long deleted = dropped.count(file) == 0 ? 0 : writeDeletes(one, dropped);
+      if (rewritesAll
+          || plan.drift().relabels(label)
+          || (deleted >= MIN_FOLDED_DELETES && 2 * deleted >= dropped.remainingCount(one))) {
+        groups.add(List.of(file));
+      } else {
+        othersByPartition
+            .computeIfAbsent(String.valueOf(file.partition()), partition -> new ArrayList<>())
+            .add(file);
+      }
+    }
+    othersByPartition.values().forEach(others -> groups.add(smallFilesToFold(others)));
+    for (List<DataFile> group : groups) {
+      if (!group.isEmpty()) {
+        folded.addAll(group);
+        rewrite(stored.only(Set.copyOf(group)::contains), dropped, key);
+      }
+    }
+  }
+
+  private void rewrite(FileRows rows, DroppedRows dropped, List<String> key) {
+    dropped
+        .rewrite(rows, staging, key)
+        .ifPresent(rewrite -> rewrites.add(rewrite.into(layout.partitioning())));
   }
 
   /**
    * Iceberg would only hide a column that is dropped. One that the user has excluded must leave the
    * files.
    */
-  private boolean mustRewriteAll(TableSpec spec) {
+  private boolean mustRewriteAll(List<TablePlan> merged) {
     TableSchema stored = state.schema();
+    TableSchema next = plan.drift().schema();
     return stored != null
         && (IcebergSchemas.needsRewrite(stored, plan.drift())
-            || spec.table().columns().stream()
+            || stored.namesSources() != next.namesSources()
+            || merged.stream()
+                .flatMap(table -> table.spec().table().columns().stream())
                 .anyMatch(
                     column ->
                         stored.forSource(column.name()) != null
-                            && plan.drift().schema().forSource(column.name()) == null));
+                            && next.forSource(column.name()) == null));
   }
 
   /**
@@ -181,25 +212,16 @@ final class IcebergWriter implements TargetWriter {
     return count < MIN_FOLDED_FILES ? List.of() : small.subList(0, count);
   }
 
-  private PositionDeletes writeDeletes(FileRows one, DroppedRows dropped) {
+  /** Returns how many of the file's rows are now deleted. */
+  private long writeDeletes(FileRows one, DroppedRows dropped) {
     DataFile stored = one.files().get(0);
-    // Readers compare this text with the one in the manifest.
-    byte[] path = live.get().taskOf(stored).file().location().getBytes(UTF_8);
-    DataFile named =
-        new DataFile("deletes-" + UUID.randomUUID() + ".parquet", stored.source(), 0, 0, 0, null);
-    AtomicLong count = new AtomicLong();
-    long bytes =
-        RowFile.write(
-            staging.store(),
-            staging.path(named),
-            DELETES,
-            sink ->
-                dropped.scanPositions(
-                    one,
-                    position -> {
-                      count.incrementAndGet();
-                      sink.accept(new Object[] {path, position});
-                    }));
-    return new PositionDeletes(stored, named.holding(count.get(), bytes, null));
+    StoredDeletes positions =
+        StoredDeletes.write(
+            staging,
+            layout.hasDeletionVectors(),
+            live.get().taskOf(stored).file().location(),
+            sink -> dropped.scanPositions(one, sink));
+    deletes.add(new PositionDeletes(stored, positions));
+    return positions.count();
   }
 }

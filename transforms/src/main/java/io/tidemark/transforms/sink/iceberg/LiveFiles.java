@@ -6,16 +6,20 @@ import io.tidemark.transforms.engine.SqlEngine;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.merge.files.FileRows;
 import io.tidemark.transforms.plan.DataFile;
+import io.tidemark.transforms.plan.HiddenRows;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.ColumnType;
 import io.tidemark.transforms.schema.TableSchema;
+import io.tidemark.transforms.sink.SourceState;
 import io.tidemark.transforms.store.Stores;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.TreeMap;
 import java.util.function.Function;
 import org.apache.iceberg.ContentFile;
@@ -28,6 +32,7 @@ import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.types.Conversions;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.util.ContentFileUtil;
+import org.apache.iceberg.util.PartitionUtil;
 import org.jspecify.annotations.Nullable;
 
 /** The data files of a table's current snapshot, each with the delete files that apply to it. */
@@ -52,7 +57,7 @@ final class LiveFiles {
                 && task.deletes().stream()
                     .allMatch(
                         deletes ->
-                            isParquet(deletes)
+                            (isParquet(deletes) || ContentFileUtil.isDV(deletes))
                                 && deletes.content() == FileContent.POSITION_DELETES);
         if (usable) {
           tasks.put(location.substring(folder.length() + 1), task);
@@ -86,10 +91,11 @@ final class LiveFiles {
     return task;
   }
 
-  private static List<String> deletesOf(FileScanTask task) {
+  private static List<HiddenRows> deletesOf(FileScanTask task) {
     return task.deletes().stream()
-        .map(deletes -> StoreFileIO.normalized(deletes.location()))
-        .sorted()
+        .map(StoredDeletes::of)
+        .sorted(Comparator.comparing(StoredDeletes::location))
+        .map(HiddenRows.class::cast)
         .toList();
   }
 
@@ -99,36 +105,55 @@ final class LiveFiles {
   }
 
   /**
-   * Describes the files. Tidemark keeps one delete file for each, so only other engines' deletes
-   * have to be read to count the rows.
+   * Describes the files that hold rows of some sources. Any other file is added to the unusable
+   * ones.
    */
-  List<DataFile> describe(String source, TableSchema schema, List<String> key, Stores stores) {
-    Column first = schema.boundsColumn(key);
+  List<DataFile> describe(Map<String, SourceState> sources, TableSchema schema, Stores stores) {
     List<DataFile> files = new ArrayList<>();
     try (SqlEngine engine = new DuckDb(stores)) {
       tasks.forEach(
           (path, task) -> {
-            List<String> deletes = deletesOf(task);
-            long deleted =
-                (deletes.size() <= 1 && ownDeletes(task).size() == deletes.size())
-                    ? task.deletes().stream().mapToLong(DeleteFile::recordCount).sum()
-                    : engine.queryLong(
-                        "SELECT count(DISTINCT position) FROM %s WHERE name = %s"
-                            .formatted(
-                                FileRows.deleted(engine, deletes),
-                                DuckSql.literal(DataFile.nameOf(path))));
+            String source =
+                schema.namesSources() ? sourceOf(task, schema) : sources.keySet().iterator().next();
+            SourceState state = sources.get(source);
+            if (state == null) {
+              unusable.add(path + " (it is not in the partition of one of the source tables)");
+              return;
+            }
+            Column first = schema.boundsColumn(state.key());
             files.add(
                 new DataFile(
                     path,
                     source,
                     0,
-                    task.file().recordCount() - deleted,
+                    task.file().recordCount() - deletedCount(task, engine),
                     task.file().fileSizeInBytes(),
                     first == null ? null : bounds(task, first, schema.fieldId(first)),
-                    deletes));
+                    deletesOf(task),
+                    IcebergPartitioning.textOf(task.spec(), task.file().partition())));
           });
     }
     return files;
+  }
+
+  private static String sourceOf(FileScanTask task, TableSchema schema) {
+    Object label = PartitionUtil.constantsMap(task).get(schema.fieldId(Column.SOURCE_TABLE));
+    return Objects.toString(label, "");
+  }
+
+  /**
+   * Tidemark keeps one delete file for each data file, so only other engines' deletes have to be
+   * read.
+   */
+  private static long deletedCount(FileScanTask task, SqlEngine engine) {
+    if (task.deletes().size() <= 1 && ownDeletes(task).size() == task.deletes().size()) {
+      return task.deletes().stream().mapToLong(DeleteFile::recordCount).sum();
+    }
+    return engine.queryLong(
+        "SELECT count(DISTINCT position) FROM %s WHERE name = %s"
+            .formatted(
+                FileRows.deleted(engine, deletesOf(task)),
+                DuckSql.literal(DataFile.nameOf(task.file().location()))));
   }
 
   private DataFile.@Nullable KeyBounds bounds(FileScanTask task, Column column, int id) {

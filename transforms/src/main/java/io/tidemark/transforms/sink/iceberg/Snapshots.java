@@ -16,7 +16,6 @@ import org.apache.iceberg.AppendFiles;
 import org.apache.iceberg.DataFiles;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.FileFormat;
-import org.apache.iceberg.FileMetadata;
 import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.MetricsConfig;
 import org.apache.iceberg.RewriteFiles;
@@ -98,17 +97,10 @@ final class Snapshots {
     }
     for (PositionDeletes deletes : changes.deletes()) {
       FileScanTask task = live.taskOf(deletes.stored());
-      DataFile positions = deletes.positions();
       DeleteFile file =
-          FileMetadata.deleteFileBuilder(task.spec())
-              .ofPositionDeletes()
-              .withPath(store.locate(folder + "/" + positions.name()))
-              .withFormat(FileFormat.PARQUET)
-              .withPartition(task.file().partition())
-              .withReferencedDataFile(task.file().location())
-              .withRecordCount(positions.rows())
-              .withFileSizeInBytes(positions.bytes())
-              .build();
+          deletes
+              .positions()
+              .describe(task.spec(), task.file().partition(), task.file().location());
       newDeletes.put(deletes.stored().path(), file);
       delta.addDeletes(file);
       LiveFiles.ownDeletes(task).forEach(delta::removeDeletes);
@@ -128,6 +120,7 @@ final class Snapshots {
           return DataFiles.builder(table.spec())
               .withPath(store.locate(path))
               .withFormat(FileFormat.PARQUET)
+              .withPartition(IcebergPartitioning.valuesOf(file, table.spec()))
               .withFileSizeInBytes(file.bytes())
               .withMetrics(ParquetUtil.footerMetrics(footer, Stream.empty(), config))
               .withSplitOffsets(ParquetUtil.getSplitOffsets(footer))
