@@ -37,8 +37,20 @@ final class IcebergSuite {
         "Full load",
         List.of(
             programs.load("To a folder", programs.tidemark(programs.reading("extract")), "true"),
-            programs.load("To Iceberg", programs.tidemark(iceberg), "true")));
+            programs.load("To Iceberg", programs.tidemark(iceberg), "true"),
+            partitioned(programs, "l_shipdate:month"),
+            partitioned(programs, "l_shipdate:day"),
+            partitioned(programs, "l_orderkey:bucket(16)")));
     compareAges(database, programs.on(ACCOUNTS), timer);
+  }
+
+  /** Every range of keys meets every one of these partitions. */
+  private static Contender partitioned(Programs programs, String by) {
+    return programs.load(
+        "To Iceberg, by " + by,
+        programs.tidemark(
+            programs.readingTo("iceberg:" + programs.output, "extract", "--partitionBy=" + by)),
+        "true");
   }
 
   private static void compareAges(Lineitem database, Programs programs, Timer timer)

@@ -10,6 +10,8 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import org.apache.spark.sql.Dataset;
 import org.apache.spark.sql.Row;
 import org.apache.spark.sql.SparkSession;
 import org.junit.jupiter.api.AfterEach;
@@ -74,13 +76,17 @@ class SparkReadsIT {
     new Timer(1, temp).run(new ProcessBuilder(command));
   }
 
-  private void merge() throws Exception {
-    tidemark(
-        "extract",
-        "--jdbcUrl=" + server.getJdbcUrl("postgres", "postgres"),
-        "--tables=t",
-        "--writeMode=merge",
-        "--maxConnections=2");
+  private void merge(String... more) throws Exception {
+    List<String> words =
+        new ArrayList<>(
+            List.of(
+                "extract",
+                "--jdbcUrl=" + server.getJdbcUrl("postgres", "postgres"),
+                "--tables=t",
+                "--writeMode=merge",
+                "--maxConnections=2"));
+    words.addAll(List.of(more));
+    tidemark(words.toArray(String[]::new));
   }
 
   private List<String> read(String query) {
@@ -184,5 +190,72 @@ class SparkReadsIT {
     merge();
     assertThat(ask(summary)).containsExactly("998|10|498501|-7.125");
     assertThat(ask(values)).isEqualTo(EVERY_VALUE);
+  }
+
+  @Test
+  void aPartitionedTableOfFormat3InAJdbcCatalogueIsPrunedAndCompacted() throws Exception {
+    Map<String, String> catalog =
+        Map.of(
+            "type",
+            "jdbc",
+            "uri",
+            server.getJdbcUrl("postgres", "postgres"),
+            "warehouse",
+            output,
+            "cache-enabled",
+            "false");
+    spark.conf().set("spark.sql.catalog.tidemark", "org.apache.iceberg.spark.SparkCatalog");
+    catalog.forEach((name, value) -> spark.conf().set("spark.sql.catalog.tidemark." + name, value));
+    String[] options = {
+      "--catalogProperties=uri=%s;warehouse=%s".formatted(catalog.get("uri"), output),
+      "--partitionBy=id:bucket(4)",
+      "--icebergFormat=3"
+    };
+    output = "iceberg:shop";
+    sql(EVERY_TYPE + "; INSERT INTO t (id) SELECT generate_series(3, 2000)");
+    String table = " FROM tidemark.shop.t";
+    String summary = "SELECT concat_ws('|', count(*), count(label), sum(id))" + table;
+    merge(options);
+    sql("UPDATE t SET label = 'new' WHERE id BETWEEN 11 AND 20; DELETE FROM t WHERE id = 2000");
+    merge(options);
+
+    assertThat(ask("SELECT " + VALUES + table + " WHERE id <= 2 ORDER BY id"))
+        .isEqualTo(EVERY_VALUE);
+    assertThat(ask(summary)).containsExactly("1999|11|1999000");
+    assertThat(ask("SELECT DISTINCT file_format" + table + ".delete_files"))
+        .containsExactly("PUFFIN");
+    assertThat(
+            ask(
+                "SELECT count(*)"
+                    + table
+                    + " WHERE _partition.id_bucket_4 <> tidemark.system.bucket(4, id)"))
+        .containsExactly("0");
+    // The bounds of every large file cover this key, so only the partitions can rule out three of
+    // the four.
+    Dataset<Row> one = spark.sql("SELECT id" + table + " WHERE id = 1000");
+    assertThat(one.collectAsList()).hasSize(1);
+    assertThat(
+            one.queryExecution()
+                .executedPlan()
+                .collectLeaves()
+                .head()
+                .metrics()
+                .apply("resultDataFiles")
+                .value())
+        .isOne();
+
+    // Neither of Spark's compactions changes a row, so the merges read only the changes.
+    ask(
+        "CALL tidemark.system.rewrite_data_files(table => 'shop.t', options => map('rewrite-all',"
+            + " 'true'))");
+    sql("UPDATE t SET label = NULL WHERE id = 11; DELETE FROM t WHERE id > 1990");
+    merge(options);
+    ask(
+        "CALL tidemark.system.rewrite_position_delete_files(table => 'shop.t', options =>"
+            + " map('rewrite-all', 'true'))");
+    sql("DELETE FROM t WHERE id > 1980");
+    merge(options);
+    assertThat(ask(summary)).containsExactly("1980|10|1961190");
+    assertThat(ask("SELECT count(*)" + table + " WHERE _tidemark_run > 2")).containsExactly("1");
   }
 }

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.google.common.collect.Iterables;
 import io.tidemark.options.ExtractOptions;
 import io.tidemark.options.ExtractSettings;
 import io.tidemark.options.Launch;
@@ -22,9 +23,11 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.stream.Collectors;
 import org.apache.beam.sdk.util.SerializableUtils;
+import org.apache.iceberg.DataFiles;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.jdbc.JdbcCatalog;
 import org.apache.iceberg.types.Types;
 import org.junit.jupiter.api.BeforeEach;
@@ -285,5 +288,30 @@ class IcebergCatalogTest extends DatabaseTest {
     run("extract", "--targetNames=t:Not-Glue").failed(1, "Not-Glue");
 
     assertThat(store.files()).doesNotExist();
+  }
+
+  @Test
+  void anotherEnginesChangesAreRepairedWithoutLosingTheRowsThatAreKept() throws Exception {
+    use(Kind.REST);
+    String[] keeping = with(MERGE, "--detectDeletes=false");
+    extract(keeping);
+    List<String> all = source(ROWS.formatted("t"));
+    sql("DELETE FROM t WHERE id = 100");
+    Table table = RestCatalog.shared().tables.loadTable(inRest("t"));
+    org.apache.iceberg.DataFile first =
+        Iterables.getOnlyElement(table.newScan().filter(Expressions.equal("id", 1)).planFiles())
+            .file();
+    Path copy =
+        Files.copy(Path.of(first.location()), Path.of(table.location(), "data", "theirs.parquet"));
+    table
+        .newAppend()
+        .appendFile(DataFiles.builder(table.spec()).copy(first).withPath(copy.toString()).build())
+        .commit();
+    assertThat(files(ROWS.formatted("{t}"))).hasSize(150);
+
+    extract(keeping);
+
+    assertThat(files(ROWS.formatted("{t}"))).isEqualTo(all);
+    assertThat(extract(keeping).number("rowsRead")).isZero();
   }
 }

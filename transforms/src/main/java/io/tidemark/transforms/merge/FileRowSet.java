@@ -27,6 +27,7 @@ public final class FileRowSet implements RowSet {
   private final FileRows stored;
   private FileRows added;
   private boolean replaced;
+  private boolean trustsStored = true;
   private long deletedRows;
 
   public FileRowSet(DroppedRows dropped, TableSpec spec, FileRows stored) {
@@ -35,6 +36,14 @@ public final class FileRowSet implements RowSet {
     this.keys = new KeyComparison(dropped, spec, stored.schema());
     this.stored = stored;
     this.added = FileRows.of(List.of(), DataFile::path, stored.schema());
+  }
+
+  /**
+   * Makes every row that is read replace those with its key, even an equal one, because the key may
+   * be stored twice.
+   */
+  public void distrustStored() {
+    trustsStored = false;
   }
 
   public DroppedRows dropped() {
@@ -67,7 +76,9 @@ public final class FileRowSet implements RowSet {
 
   @Override
   public void addChanged(FileRows rows) {
-    new Comparison(dropped, spec, rows).dropUnchanged(stored);
+    if (trustsStored) {
+      new Comparison(dropped, spec, rows).dropUnchanged(stored);
+    }
     if (spec.merges()) {
       keys.dropShared(stored, rows);
     }

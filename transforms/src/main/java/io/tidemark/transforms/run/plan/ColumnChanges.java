@@ -7,6 +7,7 @@ import io.tidemark.options.ChangeSettings;
 import io.tidemark.options.Entity;
 import io.tidemark.options.WriteMode;
 import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.incremental.ChangeState;
 import io.tidemark.transforms.plan.DeleteLimit;
 import io.tidemark.transforms.plan.Retention;
 import io.tidemark.transforms.plan.TablePlan;
@@ -35,6 +36,7 @@ final class ColumnChanges {
   private final List<String> notes = new ArrayList<>();
   private TableSpec spec;
   private boolean reloads;
+  private boolean rereads;
   private boolean redefines;
   private @Nullable DeleteLimit deleteLimit;
 
@@ -164,6 +166,16 @@ final class ColumnChanges {
   /** Has a merged table replaced whole, as if this were its first run. */
   void reload() {
     reloads = true;
+  }
+
+  /** Has every row read, although the stored rows stay. */
+  void reread() {
+    rereads = true;
+  }
+
+  /** Returns the state from which changes are looked for, or null if every row must be read. */
+  @Nullable ChangeState readSince() {
+    return (stored == null || rereads || replaces()) ? null : stored.change();
   }
 
   void note(String change) {

@@ -104,8 +104,12 @@ final class Preflight {
     ColumnChanges table =
         new ColumnChanges(
             settings.changes(), spec, stored, state.schema(), session.databaseId(), shared);
-    if (state.edited() && !onlyCompares && spec.merges() && !table.keepsPast()) {
-      table.reload();
+    if (state.edited() && !onlyCompares && spec.merges()) {
+      if (table.keepsPast()) {
+        table.reread();
+      } else {
+        table.reload();
+      }
       table.note("loaded again, because another engine had changed its rows");
     }
     String storedLabel =

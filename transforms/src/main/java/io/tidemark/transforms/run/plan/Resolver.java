@@ -135,7 +135,7 @@ final class Resolver {
     Selection selection =
         purpose == Purpose.VERIFY
             ? tracker.changedSince(requireNonNull(stored).change())
-            : tracker.select((stored == null || table.replaces()) ? null : stored.change(), probe);
+            : tracker.select(table.readSince(), probe);
     // The extraction time orders versions, so it must rise even if the clock falls.
     long extractedAt = Math.max(snapshot.clock(), stored == null ? 0 : stored.extractedAt() + 1);
     return TablePlan.of(spec, selection, schema, extractedAt, table.storing(settings.entity()));

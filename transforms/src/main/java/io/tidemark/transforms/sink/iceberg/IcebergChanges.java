@@ -17,14 +17,14 @@ import org.jspecify.annotations.Nullable;
  *     place of the folded ones
  * @param folded the stored files that are written again, without their deleted rows
  * @param definition null if the schema and the layout stay as they are
- * @param replacesAll whether no stored row stays
+ * @param repaired a snapshot of which no other engine's change outlasts this commit, or null
  */
 record IcebergChanges(
     FileChanges files,
     List<PositionDeletes> deletes,
     List<DataFile> folded,
     @Nullable Definition definition,
-    boolean replacesAll)
+    @Nullable Long repaired)
     implements RowChanges {
   /**
    * A staged file with every deleted position of one stored file. It takes the place of that file's
@@ -52,9 +52,9 @@ record IcebergChanges(
     }
     FileChanges files = (FileChanges) rows;
     return files.keepsRemoved()
-        ? new IcebergChanges(files, List.of(), List.of(), null, false)
+        ? new IcebergChanges(files, List.of(), List.of(), null, null)
         : new IcebergChanges(
-            FileChanges.of(files.added(), List.of()), List.of(), files.removed(), null, false);
+            FileChanges.of(files.added(), List.of()), List.of(), files.removed(), null, null);
   }
 
   @Override
@@ -70,6 +70,6 @@ record IcebergChanges(
   @Override
   public RowChanges withRewritten(List<DataFile> rewritten) {
     return new IcebergChanges(
-        (FileChanges) files.withRewritten(rewritten), deletes, folded, definition, replacesAll);
+        (FileChanges) files.withRewritten(rewritten), deletes, folded, definition, repaired);
   }
 }

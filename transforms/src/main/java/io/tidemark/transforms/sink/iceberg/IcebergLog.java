@@ -181,9 +181,12 @@ final class IcebergLog implements CommitLog {
       LiveFiles live = new LiveFiles(table, versions.location());
       new Snapshots(table, live, store, folder, runId).add(changes, number);
       changed = table.operations().current();
-      boolean replacedAll =
-          changes.replacesAll() && live.tasks.size() == changes.files().removed().size();
-      edited = last != null && last.isEditedIn(requireNonNull(base)) && !replacedAll;
+      Long repaired = changes.repaired();
+      edited =
+          last != null
+              && (repaired == null
+                  ? last.isEditedIn(requireNonNull(base))
+                  : StoredState.rowsChangedSince(repaired, requireNonNull(base)));
     }
     changed = withOwnSnapshot(changed, base, runId, manifests);
     StoredState state = StoredState.of(number, runId, commit, changed.currentSnapshot(), edited);
@@ -269,7 +272,7 @@ final class IcebergLog implements CommitLog {
     // files.
     if (state != null
         && state.entry() == number
-        && Objects.equals(state.snapshotId(), latest.currentSnapshot().snapshotId())) {
+        && state.snapshotId() == latest.currentSnapshot().snapshotId()) {
       clearStaging(latest, number, runId);
       expireSnapshots(latest);
     }

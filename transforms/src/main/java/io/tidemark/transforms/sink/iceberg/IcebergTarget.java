@@ -261,7 +261,11 @@ final class IcebergTarget implements Target, TargetReader {
             .toList();
     IcebergChanges changes =
         new IcebergChanges(
-            FileChanges.of(List.of(), state.files()), List.of(), List.of(), null, true);
+            FileChanges.of(List.of(), state.files()),
+            List.of(),
+            List.of(),
+            null,
+            requireNonNull(versions.current()).currentSnapshot().snapshotId());
     new Transaction(this, state.entry(), runId)
         .commit(new PendingCommit(state.schema(), Map.of(), Map.of(), reports, changes));
     return reports;

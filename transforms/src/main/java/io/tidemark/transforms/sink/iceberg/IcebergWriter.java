@@ -70,8 +70,19 @@ final class IcebergWriter implements TargetWriter {
 
   @Override
   public RowSet rowsOf(TablePlan table, DroppedRows dropped) {
-    return rowSets.computeIfAbsent(
-        table.label(), label -> new FileRowSet(dropped, table.spec(), stored(label)));
+    FileRowSet rows = new FileRowSet(dropped, table.spec(), stored(table.label()));
+    if (repairs(table)) {
+      rows.distrustStored();
+    }
+    rowSets.put(table.label(), rows);
+    return rows;
+  }
+
+  /** Whether a run replaces every row of a source that another engine may have changed. */
+  private boolean repairs(TablePlan table) {
+    return state.edited()
+        && (table.storing().replaces()
+            || (table.spec().merges() && table.selection().filter() == null));
   }
 
   private FileRows stored(String label) {
@@ -96,14 +107,16 @@ final class IcebergWriter implements TargetWriter {
     untouched.forEach(
         (label, source) ->
             keep(label, new DroppedRows(staging.engine()), source.key(), rewritesAll));
-    boolean replacesAll =
-        untouched.isEmpty() && rowSets.values().stream().allMatch(FileRowSet::isReplaced);
+    Long repaired =
+        (untouched.isEmpty() && merged.stream().allMatch(this::repairs))
+            ? live.get().snapshotId()
+            : null;
     return new IcebergChanges(
         new FileChanges(added, removed, rewrites, false),
         deletes,
         folded,
         new IcebergChanges.Definition(merged.get(0).spec(), layout),
-        replacesAll);
+        repaired);
   }
 
   /**

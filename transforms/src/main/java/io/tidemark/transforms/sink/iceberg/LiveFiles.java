@@ -73,6 +73,10 @@ final class LiveFiles {
     }
   }
 
+  long snapshotId() {
+    return table.currentSnapshot().snapshotId();
+  }
+
   private static boolean isParquet(ContentFile<?> file) {
     return file.format() == FileFormat.PARQUET;
   }

@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * What Tidemark keeps in a property of the table, where it commits with the data and outlives the
  * expiry of snapshots.
  *
- * @param snapshotId the snapshot that the commit left, or null if there was none
+ * @param snapshotId the snapshot that the commit left
  * @param edited whether another engine had changed rows that the commit did not replace
  */
 record StoredState(
@@ -31,7 +31,7 @@ record StoredState(
     long entry,
     String runId,
     String committedAt,
-    @Nullable Long snapshotId,
+    long snapshotId,
     boolean edited,
     StoredSchema schema,
     Map<String, Integer> fieldIds,
@@ -53,13 +53,13 @@ record StoredState(
   }
 
   static StoredState of(
-      long entry, String runId, PendingCommit commit, @Nullable Snapshot snapshot, boolean edited) {
+      long entry, String runId, PendingCommit commit, Snapshot snapshot, boolean edited) {
     return new StoredState(
         StoredFormat.VERSION,
         entry,
         runId,
         Instant.now().toString(),
-        snapshot == null ? null : snapshot.snapshotId(),
+        snapshot.snapshotId(),
         edited,
         StoredSchema.of(commit.schema()),
         commit.schema().fieldIds(),
@@ -75,19 +75,24 @@ record StoredState(
     return new PastRun(entry, runId, committedAt, StoredReport.toReports(tables));
   }
 
-  /**
-   * Whether the rows may differ from those that Tidemark left. They do not if only compactions have
-   * followed its snapshot. A snapshot that has expired could have been anything.
-   */
+  /** Whether the rows may differ from those that Tidemark left. */
   boolean isEditedIn(TableMetadata metadata) {
+    return edited || rowsChangedSince(snapshotId, metadata);
+  }
+
+  /**
+   * Rows have not changed if only compactions have followed a snapshot. One that has expired could
+   * have been anything.
+   */
+  static boolean rowsChangedSince(long earlier, TableMetadata metadata) {
     Long id = metadata.currentSnapshot() == null ? null : metadata.currentSnapshot().snapshotId();
-    while (!Objects.equals(id, snapshotId)) {
+    while (!Objects.equals(id, earlier)) {
       Snapshot later = id == null ? null : metadata.snapshot(id);
       if (later == null || !DataOperations.REPLACE.equals(later.operation())) {
         return true;
       }
       id = later.parentId();
     }
-    return edited;
+    return false;
   }
 }
