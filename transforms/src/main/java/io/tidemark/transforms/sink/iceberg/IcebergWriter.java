@@ -21,7 +21,6 @@ import io.tidemark.transforms.sink.TargetState;
 import io.tidemark.transforms.sink.TargetWriter;
 import io.tidemark.transforms.sink.iceberg.IcebergChanges.PositionDeletes;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -34,11 +33,6 @@ import java.util.function.Supplier;
  * that are worth folding.
  */
 final class IcebergWriter implements TargetWriter {
-
-  private static final long SMALL_BYTES = 32L << 20;
-  private static final long MAX_FOLDED_BYTES = 128L << 20;
-  private static final int MIN_FOLDED_FILES = 8;
-  private static final long MIN_FOLDED_DELETES = 10_000;
 
   private final StagingArea staging;
   private final TargetPlan plan;
@@ -149,7 +143,7 @@ final class IcebergWriter implements TargetWriter {
   /**
    * Decides what becomes of each stored file of a source. A file goes if none of its rows stays,
    * and otherwise gets a new delete file if it loses rows. A file that stays is also folded if the
-   * schema change needs that, if it has lost a third of its rows, or with other small files of its
+   * schema change needs that, if it has lost many of its rows, or with other small files of its
    * partition.
    */
   private void keep(String label, DroppedRows dropped, List<String> key, boolean rewritesAll) {
@@ -165,7 +159,7 @@ final class IcebergWriter implements TargetWriter {
       long deleted = dropped.count(file) == 0 ? 0 : writeDeletes(one, dropped);
       if (rewritesAll
           || plan.drift().relabels(label)
-          || (deleted >= MIN_FOLDED_DELETES && 2 * deleted >= dropped.remainingCount(one))) {
+          || Folding.hasTooManyDeletes(deleted, dropped.remainingCount(one))) {
         groups.add(List.of(file));
       } else {
         othersByPartition
@@ -173,7 +167,7 @@ final class IcebergWriter implements TargetWriter {
             .add(file);
       }
     }
-    othersByPartition.values().forEach(others -> groups.add(smallFilesToFold(others)));
+    othersByPartition.values().forEach(others -> groups.add(Folding.smallFiles(others)));
     for (List<DataFile> group : groups) {
       if (!group.isEmpty()) {
         folded.addAll(group);
@@ -204,25 +198,6 @@ final class IcebergWriter implements TargetWriter {
                     column ->
                         stored.forSource(column.name()) != null
                             && next.forSource(column.name()) == null));
-  }
-
-  /**
-   * Returns the smallest files, provided that the largest of them is at most half of the result. A
-   * row is then written again only a few times, however many runs follow.
-   */
-  private static List<DataFile> smallFilesToFold(List<DataFile> files) {
-    List<DataFile> small =
-        files.stream()
-            .filter(file -> file.bytes() < SMALL_BYTES)
-            .sorted(Comparator.comparingLong(DataFile::bytes))
-            .toList();
-    int count = 0;
-    long bytes = 0;
-    for (int i = 0; i < small.size() && bytes < MAX_FOLDED_BYTES; i++) {
-      count = small.get(i).bytes() <= bytes ? i + 1 : count;
-      bytes += small.get(i).bytes();
-    }
-    return count < MIN_FOLDED_FILES ? List.of() : small.subList(0, count);
   }
 
   /** Returns how many of the file's rows are now deleted. */
