@@ -42,7 +42,10 @@ public final class DuckDb implements SqlEngine {
 
   private static final Logger LOG = LoggerFactory.getLogger(DuckDb.class);
   private static final int LOGGED_CHARACTERS = 100;
-  private static final long FIRST_LIMIT_MEGABYTES = 900;
+
+  /** Each of the engine's threads needs room of its own. */
+  private static final long FIRST_LIMIT_MEGABYTES =
+      Math.max(350, 125L * Runtime.getRuntime().availableProcessors());
 
   private static @Nullable DuckDBConnection shared;
   private static long limitMegabytes = FIRST_LIMIT_MEGABYTES;
