@@ -41,10 +41,18 @@ final class TortureCopies {
     }
   }
 
-  /** The rows that are checked are exported to a folder that no fault strikes. */
-  void moveToIceberg(Path exports) throws IOException {
+  /**
+   * The rows that are checked are exported to a folder that no fault strikes. An odd seed gives the
+   * tables partitions and deletion vectors.
+   */
+  void moveToIceberg(Path exports, long seed) throws IOException {
+    String[] layout =
+        seed % 2 == 0
+            ? new String[0]
+            : new String[] {"--partitionBy=id:bucket(2)", "--icebergFormat=3"};
     for (String mode : MODES) {
-      lakes.put(mode, IcebergTables.in(Lake.on(Lake.Kind.LOCAL, folder.resolve(mode)), exports));
+      lakes.put(
+          mode, IcebergTables.in(Lake.on(Lake.Kind.LOCAL, folder.resolve(mode)), exports, layout));
     }
   }
 

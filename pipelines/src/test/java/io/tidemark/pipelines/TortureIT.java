@@ -78,7 +78,7 @@ class TortureIT {
   void copiesStayExactAndWritersUnharmedWithIceberg(@TempDir Path exports) throws Exception {
     source = new PostgresTortureSource(SEED);
     try (Torture torture = new Torture(source, temp, SEED)) {
-      torture.copies.moveToIceberg(exports);
+      torture.copies.moveToIceberg(exports, SEED);
       run(torture);
     }
   }
