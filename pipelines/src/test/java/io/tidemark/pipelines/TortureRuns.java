@@ -127,7 +127,11 @@ final class TortureRuns implements AutoCloseable {
   }
 
   void compact(String mode) throws Exception {
-    try (Running run = startCommand("compact", copies.options(mode))) {
+    List<String> output =
+        copies.options(mode).stream()
+            .filter(option -> !option.matches("--(partitionBy|icebergFormat)=.*"))
+            .toList();
+    try (Running run = startCommand("compact", output)) {
       run.result();
     }
   }
