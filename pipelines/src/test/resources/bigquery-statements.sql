@@ -13,9 +13,7 @@ SELECT COUNT(*) FROM (SELECT t.`id` FROM (SELECT t.`id` AS `id`, t.`v` AS `v`, t
 
 SELECT MIN(t.`id`), MAX(t.`id`) FROM (SELECT t.`id` FROM (SELECT t.`id` AS `id`, t.`v` AS `v`, t.`system_timestamp_of_extraction` AS `system_timestamp_of_extraction`, t.`rdbm_record_last_updated` AS `rdbm_record_last_updated` FROM `t` t) t WHERE NOT EXISTS (SELECT 1 FROM `STAGING` s WHERE t.`id` = s.`id`) UNION ALL SELECT s.`id` FROM `STAGING` s WHERE NOT s._tidemark_deleted) t
 
-SELECT (DIV(t.`id`, 4) - IF(MOD(t.`id`, 4) < 0, 1, 0)), COUNT(*), 0 FROM (SELECT t.`id` FROM (SELECT t.`id` AS `id`, t.`v` AS `v`, t.`system_timestamp_of_extraction` AS `system_timestamp_of_extraction`, t.`rdbm_record_last_updated` AS `rdbm_record_last_updated` FROM `t` t) t WHERE NOT EXISTS (SELECT 1 FROM `STAGING` s WHERE t.`id` = s.`id`) UNION ALL SELECT s.`id` FROM `STAGING` s WHERE NOT s._tidemark_deleted) t GROUP BY 1
-
-INSERT INTO `STAGING` (`id`, _tidemark_deleted) SELECT t.`id`, TRUE FROM (SELECT t.`id` AS `id`, t.`v` AS `v`, t.`system_timestamp_of_extraction` AS `system_timestamp_of_extraction`, t.`rdbm_record_last_updated` AS `rdbm_record_last_updated` FROM `t` t) t WHERE NOT EXISTS (SELECT 1 FROM `STAGING` s WHERE t.`id` = s.`id`) AND NOT EXISTS (SELECT 1 FROM `STAGING` s WHERE t.`id` = s.`id`) AND (DIV(t.`id`, 4) - IF(MOD(t.`id`, 4) < 0, 1, 0)) - (0) IN UNNEST([0])
+INSERT INTO `STAGING` (`id`, _tidemark_deleted) SELECT t.`id`, TRUE FROM (SELECT t.`id` AS `id`, t.`v` AS `v`, t.`system_timestamp_of_extraction` AS `system_timestamp_of_extraction`, t.`rdbm_record_last_updated` AS `rdbm_record_last_updated` FROM `t` t) t WHERE NOT EXISTS (SELECT 1 FROM `STAGING` s WHERE t.`id` = s.`id`) AND NOT EXISTS (SELECT 1 FROM `STAGING` s WHERE t.`id` = s.`id`) AND MOD(CAST('0x' || SUBSTR(TO_HEX(SHA256(ARRAY_TO_STRING([CAST(t.`id` AS STRING)], '|'))), 1, 15) AS INT64), 1) - (0) IN UNNEST([0])
 
 BEGIN TRANSACTION;
 SELECT IF(MAX(entry) = 1, TRUE, ERROR('Another run committed first')) FROM `_tidemark_state_t`;

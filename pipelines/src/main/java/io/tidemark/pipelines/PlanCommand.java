@@ -144,7 +144,13 @@ final class PlanCommand {
         table.spec().merges()
             && table.storing().detectsDeletes()
             && detection != ChangeDetection.COMPARISON;
-    return detection.cost() + (checksKeys ? "; finding deletes takes one or two more scans" : "");
+    boolean guarded =
+        detection == ChangeDetection.GUARD || detection == ChangeDetection.GUARD_AND_CURSOR;
+    String deletes =
+        (guarded && table.spec().keyEnforced())
+            ? "; if rows were deleted, finding them takes one more scan"
+            : "; finding deletes takes one or two more scans";
+    return detection.cost() + (checksKeys ? deletes : "");
   }
 
   private static String text(PlannedTable table) {

@@ -8,6 +8,7 @@ import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Objects;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -71,12 +72,15 @@ class MergeTest extends DatabaseTest {
     assertEqualToSource();
   }
 
-  /** All keys would be more than a megabyte. */
+  /**
+   * All keys would be more than a megabyte. Other keys than integers are hashed only to save bytes.
+   */
   @ParameterizedTest
   @CsvSource(
       delimiter = '~',
-      value = {"bigint ~ g", "uuid ~ md5(g::text)::uuid"})
-  void keysAreFetchedOnlyWhereSummariesDiffer(String type, String value) throws Exception {
+      value = {"bigint ~ g ~ ", "uuid ~ md5(g::text)::uuid ~ 1GB"})
+  void keysAreFetchedOnlyWhereSummariesDiffer(String type, String value, String limit)
+      throws Exception {
     sql(
         "CREATE TABLE t (k " + type + " PRIMARY KEY, n int, v text)",
         "INSERT INTO t SELECT " + value + ", g FROM generate_series(1, 50000) g");
@@ -86,6 +90,7 @@ class MergeTest extends DatabaseTest {
       assertThat(
               extract(
                       MERGE,
+                      "--maxBytesPerSecond=" + Objects.toString(limit, ""),
                       "--jdbcUrl=jdbc:postgresql://localhost:" + proxy.port() + "/" + database)
                   .number("rowsDeleted"))
           .isEqualTo(1);
@@ -125,7 +130,7 @@ class MergeTest extends DatabaseTest {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"--guardEvery=never", "--guardEvery=24h", "--tables=seen"})
+  @ValueSource(strings = {"--guardEvery=never", "--tables=seen"})
   void withoutTheGuardAMissedInsertCannotHideADelete(String how) throws Exception {
     sql(
         "CREATE TABLE t (n int PRIMARY KEY, v text, changed bigint)",

@@ -230,7 +230,11 @@ public final class ChangeTracker {
       String reason = "changes by last-updated value, until the next guard scan";
       return changes(cursorFilter(from, stored), reason, next, null);
     }
-    Filter filter = filter(from, /* inclusive= */ asked != null, last, newMembers(stored));
+    // The guard finds every write without the last-updated column, whose test would double the cost
+    // of the scan.
+    boolean needsCursor = asked != null || spec.key().isEmpty();
+    Filter filter =
+        filter(needsCursor ? from : null, /* inclusive= */ asked != null, last, newMembers(stored));
     return changes(filter, "changes, with the guard", next, from);
   }
 

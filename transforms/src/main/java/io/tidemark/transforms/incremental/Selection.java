@@ -26,4 +26,19 @@ public record Selection(
     implements Serializable {
   /** Starts the reason of a full read, in reports. */
   public static final String EVERY_ROW = "every row";
+
+  /**
+   * Whether the run leaves to the next guard scan all that the last-updated column does not show.
+   */
+  public boolean isBetweenGuardScans() {
+    return detection == ChangeDetection.GUARD_AND_CURSOR
+        && changesOnly
+        && filter != null
+        && filter.writtenSince() == null;
+  }
+
+  /** Whether the guard ensures that every row of the source is either stored or selected. */
+  public boolean missesNoRow() {
+    return filter != null && filter.writtenSince() != null && next.notBefore() == null;
+  }
 }

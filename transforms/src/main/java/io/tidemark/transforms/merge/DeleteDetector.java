@@ -17,18 +17,20 @@ import java.util.List;
 import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Objects;
+import java.util.Set;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Makes a target's keys equal to the source's. It compares checksums, and fetches keys only from
- * the buckets that differ.
+ * Makes a target's keys equal to the source's. Where that saves work, it compares checksums and
+ * fetches keys only from the buckets that differ.
  */
 final class DeleteDetector {
   private static final int MAX_BUCKETS = 1 << 16;
   private static final int ROWS_PER_BUCKET = 256;
+  private static final int MIN_BUCKETS_PER_DELETE = 4;
 
   /** A source with no checksums is asked for missing keys by value, if there are fewer. */
   private static final int MAX_LISTED_KEYS = 5000;
@@ -48,17 +50,19 @@ final class DeleteDetector {
     this.schema = schema;
   }
 
-  /** Makes the check of {@link TablePlan#needsKeyCheck}, and returns how many rows it fetched. */
-  long afterChanges(RowSet held) {
-    boolean guarded =
-        requireNonNull(table.selection().filter()).writtenSince() != null
-            && table.selection().next().notBefore() == null;
-    return reconcile(held, guarded, table.storing().detectsDeletes());
+  /**
+   * Makes the check of {@link TablePlan#needsKeyCheck}, and returns how many rows it fetched.
+   *
+   * @param sourceRows null unless the scan for changes has counted the source's rows
+   */
+  long afterChanges(RowSet held, @Nullable Long sourceRows) {
+    return reconcile(
+        held, table.selection().missesNoRow(), sourceRows, table.storing().detectsDeletes());
   }
 
   /** The same for the rows of a load that was resumed. */
   long afterResuming(RowSet held) {
-    return reconcile(held, /* guarded= */ true, /* corrects= */ true);
+    return reconcile(held, /* guarded= */ true, null, /* corrects= */ true);
   }
 
   /**
@@ -67,8 +71,8 @@ final class DeleteDetector {
    *
    * <ol>
    *   <li>If no row can be missing, the two sides' counts are compared.
-   *   <li>The checksums of each bucket of keys are compared. A source that has none counts as one
-   *       bucket that differs.
+   *   <li>The checksums of each bucket of keys are compared. If the source has none, or they would
+   *       save no work, all keys are one bucket that differs.
    *   <li>The source's keys in the buckets that differ are fetched, and other keys there are
    *       deleted.
    *   <li>The rows of keys that are missing are fetched.
@@ -77,20 +81,25 @@ final class DeleteDetector {
    * @param guarded whether the transaction guard ensures that every source row is held
    * @param corrects false to only check that the source's key is unique
    */
-  private long reconcile(RowSet held, boolean guarded, boolean corrects) {
+  private long reconcile(RowSet held, boolean guarded, @Nullable Long counted, boolean corrects) {
     boolean countsSuffice = guarded && table.spec().keyEnforced() && source.isOneInstant(table);
-    if (countsSuffice && source.count(table) == held.count()) {
+    long sourceRows = !countsSuffice ? -1 : counted != null ? counted : source.count(table);
+    if (countsSuffice && sourceRows == held.count()) {
       return 0;
     }
 
     Buckets buckets = buckets(held, countsSuffice);
-    Map<Long, Buckets.Checksum> expected = source.checksums(table, buckets);
+    Map<Long, Buckets.Checksum> expected =
+        (countsSuffice && !savesWork(buckets, held.count() - sourceRows))
+            ? null
+            : source.checksums(table, buckets);
     boolean hasChecksums = expected != null;
     if (expected == null) {
-      buckets = new Buckets(null, 1, /* sumsHashes= */ false);
-      expected = Map.of(0L, new Buckets.Checksum(-1, BigInteger.ZERO));
+      buckets = Buckets.ONE;
+      expected = Map.of(0L, new Buckets.Checksum(sourceRows, BigInteger.ZERO));
     }
-    NavigableSet<Long> differing = differing(expected, held.checksums(buckets));
+    NavigableSet<Long> differing =
+        hasChecksums ? differing(expected, held.checksums(buckets)) : new TreeSet<>(Set.of(0L));
     if (differing.isEmpty()) {
       return 0;
     }
@@ -131,6 +140,16 @@ final class DeleteDetector {
               .formatted(expectedRows, held.count()));
     }
     return fetched.rows();
+  }
+
+  /**
+   * Whether checksums cost less than fetching every key. Hashing a key costs the source several
+   * times as much as sending it, and the keys of the buckets that differ take a further scan. Spans
+   * need neither, but help only while few of them differ.
+   */
+  private boolean savesWork(Buckets buckets, long deletedRows) {
+    return (buckets.shift() != null || source.isThrottled())
+        && Math.abs(deletedRows) * MIN_BUCKETS_PER_DELETE < buckets.count();
   }
 
   private static NavigableSet<Long> differing(

@@ -14,6 +14,12 @@ public interface SourceLookup {
   /** Whether all answers about a table, and its changes, come from one instant. */
   boolean isOneInstant(TablePlan table);
 
+  /**
+   * Whether the user has limited the bytes that are fetched, so that they matter more than the
+   * source's work.
+   */
+  boolean isThrottled();
+
   long count(TablePlan table);
 
   /**

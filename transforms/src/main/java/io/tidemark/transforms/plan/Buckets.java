@@ -14,6 +14,8 @@ import org.jspecify.annotations.Nullable;
  * @param sumsHashes false where counts alone show every difference
  */
 public record Buckets(@Nullable Integer shift, int count, boolean sumsHashes) {
+  /** One bucket, number 0, that holds every key. */
+  public static final Buckets ONE = new Buckets(null, 1, /* sumsHashes= */ false);
 
   /** Whether a file's bounds leave it possible that it holds keys of the given buckets. */
   public boolean mayHoldAny(DataFile file, NavigableSet<Long> ids) {

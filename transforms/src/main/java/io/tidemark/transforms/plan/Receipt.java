@@ -16,6 +16,8 @@ import org.jspecify.annotations.Nullable;
  * @param startedMillis by the worker's clock, like {@code finishedMillis}
  * @param counter an extractor's new counter
  * @param message an extractor's message for the report
+ * @param rowsInBounds how many rows the range has before its filter, or null if they were not
+ *     counted
  */
 public record Receipt(
     @Nullable DataFile file,
@@ -28,12 +30,22 @@ public record Receipt(
     long startedMillis,
     long finishedMillis,
     @Nullable String counter,
-    @Nullable String message)
+    @Nullable String message,
+    @Nullable Long rowsInBounds)
     implements Serializable {
 
   /** Returns the files of the ranges that had rows. */
   public static List<DataFile> files(List<Receipt> receipts) {
     return receipts.stream().map(Receipt::file).filter(Objects::nonNull).toList();
+  }
+
+  /** Returns how many rows the table has, if each of its ranges was counted, or else null. */
+  public static @Nullable Long rowsInTable(List<Receipt> receipts) {
+    List<Long> counts =
+        receipts.stream().map(Receipt::rowsInBounds).filter(Objects::nonNull).toList();
+    return counts.size() < receipts.size()
+        ? null
+        : counts.stream().mapToLong(Long::longValue).sum();
   }
 
   public long rows() {

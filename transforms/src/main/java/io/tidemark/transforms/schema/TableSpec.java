@@ -58,6 +58,11 @@ public record TableSpec(
         table, target, some, overridden, provisional, key, keyEnforced, cursor, mode, destination);
   }
 
+  public TableSpec withoutCursor() {
+    return new TableSpec(
+        table, target, columns, overridden, provisional, key, keyEnforced, null, mode, destination);
+  }
+
   public TableSpec withTarget(String name) {
     return new TableSpec(
         table, name, columns, overridden, provisional, key, keyEnforced, cursor, mode, destination);

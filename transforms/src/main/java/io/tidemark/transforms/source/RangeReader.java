@@ -22,13 +22,29 @@ public interface RangeReader extends AutoCloseable {
    *
    * @param counter an extractor's new counter, or null
    * @param message an extractor's message, or null
+   * @param rowsInBounds how many rows the range has before its filter, or null if they were not
+   *     counted
    */
   record Summary(
       long infinities,
       long invalidValues,
       long roundedValues,
       @Nullable String counter,
-      @Nullable String message) {}
+      @Nullable String message,
+      @Nullable Long rowsInBounds) {
+    public Summary(
+        long infinities,
+        long invalidValues,
+        long roundedValues,
+        @Nullable String counter,
+        @Nullable String message) {
+      this(infinities, invalidValues, roundedValues, counter, message, null);
+    }
+
+    public Summary counting(long rows) {
+      return new Summary(infinities, invalidValues, roundedValues, counter, message, rows);
+    }
+  }
 
   /** One of several pieces of a table that together hold each row once. */
   record Share(int index, int of) {}
@@ -40,8 +56,8 @@ public interface RangeReader extends AutoCloseable {
     /** Returns a checksum of the keys in each bucket, or null if the source cannot compute one. */
     @Nullable Map<Long, Buckets.Checksum> checksums(Share share, Buckets buckets);
 
-    /** Returns ranges that hold the rows of the given buckets. */
-    List<Range> rangesOf(Buckets buckets, Set<Long> ids);
+    /** Returns ranges that hold a share of the rows of the given buckets. */
+    List<Range> rangesOf(Share share, Buckets buckets, Set<Long> ids);
 
     /**
      * Returns ranges that hold the rows of keys that are given as texts, or null if a text might

@@ -250,7 +250,7 @@ public final class MemorySource
   }
 
   @Override
-  public List<Range> rangesOf(Buckets buckets, Set<Long> ids) {
+  public List<Range> rangesOf(Share share, Buckets buckets, Set<Long> ids) {
     return List.of(Range.whole(0, 0, name(each -> ids.contains(bucket(each.row(), buckets)))));
   }
 

@@ -18,7 +18,6 @@ import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.sink.Output;
 import io.tidemark.transforms.source.RangeReader;
-import io.tidemark.transforms.source.RangeReader.KeyQueries;
 import io.tidemark.transforms.source.RangeReader.Share;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -56,6 +55,10 @@ public final class RangeStager implements SourceLookup, AutoCloseable {
 
   /** Reads ranges once, and tells {@code onRows} of each batch. A fault leaves no file behind. */
   List<Receipt> stage(List<Work> works, LongConsumer onRows) {
+    return stage(reader, works, onRows);
+  }
+
+  private List<Receipt> stage(RangeReader from, List<Work> works, LongConsumer onRows) {
     Termination.haltIfBegun();
     long started = System.currentTimeMillis();
     // Each open file holds a row group, and needs room beside it for its pages and batches.
@@ -91,7 +94,7 @@ public final class RangeStager implements SourceLookup, AutoCloseable {
       requests.add(new RangeReader.Request(table, work.range(), write));
     }
     try {
-      List<RangeReader.Summary> summaries = reader.read(requests);
+      List<RangeReader.Summary> summaries = from.read(requests);
       List<Receipt> receipts = new ArrayList<>();
       for (int i = 0; i < works.size(); i++) {
         RangeReader.Summary read = summaries.get(i);
@@ -108,7 +111,8 @@ public final class RangeStager implements SourceLookup, AutoCloseable {
                 started,
                 System.currentTimeMillis(),
                 read.counter(),
-                read.message()));
+                read.message(),
+                read.rowsInBounds()));
       }
       return receipts;
     } finally {
@@ -138,15 +142,28 @@ public final class RangeStager implements SourceLookup, AutoCloseable {
   }
 
   @Override
+  public boolean isThrottled() {
+    return run.settings().load().maxBytesPerSecond() != null;
+  }
+
+  @Override
   public long count(TablePlan table) {
-    return inShares(table, KeyQueries::count).stream().mapToLong(Long::longValue).sum();
+    return inShares(
+            table, (own, share) -> source.withRetries(() -> own.keyQueries(table).count(share)))
+        .stream()
+        .mapToLong(Long::longValue)
+        .sum();
   }
 
   @Override
   public @Nullable Map<Long, Checksum> checksums(TablePlan table, Buckets buckets) {
     Map<Long, Checksum> all = new HashMap<>();
     for (Optional<Map<Long, Checksum>> some :
-        inShares(table, (keys, share) -> Optional.ofNullable(keys.checksums(share, buckets)))) {
+        inShares(
+            table,
+            (own, share) ->
+                source.withRetries(
+                    () -> Optional.ofNullable(own.keyQueries(table).checksums(share, buckets))))) {
       if (some.isEmpty()) {
         return null;
       }
@@ -156,7 +173,7 @@ public final class RangeStager implements SourceLookup, AutoCloseable {
   }
 
   /** Spreads a query of a large table over the connections that no other lane can be using. */
-  private <T> List<T> inShares(TablePlan table, BiFunction<KeyQueries, Share, T> query) {
+  private <T> List<T> inShares(TablePlan table, BiFunction<RangeReader, Share, T> query) {
     long bytes = table.spec().table().parts().stream().mapToLong(SourceTable.Part::bytes).sum();
     boolean large = isOneInstant(table) && bytes >= SHARED_FROM_BYTES;
     int count = large ? Math.max(1, plan.readers() / plan.targetsThatAskAgain()) : 1;
@@ -166,29 +183,36 @@ public final class RangeStager implements SourceLookup, AutoCloseable {
         count,
         share -> {
           try (RangeReader another = share.index() == 0 ? null : source.reader(plan)) {
-            RangeReader own = another == null ? reader : another;
-            return source.withRetries(() -> query.apply(own.keyQueries(table), share));
+            return query.apply(another == null ? reader : another, share);
           }
         });
   }
 
   @Override
   public List<DataFile> fetch(TablePlan table, TableSchema schema, Buckets buckets, Set<Long> ids) {
-    return stageEach(table, schema, reader.keyQueries(table).rangesOf(buckets, ids));
+    BiFunction<RangeReader, Share, List<DataFile>> fetch =
+        (own, share) ->
+            stageEach(
+                own,
+                table,
+                schema,
+                source.withRetries(() -> own.keyQueries(table).rangesOf(share, buckets, ids)));
+    return inShares(table, fetch).stream().flatMap(List::stream).toList();
   }
 
   @Override
   public @Nullable List<DataFile> fetch(
       TablePlan table, TableSchema schema, List<List<@Nullable String>> keys) {
     List<Range> ranges = reader.keyQueries(table).rangesOf(keys);
-    return ranges == null ? null : stageEach(table, schema, ranges);
+    return ranges == null ? null : stageEach(reader, table, schema, ranges);
   }
 
-  private List<DataFile> stageEach(TablePlan table, TableSchema schema, List<Range> ranges) {
+  private List<DataFile> stageEach(
+      RangeReader from, TablePlan table, TableSchema schema, List<Range> ranges) {
     List<Receipt> receipts = new ArrayList<>();
     for (Range range : ranges) {
       List<Work> work = List.of(new Work(table, schema, range));
-      receipts.addAll(source.withRetries(() -> stage(work, rows -> {})));
+      receipts.addAll(source.withRetries(() -> stage(from, work, rows -> {})));
     }
     return Receipt.files(receipts);
   }

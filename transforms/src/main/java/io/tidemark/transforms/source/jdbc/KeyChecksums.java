@@ -2,6 +2,7 @@ package io.tidemark.transforms.source.jdbc;
 
 import static java.util.stream.Collectors.joining;
 
+import com.google.common.collect.Lists;
 import io.tidemark.transforms.plan.Buckets;
 import io.tidemark.transforms.plan.Range;
 import io.tidemark.transforms.plan.TablePlan;
@@ -26,8 +27,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Checksums of a table's keys, by which deleted rows are found without fetching the keys. */
 public abstract class KeyChecksums implements RangeReader.KeyQueries {
-  /** More key ranges than this in one query cost more to plan than a scan does. */
-  private static final int MAX_SPANS = 1000;
+  private static final int SPANS_PER_QUERY = 500;
 
   private static final int KEYS_PER_QUERY = 250;
 
@@ -99,18 +99,30 @@ public abstract class KeyChecksums implements RangeReader.KeyQueries {
         row.getLong(1), new Buckets.Checksum(row.getLong(2), new BigInteger(row.getString(3))));
   }
 
+  /** Spans of the key are served by its index. Other buckets need a scan. */
   @Override
-  public List<Range> rangesOf(Buckets buckets, Set<Long> ids) {
-    List<String> spans = buckets.shift() == null ? List.of() : spans(buckets.shift(), ids);
-    String bounds =
-        hash == null
-            ? null
-            : (!spans.isEmpty() && spans.size() <= MAX_SPANS)
-                ? Conditions.or(spans)
-                : ids.stream()
-                    .map(String::valueOf)
-                    .collect(joining(",", bucket(buckets, first, hash) + " IN (", ")"));
-    return IntStream.range(0, parts.size()).mapToObj(part -> Range.whole(0, part, bounds)).toList();
+  public List<Range> rangesOf(RangeReader.Share share, Buckets buckets, Set<Long> ids) {
+    if (buckets.shift() == null) {
+      String within =
+          (hash == null || buckets.equals(Buckets.ONE))
+              ? null
+              : ids.stream()
+                  .map(String::valueOf)
+                  .collect(joining(",", bucket(buckets, first, hash) + " IN (", ")"));
+      return pieces(share).stream()
+          .map(
+              piece ->
+                  Range.whole(
+                      0, parts.indexOf(piece.part()), Conditions.and(piece.bounds(), within)))
+          .toList();
+    }
+    List<List<String>> batches = Lists.partition(spans(buckets.shift(), ids), SPANS_PER_QUERY);
+    List<Range> ranges = new ArrayList<>();
+    for (int i = share.index(); i < batches.size(); i += share.of()) {
+      String bounds = Conditions.or(batches.get(i));
+      IntStream.range(0, parts.size()).forEach(part -> ranges.add(Range.whole(0, part, bounds)));
+    }
+    return ranges;
   }
 
   @Override

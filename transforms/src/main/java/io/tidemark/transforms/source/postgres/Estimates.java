@@ -51,8 +51,18 @@ record Estimates(Database database, TablePlan table, TableSql sql) {
 
   /** Samples the pages of a part, in the order of the given columns. */
   Estimate sample(SourceTable.Part part, @Nullable String filter, List<SourceColumn> columns) {
+    return sample(part, filter, columns, MIN_SAMPLE_PAGES);
+  }
+
+  /** The same with only enough pages to tell few rows from many. */
+  Estimate sampleRoughly(SourceTable.Part part, String filter, List<SourceColumn> columns) {
+    return sample(part, filter, columns, MIN_SAMPLE_PAGES / 10);
+  }
+
+  private Estimate sample(
+      SourceTable.Part part, @Nullable String filter, List<SourceColumn> columns, long leastPages) {
     List<String> order = SourceColumn.sqlOf(columns);
-    long pages = Math.min(MAX_SAMPLE_PAGES, Math.max(MIN_SAMPLE_PAGES, part.pages() / 500));
+    long pages = Math.min(MAX_SAMPLE_PAGES, Math.max(leastPages, part.pages() / 500));
     double pageShare = Math.min(1, (double) pages / Math.max(1, part.pages()));
     long oneIn = Math.max(1, Math.round(part.rows() * pageShare / (pages * SAMPLED_ROWS_PER_PAGE)));
     // Unless a sort column is qualified, an output column of the same name would take its place.
@@ -98,6 +108,11 @@ record Estimates(Database database, TablePlan table, TableSql sql) {
             .map(column -> "%1$s = (SELECT %1$s%2$s LIMIT 1)".formatted(column.sql(), from))
             .collect(joining(" AND "));
     return cost(part, oneKey).total() * 10 < cost(part, null).total();
+  }
+
+  /** Whether the planner finds the rows of a condition without reading them all. */
+  boolean avoidsScan(SourceTable.Part part, String condition) {
+    return cost(part, condition).total() < cost(part, null).total();
   }
 
   private Cost cost(SourceTable.Part part, @Nullable String condition) {

@@ -27,6 +27,8 @@ final class PageRanges {
   /** A scan of less than this ends before a second connection has started. */
   private static final long SHARED_FROM_PAGES = 16_384;
 
+  static final long SHARED_FROM_BYTES = SHARED_FROM_PAGES * 8192;
+
   private static final int FIRST_WITH_PAGE_SCANS = 14;
 
   private PageRanges() {}

@@ -84,10 +84,12 @@ enum PostgresDialect implements Dialect {
   public List<String> guardTests(SourceTable table, Filter filter, List<String> wholeMembers) {
     List<String> tests = new ArrayList<>();
     if (filter.writtenSince() != null) {
-      // Ages, unlike ids, keep their order across a wraparound. The lower bound leaves out frozen
-      // rows whose old id now looks like a future one.
+      // Ages, unlike ids, keep their order across a wraparound. The subquery is run once and not
+      // for each row.
+      // The lower bound leaves out frozen rows whose old id now looks like a future one.
       tests.add(
-          "age(xmin) BETWEEN 0 AND age('%s'::xid)".formatted(filter.writtenSince() & 0xFFFFFFFFL));
+          "(age(xmin) <= (SELECT age('%s'::xid)) AND age(xmin) >= 0)"
+              .formatted(filter.writtenSince() & 0xFFFFFFFFL));
     }
     if (!wholeMembers.isEmpty()) {
       tests.add("tableoid IN (" + String.join(",", wholeMembers) + ")");

@@ -23,6 +23,8 @@ import org.postgresql.copy.CopyOut;
 /** A connection that reads under the run's snapshot, with binary COPY. */
 record PostgresReader(PostgresSource source, PartTransactions transactions, Throttle throttle)
     implements RangeReader {
+  /** Each address takes about 14 bytes of a query. */
+  private static final long MAX_LISTED_ROWS = 250_000;
 
   @Override
   public List<Range> split(int tableIndex, TablePlan table) {
@@ -128,12 +130,57 @@ record PostgresReader(PostgresSource source, PartTransactions transactions, Thro
           if (unchecked) {
             open.execute("SET LOCAL client_encoding = 'SQL_ASCII'");
           }
-          Summary summary = copy(open, describe(table, range), decoder);
+          Summary summary =
+              isCounted(table, range)
+                  ? countAndCopy(open, table, range, decoder)
+                  : copy(open, describe(table, range), decoder);
           if (unchecked) {
             open.execute("SET LOCAL client_encoding = 'UTF8'");
           }
           return summary;
         });
+  }
+
+  private boolean isCounted(TablePlan table, Range range) {
+    return table.needsCount()
+        && range.filter() != null
+        && range.kind() != Range.Kind.KEYS
+        && range.rows() <= MAX_LISTED_ROWS
+        && PageRanges.areStable(
+            table.spec().table().parts().get(range.part()), source.settings().load());
+  }
+
+  /**
+   * One scan counts the range's rows and lists the addresses of those that have changed. They are
+   * then fetched by address, unless there are far more than was estimated.
+   */
+  private Summary countAndCopy(Database open, TablePlan table, Range range, CopyDecoder decoder) {
+    record Scan(long rows, @Nullable String addresses, boolean tooMany) {}
+
+    String query =
+        "SELECT found, CASE WHEN cardinality(changed) <= %1$s THEN changed END, cardinality(changed) > %1$s FROM (SELECT count(*) AS found, array_agg(ctid) FILTER (WHERE %2$s) AS changed%3$s) scan"
+            .formatted(
+                2 * MAX_LISTED_ROWS,
+                range.filter(),
+                source
+                    .sql(table.spec())
+                    .from(table.spec().table().parts().get(range.part()), "", range.bounds()));
+    Scan scan =
+        open.queryOne(query, row -> new Scan(row.getLong(1), row.getString(2), row.getBoolean(3)));
+    if (scan.tooMany) {
+      return copy(open, describe(table, range), decoder).counting(scan.rows);
+    } else if (scan.addresses == null) {
+      return decoder.finish().counting(scan.rows);
+    }
+    open.execute("SET LOCAL enable_seqscan = off");
+    // Partitions that are read together repeat each other's addresses, so the filter stays.
+    Range listed =
+        Range.whole(
+            range.table(),
+            range.part(),
+            Conditions.and(
+                "ctid = ANY (" + POSTGRES.literal(scan.addresses) + "::tid[])", range.filter()));
+    return copy(open, describe(table, listed), decoder).counting(scan.rows);
   }
 
   private Summary copy(Database open, String query, CopyDecoder decoder) {

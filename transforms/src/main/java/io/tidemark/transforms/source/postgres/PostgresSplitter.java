@@ -140,8 +140,7 @@ final class PostgresSplitter {
    * Adds the ranges of one part. The first case that applies decides:
    *
    * <ol>
-   *   <li>If the guard scans a large part for few rows, each reader gets an equal share of the
-   *       pages.
+   *   <li>Few changes are found as {@link #addFewChanges} says.
    *   <li>A part with few rows to read is one range, unless rows per range are limited.
    *   <li>A part is split by pages, where that is safe, if it has no key, if its key has no index,
    *       or if the order of its key does not follow its pages.
@@ -160,26 +159,19 @@ final class PostgresSplitter {
         () -> database.queryLong("SELECT count(*)" + sql.from(part, "", filter));
     boolean hasPages = part.storage() != null;
 
+    if (ceiling == null
+        && hasPages
+        && table.selection().changesOnly()
+        && addFewChanges(estimates, index, part, filter)) {
+      return;
+    }
+
     List<SourceColumn> key = splitKey();
     List<SourceColumn> order = (key.isEmpty() && hasPages) ? PAGES : key;
     Estimate estimate =
         hasPages ? estimates.sample(part, filter, order) : estimates.explain(part, filter);
     int count = ranges.countFor(estimate.bytes());
-    Filter selected = table.selection().filter();
-    if (ceiling == null
-        && count <= load.readers()
-        && selected != null
-        && selected.writtenSince() != null
-        && PageRanges.isWorthSharing(part, serverVersion, load)) {
-      // The guard's scan is then most of the work, and it follows the pages.
-      List<List<String>> bounds =
-          IntStream.range(1, load.readers())
-              .mapToObj(i -> requireNonNull(PageRanges.bound(part, i, load.readers())))
-              .toList();
-      long bytes = Math.max(estimate.bytes(), part.bytes() / 4);
-      ranges.addBetween(index, Range.Kind.PAGES, PAGES, filter, bounds, estimate.rows(), bytes);
-      return;
-    }
+
     if (!key.isEmpty() && !isSmall(part) && (count > 1 || ceiling != null)) {
       boolean indexed = estimates.isIndexed(part, key);
       if (maySplitPages(part) && !(indexed && estimate.followsPages())) {
@@ -206,6 +198,54 @@ final class PostgresSplitter {
             : POSTGRES.bounds(database, order, from, rowsPerRange);
     Range.Kind kind = order.equals(PAGES) ? Range.Kind.PAGES : Range.Kind.KEYS;
     ranges.addBetween(index, kind, order, filter, bounds, estimate.rows(), estimate.bytes());
+  }
+
+  /**
+   * Adds the ranges of a part if few of its rows have changed. Finding those rows is then most of
+   * the work, and an exact sample would add to it.
+   *
+   * <ol>
+   *   <li>The part is one range if an index finds the changes, or if even all of its rows would be
+   *       one.
+   *   <li>Otherwise each reader scans an equal share of the pages.
+   * </ol>
+   *
+   * @return false if the changes are many, or the pages cannot be shared
+   */
+  private boolean addFewChanges(
+      Estimates estimates, int index, SourceTable.Part part, @Nullable String filter) {
+    if (filter == null) {
+      return false;
+    }
+    if (requireNonNull(table.selection().filter()).writtenSince() == null) {
+      Estimate planned = estimates.explain(part, filter);
+      if (planned.bytes() >= PageRanges.SHARED_FROM_BYTES || !estimates.avoidsScan(part, filter)) {
+        return false;
+      }
+      ranges.addWhole(index, filter, planned.rows(), planned.bytes(), planned::rows);
+      return true;
+    } else if (part.bytes() < PageRanges.SHARED_FROM_BYTES) {
+      ranges.addWhole(index, filter, 0, part.bytes() / 4, part::rows);
+      return true;
+    }
+    Estimate estimate = estimates.sampleRoughly(part, filter, PAGES);
+    if (ranges.countFor(estimate.bytes()) > load.readers()
+        || !PageRanges.isWorthSharing(part, serverVersion, load)) {
+      return false;
+    }
+    List<List<String>> bounds =
+        IntStream.range(1, load.readers())
+            .mapToObj(i -> requireNonNull(PageRanges.bound(part, i, load.readers())))
+            .toList();
+    ranges.addBetween(
+        index,
+        Range.Kind.PAGES,
+        PAGES,
+        filter,
+        bounds,
+        estimate.rows(),
+        Math.max(estimate.bytes(), part.bytes() / 4));
+    return true;
   }
 
   /**
