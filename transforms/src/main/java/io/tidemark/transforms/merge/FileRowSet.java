@@ -4,6 +4,7 @@ import io.tidemark.transforms.merge.files.Comparison;
 import io.tidemark.transforms.merge.files.DroppedRows;
 import io.tidemark.transforms.merge.files.FileRows;
 import io.tidemark.transforms.merge.files.KeyComparison;
+import io.tidemark.transforms.merge.files.StagingArea;
 import io.tidemark.transforms.plan.Buckets;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.schema.Column;
@@ -83,6 +84,22 @@ public final class FileRowSet implements RowSet {
       keys.dropShared(stored, rows);
     }
     addAll(rows);
+  }
+
+  @Override
+  public void addChangedOfAll(FileRows rows, boolean deletes, StagingArea staging) {
+    Comparison.Narrowed narrowed =
+        trustsStored
+            ? new Comparison(dropped, spec, rows).narrow(stored, staging).orElse(null)
+            : null;
+    if (narrowed == null) {
+      RowSet.super.addChangedOfAll(rows, deletes, staging);
+      return;
+    }
+    if (deletes) {
+      delete(held -> keys.dropAbsent(held, narrowed));
+    }
+    addChanged(narrowed.rows());
   }
 
   @Override

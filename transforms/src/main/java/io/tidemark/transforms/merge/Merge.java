@@ -78,17 +78,16 @@ public final class Merge {
       target.addAll(read);
     } else if (!spec.storesChanges() || !target.hasStoredRows()) {
       target.addAll(read);
+    } else if (table.selection().filter() == null && !spec.isCounted()) {
+      target.addChangedOfAll(read, spec.merges() && table.storing().detectsDeletes(), staging);
     } else {
-      if (spec.merges() && table.selection().filter() == null && table.storing().detectsDeletes()) {
-        target.deleteAbsent(read);
-      }
       target.addChanged(read);
       if (guardOnlyRows > 0 && target.addedRows() < read.rows()) {
         guardOnlyRows = Math.min(guardOnlyRows, countAddedBelowFilter(target));
       }
     }
     if (table.needsKeyCheck() && target.canCompareKeys()) {
-      fetchedRows += deleteDetector.afterChanges(target);
+      fetchedRows += deleteDetector.afterChanges(target, Receipt.rowsInTable(receipts));
     }
 
     DeleteLimit limit = table.storing().deleteLimit();

@@ -1,6 +1,7 @@
 package io.tidemark.transforms.merge;
 
 import io.tidemark.transforms.merge.files.FileRows;
+import io.tidemark.transforms.merge.files.StagingArea;
 import io.tidemark.transforms.plan.Buckets;
 import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.schema.Column;
@@ -29,6 +30,17 @@ public interface RowSet {
    * the place of that version. With no key, of n equal rows of which m are stored, n - m are added.
    */
   void addChanged(FileRows rows);
+
+  /**
+   * The same for every row of the source. With {@code deletes}, it also deletes the rows whose key
+   * is not among them.
+   */
+  default void addChangedOfAll(FileRows rows, boolean deletes, StagingArea staging) {
+    if (deletes) {
+      deleteAbsent(rows);
+    }
+    addChanged(rows);
+  }
 
   /** Adds the rows whose key is not in the set. */
   void addMissing(FileRows rows);

@@ -11,10 +11,14 @@ import io.tidemark.transforms.schema.TableSpec;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 
 /** Compares the rows that a run has read with those already stored. */
 public final class Comparison {
+  private static final double MAX_NARROWED_SHARE = 0.5;
+  private static final long MAX_NARROWED_BYTES = 256L << 20;
+
   private final SqlEngine engine;
   private final DroppedRows dropped;
   private final FileRows read;
@@ -30,6 +34,38 @@ public final class Comparison {
     this.spec = spec;
     this.sql = new ColumnSql(read.schema(), spec.storedKey(), spec.keyEnforced());
     this.copied = read.schema().forSources(List.copyOf(spec.columns().keySet()));
+  }
+
+  /**
+   * The rows read that may differ from the stored ones.
+   *
+   * @param condition selects the keys that they stand for. For all other keys, the two sides are
+   *     equal
+   */
+  public record Narrowed(FileRows rows, String condition) {}
+
+  /**
+   * Sets aside, in a new file, the few rows of a whole table that need a closer look. Returns
+   * nothing if they are many.
+   */
+  public Optional<Narrowed> narrow(FileRows stored, StagingArea staging) {
+    Digests.Differing differing =
+        Digests.compare(
+            engine, sql, copied, dropped.remaining(read), dropped.remaining(stored), read.rows());
+    double share = (double) differing.firstRows() / Math.max(1, read.rows());
+    if (share > MAX_NARROWED_SHARE || share * read.bytes() > MAX_NARROWED_BYTES) {
+      return Optional.empty();
+    }
+    List<DataFile> files =
+        differing.firstRows() == 0
+            ? List.of()
+            : List.of(
+                new RewriteOutput(staging, read, read.schema().boundsColumn(spec.storedKey()))
+                    .write(differing.of(dropped.remaining(read)), differing.firstRows()));
+    return Optional.of(
+        new Narrowed(
+            staging.rows(files, read.schema()),
+            differing.buckets() == 0 ? "false" : differing.condition()));
   }
 
   /** Drops the rows read that equal their key's latest stored version, or a keyless stored row. */

@@ -37,9 +37,11 @@ public final class Differences {
   private final ColumnSql sql;
   private final List<Column> copied;
   private final List<Column> identity;
+  private final boolean keyEnforced;
 
   public Differences(DroppedRows dropped, TableSpec spec, TableSchema schema) {
     this.dropped = dropped;
+    this.keyEnforced = spec.keyEnforced();
     this.sql = new ColumnSql(schema, spec.storedKey(), /* keyEnforced= */ false);
     this.copied = schema.forSources(List.copyOf(spec.columns().keySet()));
     this.identity = sql.key.isEmpty() ? copied : sql.key;
@@ -52,6 +54,19 @@ public final class Differences {
    * @param intactFiles how many of the target's files, from the first, are as they were committed
    */
   public List<Group> find(FileRows source, FileRows target, FileRows changed, int intactFiles) {
+    Digests.Differing narrowed =
+        Digests.compare(
+            dropped.engine(),
+            sql,
+            copied,
+            dropped.remaining(source),
+            dropped.remaining(target),
+            source.rows());
+    if (narrowed.buckets() == 0 && (keyEnforced || sql.key.isEmpty())) {
+      return List.of();
+    }
+    String sourceRows = narrowed.of(dropped.remaining(source));
+    String targetRows = narrowed.of(dropped.remaining(target));
     StringJoiner differing = new StringJoiner(", ");
     for (Column column : copied) {
       String same = sql.same(List.of(column));
@@ -74,8 +89,8 @@ public final class Differences {
                     .map(sql::name)
                     .map(name -> "coalesce(a.%s, b.%s) AS %s".formatted(name, name, name))
                     .collect(joining(", ")),
-                numbered(source),
-                numbered(target),
+                numbered(sourceRows),
+                numbered(targetRows),
                 sql.same(identity) + (sql.key.isEmpty() ? " AND a.nth = b.nth" : ""),
                 sql.same(copied));
     String explained =
@@ -91,7 +106,10 @@ public final class Differences {
       String example = sql.describe(sql.key, name -> name);
       repeated =
           " UNION ALL SELECT 'REPEATED', false, %s FROM %s GROUP BY %s HAVING count(*) > 1"
-              .formatted(example, dropped.remaining(target), sql.names(sql.key));
+              .formatted(
+                  example,
+                  keyEnforced ? targetRows : dropped.remaining(target),
+                  sql.names(sql.key));
     }
     String query =
         "SELECT kind, explained, count(*), array_to_string(min(replace(example, chr(10), ' '), %s), chr(10)) FROM (%s%s) GROUP BY ALL"
@@ -106,10 +124,10 @@ public final class Differences {
   }
 
   /** With no key, the nth of some equal rows is matched with the other side's nth. */
-  private String numbered(FileRows rows) {
+  private String numbered(String rows) {
     return sql.key.isEmpty()
         ? "(SELECT *, row_number() OVER (PARTITION BY %s ORDER BY file) AS nth FROM (SELECT %s, file FROM %s))"
-            .formatted(sql.names(copied), sql.exact(copied), dropped.remaining(rows))
-        : dropped.remaining(rows);
+            .formatted(sql.names(copied), sql.exact(copied), rows)
+        : rows;
   }
 }

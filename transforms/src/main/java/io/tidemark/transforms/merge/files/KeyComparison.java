@@ -20,6 +20,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Compares the keys of the rows that have not been dropped. It reads no other column. */
 public final class KeyComparison {
+  /** Fewer keys are joined at once. */
+  private static final long DIGESTS_FROM_ROWS = 1000;
+
   private final SqlEngine engine;
   private final DroppedRows dropped;
   private final TableSpec spec;
@@ -60,20 +63,39 @@ public final class KeyComparison {
 
   /** Drops the rows whose key is in none of the given files. */
   public void dropAbsent(FileRows rows, FileRows keys) {
-    dropAbsent(rows, keys, "true");
+    if (Math.min(rows.rows(), keys.rows()) < DIGESTS_FROM_ROWS) {
+      dropAbsent(rows, keysOf(keys), "true");
+      return;
+    }
+    Digests.Differing differing =
+        Digests.compare(engine, sql, sql.key, keysOf(rows), keysOf(keys), rows.rows());
+    if (differing.firstRows() > 0) {
+      dropAbsent(rows, differing.of(keysOf(keys)), differing.condition());
+    }
+  }
+
+  /** The same, among the keys that a comparison has been narrowed to. */
+  public void dropAbsent(FileRows rows, Comparison.Narrowed keys) {
+    dropAbsent(rows, keysOf(keys.rows()), keys.condition());
   }
 
   /** The same, within the buckets that the files cover. */
   public void dropAbsent(FileRows all, FileRows keys, Buckets buckets, NavigableSet<Long> ids) {
+    if (buckets.equals(Buckets.ONE)) {
+      dropAbsent(all, keys);
+      return;
+    }
     FileRows rows = all.only(file -> buckets.mayHoldAny(file, ids));
     String list = ids.stream().map(String::valueOf).collect(joining(","));
     dropAbsent(
-        rows, keys, "%s IN (SELECT unnest([%s]::BIGINT[]))".formatted(bucket(buckets), list));
+        rows,
+        keysOf(keys),
+        "%s IN (SELECT unnest([%s]::BIGINT[]))".formatted(bucket(buckets), list));
   }
 
-  private void dropAbsent(FileRows rows, FileRows keys, String within) {
+  private void dropAbsent(FileRows rows, String keys, String within) {
     String query = "SELECT file, position FROM (SELECT * FROM %s WHERE %s) a ANTI JOIN %s b ON %s";
-    dropped.add(rows, query.formatted(keysOf(rows), within, keysOf(keys), sql.sameKey()));
+    dropped.add(rows, query.formatted(keysOf(rows), within, keys, sql.sameKey()));
   }
 
   private String keysOf(FileRows rows) {
