@@ -54,14 +54,15 @@ final class StatusCommand {
       long bytes,
       @Nullable String watermark,
       @Nullable String committedAt,
+      @Nullable String checkedAt,
       boolean stale,
       String lastMessage) {
     String age() {
-      if (committedAt == null) {
+      if (checkedAt == null) {
         return "never";
       }
       return seconds(
-          Math.max(0, Duration.between(Instant.parse(committedAt), Instant.now()).toMillis()));
+          Math.max(0, Duration.between(Instant.parse(checkedAt), Instant.now()).toMillis()));
     }
   }
 
@@ -121,7 +122,13 @@ final class StatusCommand {
     for (PastRun run : history) {
       for (TableReport table : run.tables()) {
         labels.add(table.source());
-        lastMessages.putIfAbsent(table.source(), table.status() + ": " + table.message());
+        SourceState stored = state.sources().get(table.source());
+        boolean checkedSince =
+            stored != null
+                && stored.checkedAt() != null
+                && Instant.parse(stored.checkedAt()).isAfter(Instant.parse(run.at()));
+        lastMessages.putIfAbsent(
+            table.source(), checkedSince ? "no changes" : table.status() + ": " + table.message());
       }
     }
     for (String source : labels) {
@@ -135,8 +142,9 @@ final class StatusCommand {
               size.bytes(),
               stored == null ? null : stored.change().watermark(),
               stored == null ? null : stored.committedAt(),
+              stored == null ? null : stored.freshAt(),
               freshSince != null
-                  && (stored == null || Instant.parse(stored.committedAt()).isBefore(freshSince)),
+                  && (stored == null || Instant.parse(stored.freshAt()).isBefore(freshSince)),
               lastMessages.getOrDefault(source, "")));
     }
     return new TargetStatus(name, target.location(), sources, state.problems(), history);

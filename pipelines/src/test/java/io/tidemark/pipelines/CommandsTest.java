@@ -69,11 +69,7 @@ class CommandsTest extends DatabaseTest {
     extract(BY_CHANGED);
     extract(BY_CHANGED);
     assertThat(onOutput("status", "--maxAge=1h").succeeded().out())
-        .contains(
-            "1,200",
-            "2025-01-01T00:00:00Z",
-            "committed: changes, with the guard",
-            "every row: first run");
+        .contains("1,200", "2025-01-01T00:00:00Z", "no changes", "every row: first run");
     onOutput("status", "--maxAge=0s").failed(3, "No good run within 0s for public.t");
   }
 
@@ -118,7 +114,7 @@ class CommandsTest extends DatabaseTest {
   void thePageShowsEachRunAndKeepsNamesAndMessagesAsText() throws Exception {
     sql("CREATE TABLE \"<b>&\" AS SELECT 1.0::numeric(2, 1) AS \"<script>\"");
     extract("--tables=*", BY_CHANGED, "--maxRowsPerPartition=400");
-    sql("INSERT INTO \"<b>&\" VALUES ('NaN')");
+    sql("INSERT INTO \"<b>&\" VALUES ('NaN')", "UPDATE t SET id = -id");
     run("extract", "--tables=*", BY_CHANGED).failed(1);
     onOutput("status", "--html=" + temp.resolve("page.html"), "--maxAge=0s").failed(3);
     assertThat(temp.resolve("page.html"))

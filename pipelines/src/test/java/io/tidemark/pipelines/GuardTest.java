@@ -30,7 +30,7 @@ class GuardTest extends DatabaseTest {
       slow.commit();
     }
     Result result = extract(BY_CHANGED);
-    assertThat(history()).containsExactly("1|1|a", "1|3|c", "3|2|b");
+    assertThat(history()).containsExactly("1|1|a", "1|3|c", "2|2|b");
     assertThat(result.number("guardOnlyRows")).isEqualTo(1);
     assertThat(extract(BY_CHANGED).number("rowsRead")).isZero();
   }
@@ -245,7 +245,7 @@ class GuardTest extends DatabaseTest {
     assertThat(history()).containsExactly("1|2|edge", "1|3|none");
     Result forced = extract(BY_CHANGED, "--forceFullLoad");
     assertThat(forced.number("rowsRead")).isEqualTo(3);
-    assertThat(history()).containsExactly("1|2|edge", "1|3|none", "4|1|old");
+    assertThat(history()).containsExactly("1|2|edge", "1|3|none", "3|1|old");
   }
 
   @Test

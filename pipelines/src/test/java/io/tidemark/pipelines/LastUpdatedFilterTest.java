@@ -43,7 +43,7 @@ class LastUpdatedFilterTest extends DatabaseTest {
     }
     extract(VIEW);
     extract(VIEW);
-    assertThat(history("v")).containsExactly("1|1", "2|3", "4|2");
+    assertThat(history("v")).containsExactly("1|1", "2|3", "3|2");
   }
 
   @Test
@@ -57,7 +57,7 @@ class LastUpdatedFilterTest extends DatabaseTest {
     extract(VIEW);
     sql("COMMIT PREPARED 'stamps'");
     extract(VIEW);
-    assertThat(history("v")).containsExactly("1|2", "3|1");
+    assertThat(history("v")).containsExactly("1|2", "2|1");
   }
 
   @Test

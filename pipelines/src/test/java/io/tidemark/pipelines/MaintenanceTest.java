@@ -86,7 +86,7 @@ class MaintenanceTest extends DatabaseTest {
     assertThat(next.number("rowsRead")).isZero();
     assertThat(next.text("watermark")).isEqualTo("2025-03-01T00:00:00Z");
     assertThat(extract(BY_CHANGED, "--forceFullLoad").number("rowsStored")).isZero();
-    assertThat(trash).isEmptyDirectory();
+    assertThat(Folders.parquetFiles(trash)).as("the compaction can still be undone").hasSize(5);
   }
 
   @Test
@@ -203,14 +203,24 @@ class MaintenanceTest extends DatabaseTest {
   }
 
   @Test
-  void oldEntriesLoseTheirFilesButKeepTheirNumbers() throws Exception {
+  void oldEntriesGoAndARunThatOutlastsThemCommitsNothing() throws Exception {
     sql("CREATE TABLE once AS SELECT 1 AS id");
-    for (int i = 0; i < 66; i++) {
-      extract("--tables=once", "--writeMode=append");
-    }
-    Path log = output.resolve("_tidemark/tables/once/log");
-    assertThat(log.toFile().list()).hasSize(66);
-    assertThat(log.resolve("000000000002.json")).content().contains("\"files\" : [ ]");
+    String[] append = {"--tables=once", "--writeMode=append"};
+    extract(append);
+
+    RunResult overtaken =
+        extractAndAfterRanges(
+            1,
+            () -> {
+              for (int i = 0; i < 65; i++) {
+                extract(append);
+              }
+            },
+            append);
+
+    assertThat(overtaken.tables().get(0).message()).contains("so many commits");
+    assertThat(output.resolve("_tidemark/tables/once/log").toFile().list()).hasSize(64);
+    onOutput("rollback", "--tables=once", "--toRun=2").failed(1, "no longer in the log");
     assertThat(files("SELECT count(*) FROM {once}")).containsExactly("66");
     run("verify", "--tables=once").succeeded();
   }

@@ -18,6 +18,7 @@ public record StoredSource(
     List<KnownColumn> columns,
     long extractedAt,
     String committedAt,
+    @Nullable String checkedAt,
     StoredChange change,
     @Nullable String firstLabel,
     @Nullable StoredEntity entity) {
@@ -55,6 +56,7 @@ public record StoredSource(
             .toList(),
         state.extractedAt(),
         state.committedAt(),
+        state.checkedAt(),
         StoredChange.of(state.change()),
         state.firstLabel(),
         entity == null
@@ -80,6 +82,7 @@ public record StoredSource(
             .toList(),
         extractedAt,
         committedAt,
+        checkedAt,
         change.toState(),
         firstLabel,
         entity == null

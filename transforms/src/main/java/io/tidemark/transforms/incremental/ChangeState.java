@@ -64,4 +64,24 @@ public record ChangeState(
     return new ChangeState(
         fingerprint, cursor.format(newest), settled, candidate, guard, notBefore, comparedAt);
   }
+
+  /**
+   * Returns this state with the progress of another: how far, and in which life of the server, the
+   * source has been looked at.
+   */
+  public ChangeState withProgressOf(ChangeState other) {
+    return new ChangeState(
+        fingerprint.onServerOf(other.fingerprint),
+        other.watermark,
+        other.settled,
+        other.candidate,
+        other.guard,
+        notBefore,
+        other.comparedAt);
+  }
+
+  /** Returns a state that holds this one's progress, and nothing about the table. */
+  public ChangeState progress() {
+    return of(SourceFingerprint.NONE, null).withProgressOf(this);
+  }
 }

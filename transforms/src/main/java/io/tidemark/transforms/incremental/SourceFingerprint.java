@@ -33,6 +33,9 @@ public record SourceFingerprint(
     List<String> members)
     implements Serializable {
 
+  static final SourceFingerprint NONE =
+      new SourceFingerprint("", null, "", List.of(), null, null, List.of(), List.of(), List.of());
+
   /** Describes a table as it is about to be read. */
   public static SourceFingerprint of(
       TableSpec spec, TableSchema schema, @Nullable String where, Snapshot snapshot) {
@@ -49,6 +52,12 @@ public record SourceFingerprint(
         columns,
         table.facts(),
         table.members());
+  }
+
+  /** Returns this fingerprint with the history and the start of the server that another has. */
+  SourceFingerprint onServerOf(SourceFingerprint other) {
+    return new SourceFingerprint(
+        other.history, other.serverStart, table, key, cursor, where, columns, facts, members);
   }
 
   /** An inferred type changes only by widening, which leaves every stored value as it is. */

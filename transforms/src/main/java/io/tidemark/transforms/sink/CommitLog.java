@@ -5,6 +5,7 @@ import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.store.Store;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** A target's numbered commits, on which {@link Transaction} builds the commit protocol. */
@@ -21,6 +22,16 @@ public interface CommitLog {
       // happened.
       throw Locations.isLocal(store.locate(path)) ? e : new CommitStateUnknownException(e);
     }
+  }
+
+  /**
+   * Returns the failure of a run whose entry the log no longer has. Taking the entry for another
+   * run's would have its files deleted.
+   */
+  static TidemarkException outOfReach(String location) {
+    return new TidemarkException(
+        "%s has had so many commits since this run began that its own can no longer be told."
+            .formatted(location));
   }
 
   /** Returns the commit with a number, or null if there is none yet. */
@@ -43,6 +54,9 @@ public interface CommitLog {
 
   /** Removes what a run that will never commit has staged outside its folder. */
   default void discard(String runId) {}
+
+  /** Stores the progress of a run that found nothing to commit. */
+  void recordCheck(Map<String, SourceState> sources);
 
   /** Notes the tables that a run did not commit. */
   void recordFailure(String runId, List<TableReport> failed);

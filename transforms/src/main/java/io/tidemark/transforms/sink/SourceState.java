@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  * @param columns the source columns that were copied
  * @param extractedAt the latest {@link Column#EXTRACTED_AT}, in microseconds
  * @param committedAt by the clock of the machine that committed, in ISO 8601
+ * @param checkedAt when a later run last found nothing to commit, or null
  * @param firstLabel what the source table was called before it was renamed, or null
  * @param entity the import model's description of the table, or null
  */
@@ -29,6 +30,7 @@ public record SourceState(
     List<KnownColumn> columns,
     long extractedAt,
     String committedAt,
+    @Nullable String checkedAt,
     ChangeState change,
     @Nullable String firstLabel,
     @Nullable Entity entity)
@@ -37,20 +39,65 @@ public record SourceState(
   /** A source column. A renaming is recognised by its id. */
   public record KnownColumn(String name, int id, boolean notNull) implements Serializable {}
 
+  /** Returns this state after a run that found nothing to commit. */
+  public SourceState checked(String at, ChangeState progress) {
+    return new SourceState(
+        mode,
+        retention,
+        key,
+        columns,
+        extractedAt,
+        committedAt,
+        at,
+        change.withProgressOf(progress),
+        firstLabel,
+        entity);
+  }
+
+  /** Whether a run's state differs from this one only in its times and its progress. */
+  public boolean describesSameTableAs(SourceState next) {
+    return next.equals(
+        new SourceState(
+            mode,
+            retention,
+            key,
+            columns,
+            next.extractedAt,
+            next.committedAt,
+            null,
+            change.withProgressOf(next.change),
+            firstLabel,
+            entity));
+  }
+
+  /** Returns when the stored rows were last known to be up to date, in ISO 8601. */
+  public String freshAt() {
+    return requireNonNullElse(checkedAt, committedAt);
+  }
+
   /** Returns this state once the versions before its latest are gone. */
   public SourceState withoutPast() {
     Retention complete =
         new Retention(
             retention.history(), retention.chosen(), retention.deletedRows(), extractedAt);
     return new SourceState(
-        mode, complete, key, columns, extractedAt, committedAt, change, firstLabel, entity);
+        mode,
+        complete,
+        key,
+        columns,
+        extractedAt,
+        committedAt,
+        checkedAt,
+        change,
+        firstLabel,
+        entity);
   }
 
   /** Returns this state for a source table that no longer has the given label. */
   SourceState renamedFrom(String label) {
     String first = requireNonNullElse(firstLabel, label);
     return new SourceState(
-        mode, retention, key, columns, extractedAt, committedAt, change, first, entity);
+        mode, retention, key, columns, extractedAt, committedAt, checkedAt, change, first, entity);
   }
 
   /** Whether the target holds old versions that a key, or a whole copy, sets apart. */
@@ -78,6 +125,7 @@ public record SourceState(
         List.of(),
         extractedAt,
         Instant.now().toString(),
+        null,
         ChangeState.of(change.fingerprint(), null),
         null,
         entity);

@@ -93,6 +93,11 @@ public record TargetState(
     return files.stream().map(file -> folder + "/" + file.path()).toList();
   }
 
+  /** Whether the target needs no commit to be intact and to have a schema. */
+  public boolean isSettledFor(Drift drift) {
+    return drift.schema().equals(schema) && drift.renamedSources().isEmpty() && losses.isEmpty();
+  }
+
   public void requirePublished(String location) {
     if (!published) {
       throw new TidemarkException(

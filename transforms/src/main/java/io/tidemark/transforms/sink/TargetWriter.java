@@ -17,6 +17,14 @@ public interface TargetWriter extends AutoCloseable {
    */
   RowSet rowsOf(TablePlan table, DroppedRows dropped);
 
+  /**
+   * Whether a commit would change the target although no row, column or state changes, as by giving
+   * it a new layout.
+   */
+  default boolean changesLayout(List<TablePlan> merged) {
+    return false;
+  }
+
   /** Returns the changes that were made to the row sets of some tables. All other rows stay. */
   RowChanges finish(List<TablePlan> merged);
 

@@ -34,6 +34,15 @@ public record Transaction(Target target, long expected, String runId) {
     return new StagingArea(target.staging().store(), stagingFolder(), engine);
   }
 
+  /**
+   * Whether other runs have staged files for the same entry. If they are dead, only a commit clears
+   * those.
+   */
+  public boolean hasRivals() {
+    return target.staging().plannedAgainst(expected).stream()
+        .anyMatch(folder -> !folder.equals(stagingFolder()));
+  }
+
   /** Returns the state that the run planned against, or fails if the target has moved on. */
   public TargetState baseState() {
     TargetState state = target.state();
@@ -50,7 +59,8 @@ public record Transaction(Target target, long expected, String runId) {
 
   /**
    * Stores rows and state together, and makes readers see them. Finding that another try of this
-   * run has committed is success.
+   * run has committed is success. If there is nothing to commit, it records a check and takes no
+   * entry.
    *
    * @throws CommitConflictException if another run took the entry, so that nothing was stored
    * @throws CommitStateUnknownException if the run may have committed
@@ -58,6 +68,10 @@ public record Transaction(Target target, long expected, String runId) {
    *     do not see that yet. With any other kind, nothing was stored
    */
   public void commit(PendingCommit commit) {
+    if (commit.rows() instanceof NoChanges) {
+      recordCheck(commit);
+      return;
+    }
     // A commit that is interrupted can leave its table unreadable until the next run.
     Termination.holdOff(
         () -> {
@@ -70,6 +84,19 @@ public record Transaction(Target target, long expected, String runId) {
           BestEffort.run(
               "clean up after a commit", () -> target.log().cleanUp(number(), runId, commit));
         });
+  }
+
+  /** If another run has committed meanwhile, the rows may have been compared with that run's. */
+  private void recordCheck(PendingCommit commit) {
+    conflict()
+        .ifPresent(
+            failure -> {
+              throw new TidemarkException(failure);
+            });
+    Termination.holdOff(() -> target.log().recordCheck(commit.sources()));
+    if (!target.staging().store().list(stagingFolder()).isEmpty()) {
+      BestEffort.run("clear the staged files", this::abandon);
+    }
   }
 
   /**

@@ -57,6 +57,19 @@ record LoadedTable(TablePlan table, List<Receipt> receipts, List<Receipt> kept) 
     return all().anyMatch(Receipt::edgeKeys);
   }
 
+  /**
+   * Whether the run adds nothing to the target. An empty full copy, or an extractor's message, is
+   * something.
+   */
+  boolean addsNothing(Merge.Result merged) {
+    boolean storesOnlyChanges = table.spec().storesChanges() || table.selection().changesOnly();
+    return storesOnlyChanges
+        && receipts.get(0).message() == null
+        && !table.storing().replaces()
+        && !table.storing().redefines()
+        && merged.addedRows() + merged.deletedRows() == 0;
+  }
+
   /** Returns the state to store with these rows. */
   SourceState nextState() {
     TableSpec spec = table.spec();
@@ -72,6 +85,7 @@ record LoadedTable(TablePlan table, List<Receipt> receipts, List<Receipt> kept) 
             .toList(),
         table.extractedAt(),
         Instant.now().toString(),
+        null,
         change.withCounter(receipts.get(0).counter()),
         table.storing().firstLabel(),
         table.storing().entity());

@@ -26,6 +26,7 @@ import io.tidemark.transforms.run.commit.TargetWork.Rewritten;
 import io.tidemark.transforms.run.read.RangeStager;
 import io.tidemark.transforms.schema.Drift;
 import io.tidemark.transforms.schema.TableSpec;
+import io.tidemark.transforms.sink.NoChanges;
 import io.tidemark.transforms.sink.PendingCommit;
 import io.tidemark.transforms.sink.RowChanges;
 import io.tidemark.transforms.sink.SourceState;
@@ -173,6 +174,8 @@ public final class MergeSteps {
     Map<String, SourceState> sources = new TreeMap<>(state.sources());
     List<TablePlan> merged = new ArrayList<>();
     List<TableReport> reports = new ArrayList<>();
+    Map<String, SourceState> checked = new TreeMap<>(state.sources());
+    boolean changes = !state.isSettledFor(drift);
     try (SqlEngine engine = new DuckDb(run.stores())) {
       StagingArea staging = transaction.stagingArea(engine);
       List<TableSpec> specs = loads.stream().map(load -> load.table().spec()).toList();
@@ -186,7 +189,13 @@ public final class MergeSteps {
                 new Merge(table, drift.schema(), staging, dropped, source)
                     .apply(load.receipts(), load.kept(), writer.rowsOf(table, dropped));
             reports.add(load.report(result, drift.changes()));
-            sources.put(table.label(), load.nextState());
+            SourceState next = load.nextState();
+            SourceState stored = sources.put(table.label(), next);
+            if (stored != null && load.addsNothing(result) && stored.describesSameTableAs(next)) {
+              checked.put(table.label(), stored.checked(next.committedAt(), next.change()));
+            } else {
+              changes = true;
+            }
             merged.add(table);
           } catch (TidemarkException e) {
             failures.put(table.label(), e.failure());
@@ -195,10 +204,12 @@ public final class MergeSteps {
         if (merged.isEmpty()) {
           return null;
         }
-        RowChanges rows = writer.finish(merged);
+        boolean commits = changes || writer.changesLayout(merged) || transaction.hasRivals();
+        RowChanges rows = commits ? writer.finish(merged) : new NoChanges();
         double seconds = (System.nanoTime() - started) / 1e9;
         reports.replaceAll(report -> report.written(0, 0, seconds));
-        return new PendingCommit(drift.schema(), sources, drift.renamedSources(), reports, rows);
+        return new PendingCommit(
+            drift.schema(), commits ? sources : checked, drift.renamedSources(), reports, rows);
       }
     }
   }

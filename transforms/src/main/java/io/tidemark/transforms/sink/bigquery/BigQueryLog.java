@@ -10,6 +10,7 @@ import io.tidemark.transforms.sink.CommitLog;
 import io.tidemark.transforms.sink.CommitStateUnknownException;
 import io.tidemark.transforms.sink.PastRun;
 import io.tidemark.transforms.sink.PendingCommit;
+import io.tidemark.transforms.sink.SourceState;
 import io.tidemark.transforms.sink.StagingFolders;
 import io.tidemark.transforms.sink.bigquery.client.BigQueryApi;
 import io.tidemark.transforms.sink.bigquery.client.BigQuerySchema;
@@ -19,6 +20,7 @@ import io.tidemark.transforms.sink.bigquery.client.StagingTables;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -148,6 +150,11 @@ final class BigQueryLog implements CommitLog {
       throw new TidemarkException(Failure.Kind.PERMANENT, e.failure().message(), e);
     }
     return next;
+  }
+
+  @Override
+  public void recordCheck(Map<String, SourceState> sources) {
+    states.recordCheck(sources);
   }
 
   @Override

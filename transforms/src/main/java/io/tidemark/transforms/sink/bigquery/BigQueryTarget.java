@@ -83,7 +83,7 @@ final class BigQueryTarget implements Target {
             published,
             last.schema(),
             List.of(),
-            last.sources(),
+            states.checked(last.sources()),
             missing,
             List.of(),
             /* edited= */ false);

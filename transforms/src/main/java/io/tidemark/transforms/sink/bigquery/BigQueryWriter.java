@@ -56,6 +56,11 @@ final class BigQueryWriter implements TargetWriter {
   }
 
   @Override
+  public boolean changesLayout(List<TablePlan> merged) {
+    return table == null || !TableDefinition.hasLayout(table, layout);
+  }
+
+  @Override
   public RowChanges finish(List<TablePlan> merged) {
     List<BigQueryRowSet> rows =
         merged.stream().map(source -> requireNonNull(rowSets.get(source.label()))).toList();

@@ -2,16 +2,19 @@ package io.tidemark.transforms.sink.bigquery;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import com.google.api.services.bigquery.model.Clustering;
 import com.google.api.services.bigquery.model.Table;
 import com.google.api.services.bigquery.model.TableRow;
+import io.tidemark.transforms.format.StoredCheck;
 import io.tidemark.transforms.format.StoredFormat;
 import io.tidemark.transforms.format.StoredReport;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.schema.EpochTime;
 import io.tidemark.transforms.sink.CommitLog;
 import io.tidemark.transforms.sink.PastRun;
+import io.tidemark.transforms.sink.SourceState;
 import io.tidemark.transforms.sink.bigquery.client.BigQueryApi;
 import io.tidemark.transforms.sink.bigquery.client.BigQuerySchema;
 import io.tidemark.transforms.sink.bigquery.client.BigQuerySql;
@@ -22,6 +25,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,6 +37,8 @@ final class StateTable {
   static final String STATE_PREFIX = "_tidemark_state_";
 
   private static final String RUNS = "_tidemark_runs";
+
+  private static final String BEFORE_CHECK = " The last run with nothing to commit: ";
 
   private record Report(List<StoredReport> tables) {}
 
@@ -71,13 +77,39 @@ final class StateTable {
   void create() {
     if (api.rows(state).isEmpty()) {
       api.create(
-          state,
-          BigQuerySchema.ownTable(
-              "Where Tidemark's copy of " + target + " stands. To start over, run tidemark reset.",
-              List.of("entry INT64", "state STRING")));
+          state, BigQuerySchema.ownTable(description(), List.of("entry INT64", "state STRING")));
       executor.execute(
           "state", "INSERT INTO %s (entry, state) VALUES (0, '')".formatted(api.sql(state)));
     }
+  }
+
+  private String description() {
+    return "Where Tidemark's copy of " + target + " stands. To start over, run tidemark reset.";
+  }
+
+  /**
+   * The description holds the check, because changing it takes no job. One that is too long is left
+   * out.
+   */
+  void recordCheck(Map<String, SourceState> sources) {
+    String text =
+        description()
+            + BEFORE_CHECK
+            + new String(StoredCheck.write(sources), UTF_8).replaceAll("\\n *", "");
+    Table table = api.table(state);
+    if (table != null && text.length() <= TableDefinition.MAX_TABLE_DESCRIPTION) {
+      api.patch(table, new Table().setDescription(text));
+    }
+  }
+
+  /** Returns committed states with the progress of the last check. */
+  Map<String, SourceState> checked(Map<String, SourceState> committed) {
+    Table table = api.table(state);
+    String check =
+        StringUtils.substringAfter(
+            table == null ? "" : requireNonNullElse(table.getDescription(), ""), BEFORE_CHECK);
+    return StoredCheck.apply(
+        check.isEmpty() ? null : check.getBytes(UTF_8), api.qualified(state), committed);
   }
 
   void delete() {

@@ -32,7 +32,7 @@ final class TableDefinition {
   private static final String FROM_MODEL = "\n\nFrom the import model:\n";
 
   private static final int MAX_COLUMN_DESCRIPTION = 1024;
-  private static final int MAX_TABLE_DESCRIPTION = 16_384;
+  static final int MAX_TABLE_DESCRIPTION = 16_384;
 
   private final BigQueryApi api;
   private final QueryExecutor executor;
@@ -222,6 +222,12 @@ final class TableDefinition {
     if (!changes.isEmpty()) {
       api.patch(table, changes);
     }
+  }
+
+  /** Whether a table has a layout's clustering, and a key if the layout has one. */
+  static boolean hasLayout(Table table, Layout layout) {
+    return Objects.equals(table.getClustering(), clustering(layout.clustering()))
+        && (layout.primaryKey().isEmpty() || !primaryKey(table).isEmpty());
   }
 
   private static List<String> primaryKey(Table table) {

@@ -1,5 +1,6 @@
 package io.tidemark.transforms.sink.directory;
 
+import io.tidemark.transforms.format.CheckFile;
 import io.tidemark.transforms.format.FailureLog;
 import io.tidemark.transforms.format.StoredFormat;
 import io.tidemark.transforms.parquet.RowFile;
@@ -31,6 +32,7 @@ final class DirectoryLog implements CommitLog {
   final StagingFolders stagings;
   final ManifestFiles manifests;
   final FailureLog failures;
+  final CheckFile check;
   final Trash trash;
 
   private final Store store;
@@ -44,11 +46,13 @@ final class DirectoryLog implements CommitLog {
     this.stagings = new StagingFolders(store, home + "/staging");
     this.manifests = new ManifestFiles(store, home + "/log");
     this.failures = new FailureLog(store, home + "/failures");
+    this.check = new CheckFile(store, home + "/checked.json");
     this.trash = new Trash(store, home + "/trash");
   }
 
   @Override
   public @Nullable Entry entry(long number) {
+    manifests.requireKept(number);
     Manifest manifest = manifests.read(number);
     return manifest == null ? null : new Entry(manifest.runId(), manifest.tables());
   }
@@ -60,6 +64,7 @@ final class DirectoryLog implements CommitLog {
     publisher(next).prepare();
     // This line commits.
     manifests.create(next);
+    manifests.requireKept(number);
   }
 
   @Override
@@ -77,7 +82,14 @@ final class DirectoryLog implements CommitLog {
   @Override
   public void cleanUp(long number, String runId, PendingCommit commit) {
     trash.clear(number);
-    manifests.thinBefore(number);
+    manifests.deleteOld(number);
+    check.createIfAbsent();
+  }
+
+  @Override
+  public void recordCheck(Map<String, SourceState> sources) {
+    check.write(sources);
+    trash.clear(manifests.last());
   }
 
   private Manifest nextManifest(

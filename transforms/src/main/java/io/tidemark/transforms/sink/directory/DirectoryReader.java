@@ -40,7 +40,10 @@ record DirectoryReader(Target target, Stores stores, ManifestFiles manifests, Tr
   @Override
   public Earlier earlier(long entry) {
     Manifest manifest = manifests.read(entry);
-    if (manifest == null || manifest.isReset()) {
+    if (manifest == null && entry > 0) {
+      throw new TidemarkException(
+          "Run %s is no longer in the log, so nothing was undone.".formatted(entry));
+    } else if (manifest == null || manifest.isReset()) {
       return new Earlier(TargetState.empty(entry), Map.of());
     }
     Map<String, String> byName = new HashMap<>(trash.locations());
@@ -48,7 +51,8 @@ record DirectoryReader(Target target, Stores stores, ManifestFiles manifests, Tr
       byName.put(DataFile.nameOf(path), locate(path));
     }
     List<DataFile> files = manifest.files();
-    // A table always has a file, so an entry with none is an old one whose list was removed.
+    // A table always has a file, so an entry with none is an old one whose list the last release
+    // removed.
     if (files.isEmpty() || !files.stream().map(DataFile::name).allMatch(byName::containsKey)) {
       throw new TidemarkException(
           "Some files of run %s are no longer in the trash, so nothing was undone. A replaced file stays there until the next commit, or for a day if its rows exist nowhere else."

@@ -77,7 +77,7 @@ final class DirectoryTarget implements Target {
             published,
             (manifest == null || manifest.isReset()) ? null : manifest.schema(),
             files,
-            manifest == null ? Map.of() : manifest.sources(),
+            manifest == null ? Map.of() : log.check.applyTo(manifest.sources()),
             missing,
             List.copyOf(present.keySet()),
             /* edited= */ false);

@@ -28,11 +28,6 @@ record Manifest(
     return sources.isEmpty() && files.isEmpty();
   }
 
-  Manifest withoutFiles() {
-    return new Manifest(
-        formatVersion, entry, runId, committedAt, schema, List.of(), sources, tables, publication);
-  }
-
   /**
    * How the table's folder gets from the previous entry to this one.
    *

@@ -6,14 +6,15 @@ import io.tidemark.transforms.store.Store;
 import java.nio.ByteBuffer;
 import java.util.Locale;
 import java.util.regex.Pattern;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /** A table's numbered entries. Creating the next one is what commits. */
 final class ManifestFiles {
   private static final Pattern ENTRY = Pattern.compile("\\d{12}\\.json");
 
-  /** How many of the latest entries keep their list of files. */
-  private static final int WHOLE_ENTRIES = 64;
+  /** How many of the latest entries stay. */
+  private static final int KEPT_ENTRIES = 64;
 
   private record Parsed(ByteBuffer content, Manifest manifest) {}
 
@@ -30,12 +31,14 @@ final class ManifestFiles {
 
   /** Returns the number of the last entry, or 0. */
   long last() {
+    return numbers().max().orElse(0);
+  }
+
+  private LongStream numbers() {
     return store.list(folder).stream()
         .map(Store.Item::name)
         .filter(ENTRY.asMatchPredicate())
-        .mapToLong(name -> Long.parseLong(name.substring(0, name.indexOf('.'))))
-        .max()
-        .orElse(0);
+        .mapToLong(name -> Long.parseLong(name.substring(0, name.indexOf('.'))));
   }
 
   @Nullable Manifest read(long entry) {
@@ -60,14 +63,21 @@ final class ManifestFiles {
     }
   }
 
+  void deleteOld(long last) {
+    if (last > KEPT_ENTRIES) {
+      numbers()
+          .filter(entry -> entry <= last - KEPT_ENTRIES)
+          .forEach(entry -> store.delete(path(entry)));
+    }
+  }
+
   /**
-   * Takes the list of files out of the entry that has just grown old, or the log would grow with
-   * the square of the runs. The entry itself stays, since its number must never be free again.
+   * Fails if an entry is so old that it may have been deleted. Its number is then free again, so a
+   * file with that number proves no commit.
    */
-  void thinBefore(long last) {
-    Manifest old = last > WHOLE_ENTRIES ? read(last - WHOLE_ENTRIES) : null;
-    if (old != null && !old.files().isEmpty()) {
-      store.replace(path(old.entry()), StoredManifest.write(old.withoutFiles()));
+  void requireKept(long entry) {
+    if (entry <= last() - KEPT_ENTRIES) {
+      throw CommitLog.outOfReach(store.locate(folder));
     }
   }
 

@@ -7,6 +7,7 @@ import com.google.common.collect.Iterables;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.Retry;
 import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.format.CheckFile;
 import io.tidemark.transforms.format.FailureLog;
 import io.tidemark.transforms.format.StoredSource;
 import io.tidemark.transforms.plan.DataFile;
@@ -17,6 +18,7 @@ import io.tidemark.transforms.sink.CommitLog;
 import io.tidemark.transforms.sink.PastRun;
 import io.tidemark.transforms.sink.PendingCommit;
 import io.tidemark.transforms.sink.RowChanges;
+import io.tidemark.transforms.sink.SourceState;
 import io.tidemark.transforms.sink.StagingFolders;
 import io.tidemark.transforms.store.FolderStore;
 import io.tidemark.transforms.store.Json;
@@ -66,12 +68,14 @@ final class IcebergLog implements CommitLog {
   }
 
   final FailureLog failures;
-  private final TableVersions versions;
+  final CheckFile check;
+  final TableVersions versions;
   private final Store store;
 
   IcebergLog(TableVersions versions, String name) {
     this.versions = versions;
     this.store = versions.store;
+    this.check = new CheckFile(store, "_tidemark/checks/" + name + ".json");
     this.failures = new FailureLog(store, IcebergOutput.FAILURES + "/" + name);
   }
 
@@ -100,10 +104,7 @@ final class IcebergLog implements CommitLog {
     if (state == null
         && StoredState.of(versions.refresh()) != null
         && states().allMatch(each -> each.entry() > number)) {
-      // Taking the commit for another run's would have its files deleted.
-      throw new TidemarkException(
-          "%s has had so many commits since this run began that its own can no longer be told."
-              .formatted(versions.location()));
+      throw CommitLog.outOfReach(versions.location());
     }
     return (state == null || state.entry() < number)
         ? null
@@ -175,7 +176,7 @@ final class IcebergLog implements CommitLog {
               : described(
                   withSchema(base, last, commit.schema(), definition),
                   last,
-                  commit,
+                  commit.sources(),
                   definition.spec());
       BaseTable table = versions.inMemory(start, manifests);
       LiveFiles live = new LiveFiles(table, versions.location());
@@ -193,6 +194,22 @@ final class IcebergLog implements CommitLog {
     return TableMetadata.buildFrom(changed)
         .setProperties(Map.of(StoredState.PROPERTY, new String(Json.write(state), UTF_8)))
         .build();
+  }
+
+  /** Whether a definition differs from the table's, as in its comments or its partitioning. */
+  boolean isChangedBy(IcebergChanges.Definition definition) {
+    TableMetadata table = requireNonNull(versions.current());
+    StoredState last = requireNonNull(StoredState.of(table));
+    TableMetadata next =
+        described(
+            withSchema(table, last, last.tableSchema(), definition),
+            last,
+            StoredSource.toStates(last.sources()),
+            definition.spec());
+    return next.currentSchemaId() != table.currentSchemaId()
+        || next.defaultSpecId() != table.defaultSpecId()
+        || next.formatVersion() != table.formatVersion()
+        || !next.properties().equals(table.properties());
   }
 
   /**
@@ -247,8 +264,11 @@ final class IcebergLog implements CommitLog {
    * The model's description wins over the source's comment. A contact that has left the model goes.
    */
   private static TableMetadata described(
-      TableMetadata table, @Nullable StoredState last, PendingCommit commit, TableSpec spec) {
-    Map<String, String> properties = new HashMap<>(EntityProperties.of(commit.sources()));
+      TableMetadata table,
+      @Nullable StoredState last,
+      Map<String, SourceState> sources,
+      TableSpec spec) {
+    Map<String, String> properties = new HashMap<>(EntityProperties.of(sources));
     properties.computeIfAbsent(EntityProperties.COMMENT, absent -> spec.table().comment());
     return TableMetadata.buildFrom(table)
         .removeProperties(
@@ -276,6 +296,12 @@ final class IcebergLog implements CommitLog {
       clearStaging(latest, number, runId);
       expireSnapshots(latest);
     }
+    check.createIfAbsent();
+  }
+
+  @Override
+  public void recordCheck(Map<String, SourceState> sources) {
+    check.write(sources);
   }
 
   /**

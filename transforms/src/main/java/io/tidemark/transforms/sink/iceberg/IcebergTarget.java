@@ -2,7 +2,6 @@ package io.tidemark.transforms.sink.iceberg;
 
 import static java.util.Objects.requireNonNull;
 
-import com.google.common.base.Suppliers;
 import io.tidemark.options.IcebergSettings;
 import io.tidemark.transforms.engine.DuckDb;
 import io.tidemark.transforms.engine.FileQueries;
@@ -93,7 +92,7 @@ final class IcebergTarget implements Target, TargetReader {
           false);
     }
     TableSchema schema = last.tableSchema();
-    Map<String, SourceState> sources = StoredSource.toStates(last.sources());
+    Map<String, SourceState> sources = log.check.applyTo(StoredSource.toStates(last.sources()));
     List<DataFile> files = live.describe(sources, schema, stores);
 
     Map<String, Long> present = store.sizesBelow(versions.folder() + "/data");
@@ -210,9 +209,8 @@ final class IcebergTarget implements Target, TargetReader {
         staging,
         plan,
         state,
-        location(),
-        TableLayout.of(settings, versions.current(), state, plan.drift().schema(), specs),
-        Suppliers.memoize(() -> log.liveFiles(requireNonNull(versions.current()))));
+        log,
+        TableLayout.of(settings, versions.current(), state, plan.drift().schema(), specs));
   }
 
   @Override

@@ -2,10 +2,12 @@ package io.tidemark.transforms.sink.iceberg;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.base.Suppliers;
 import io.tidemark.transforms.merge.FileRowSet;
 import io.tidemark.transforms.merge.RowSet;
 import io.tidemark.transforms.merge.files.DroppedRows;
 import io.tidemark.transforms.merge.files.FileRows;
+import io.tidemark.transforms.merge.files.Folding;
 import io.tidemark.transforms.merge.files.PartitionSort;
 import io.tidemark.transforms.merge.files.Partitioning;
 import io.tidemark.transforms.merge.files.Rewrite;
@@ -37,7 +39,7 @@ final class IcebergWriter implements TargetWriter {
   private final StagingArea staging;
   private final TargetPlan plan;
   private final TargetState state;
-  private final String location;
+  private final IcebergLog log;
   private final Supplier<LiveFiles> live;
   private final TableLayout layout;
   private final Map<String, FileRowSet> rowSets = new HashMap<>();
@@ -48,18 +50,13 @@ final class IcebergWriter implements TargetWriter {
   private final List<Rewrite> rewrites = new ArrayList<>();
 
   IcebergWriter(
-      StagingArea staging,
-      TargetPlan plan,
-      TargetState state,
-      String location,
-      TableLayout layout,
-      Supplier<LiveFiles> live) {
+      StagingArea staging, TargetPlan plan, TargetState state, IcebergLog log, TableLayout layout) {
     this.layout = layout;
     this.staging = staging;
     this.plan = plan;
     this.state = state;
-    this.location = location;
-    this.live = live;
+    this.log = log;
+    this.live = Suppliers.memoize(() -> log.liveFiles(requireNonNull(log.versions.current())));
   }
 
   @Override
@@ -80,7 +77,12 @@ final class IcebergWriter implements TargetWriter {
   }
 
   private FileRows stored(String label) {
-    return state.rowsOf(label, location, plan.drift());
+    return state.rowsOf(label, log.versions.location(), plan.drift());
+  }
+
+  @Override
+  public boolean changesLayout(List<TablePlan> merged) {
+    return log.isChangedBy(new IcebergChanges.Definition(merged.get(0).spec(), layout));
   }
 
   @Override
