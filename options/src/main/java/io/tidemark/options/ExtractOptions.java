@@ -8,6 +8,7 @@ public interface ExtractOptions
         ExtensionOptions,
         ChangeOptions,
         LoadOptions,
+        ScheduleOptions,
         BigQueryOptions,
         IcebergOptions,
         LayoutOptions {}

@@ -145,7 +145,7 @@ public record ExtractSettings(
         bigQuery,
         iceberg,
         null,
-        Launch.LOCAL,
+        Launch.LOCAL.repeating(launch.repeats()),
         entity);
   }
 

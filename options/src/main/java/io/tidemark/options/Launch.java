@@ -8,8 +8,9 @@ import org.apache.beam.sdk.options.PipelineOptions;
  * Where a job's steps run.
  *
  * @param waits whether the launcher outlives the job. It does not in a template launch
+ * @param repeats whether the launcher runs the job again and again
  */
-public record Launch(Workers workers, boolean waits) implements Serializable {
+public record Launch(Workers workers, boolean waits, boolean repeats) implements Serializable {
   public static final Launch LOCAL = new Launch(Workers.IN_PROCESS, true);
 
   /** What the workers share with the launcher. */
@@ -37,5 +38,13 @@ public record Launch(Workers workers, boolean waits) implements Serializable {
   /** Whether the launcher only submits a job, which starts after the launcher has ended. */
   public boolean isTemplate() {
     return workers == Workers.CLOUD && !waits;
+  }
+
+  public Launch(Workers workers, boolean waits) {
+    this(workers, waits, false);
+  }
+
+  public Launch repeating(boolean again) {
+    return new Launch(workers, waits, again);
   }
 }

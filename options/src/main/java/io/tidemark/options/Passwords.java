@@ -14,12 +14,15 @@ public final class Passwords implements Serializable {
   /** Passwords are kept here and not in a field, because runners serialize even a local job. */
   private static final Map<UUID, Map<String, String>> IN_THIS_PROCESS = new ConcurrentHashMap<>();
 
-  private final UUID id = UUID.randomUUID();
+  /** Equal passwords share an id, so that a process which repeats its job does not grow. */
+  private static final Map<Map<String, String>, UUID> IDS = new ConcurrentHashMap<>();
+
+  private final UUID id;
 
   Passwords(Map<String, String> properties) {
-    if (!properties.isEmpty()) {
-      IN_THIS_PROCESS.put(id, Map.copyOf(properties));
-    }
+    Map<String, String> copy = Map.copyOf(properties);
+    this.id = IDS.computeIfAbsent(copy, absent -> UUID.randomUUID());
+    IN_THIS_PROCESS.put(id, copy);
   }
 
   /** Returns the passwords by property name. In another process the map is empty. */

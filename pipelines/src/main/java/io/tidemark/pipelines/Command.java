@@ -59,8 +59,18 @@ enum Command {
         };
     try (Termination.Registration onSignal = Termination.register(reportStop)) {
       return switch (this) {
-        case EXTRACT -> ExtractCommand.run((ExtractOptions) given, terminal, report);
-        case RUN -> ModelCommand.run((ModelOptions) given, terminal, report);
+        case EXTRACT ->
+            Rounds.run(
+                (ExtractOptions) given,
+                terminal,
+                report,
+                own -> ExtractCommand.run((ExtractOptions) given, own, report));
+        case RUN ->
+            Rounds.run(
+                (ModelOptions) given,
+                terminal,
+                report,
+                own -> ModelCommand.run((ModelOptions) given, own, report));
         case PLAN ->
             ((ModelOptions) given).getModel() == null
                 ? PlanCommand.run((ExtractOptions) given, terminal, report)

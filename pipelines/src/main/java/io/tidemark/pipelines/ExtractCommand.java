@@ -18,7 +18,7 @@ final class ExtractCommand {
     Instant started = Instant.now();
     RunResult result;
     List<TableReport> dropped;
-    try (Progress progress = new Progress(terminal)) {
+    try (Progress progress = new Progress(terminal, Rounds.isAskedFor(options))) {
       result = new ExtractJob(Purpose.EXTRACT, options, progress).extract();
       dropped = progress.dropped();
     }
@@ -28,7 +28,11 @@ final class ExtractCommand {
       return ExitCode.DONE;
     }
     RunReport report = RunReport.of(result, started, dropped);
-    print(report.tables(), terminal);
+    if (Rounds.isAskedFor(options)) {
+      Rounds.print(report.tables(), terminal);
+    } else {
+      print(report.tables(), terminal);
+    }
     reportFile.write(report);
     return result.succeeded() ? ExitCode.DONE : ExitCode.FAILED;
   }

@@ -13,6 +13,7 @@ import io.tidemark.options.OutputOptions;
 import io.tidemark.options.ProfileOptions;
 import io.tidemark.options.QueryOptions;
 import io.tidemark.options.RollbackOptions;
+import io.tidemark.options.ScheduleOptions;
 import io.tidemark.options.SnapshotOptions;
 import io.tidemark.options.StatusOptions;
 import io.tidemark.options.TableOptions;
@@ -75,6 +76,7 @@ final class Help {
     section("Drivers, extractors and transforms", ExtensionOptions.class);
     section("Changes", ChangeOptions.class);
     section("Load and faults", LoadOptions.class);
+    section("Repeating (extract and run)", ScheduleOptions.class);
     section("Iceberg catalogues", IcebergOptions.class);
     section("BigQuery", BigQueryOptions.class);
     section("Iceberg and BigQuery tables", LayoutOptions.class);

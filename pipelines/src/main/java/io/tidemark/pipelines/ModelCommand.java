@@ -44,7 +44,7 @@ final class ModelCommand {
       return ExitCode.DONE;
     }
     ModelReport report;
-    try (Progress progress = new Progress(terminal);
+    try (Progress progress = new Progress(terminal, run.launch().repeats());
         Termination.Registration onSignal = Termination.register(run::forget)) {
       run.prepare();
       RuntimeException failure;
@@ -58,7 +58,11 @@ final class ModelCommand {
     } finally {
       run.forget();
     }
-    print(report, terminal);
+    if (run.launch().repeats() && report.succeeded()) {
+      report.steps().forEach(step -> Rounds.print(step.tables(), terminal));
+    } else {
+      print(report, terminal);
+    }
     reportFile.write(report);
     boolean failed =
         report.steps().stream().anyMatch(step -> step.status() == StepOutcome.Status.FAILED);

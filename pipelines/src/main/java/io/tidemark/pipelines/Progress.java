@@ -21,6 +21,7 @@ final class Progress implements RunListener, AutoCloseable {
   private static final String CLEAR_LINE = "\r\u001b[K";
 
   private final Terminal terminal;
+  private final boolean isRound;
   private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor();
   private final AtomicLong rows = new AtomicLong();
   private final List<TableReport> dropped = new ArrayList<>();
@@ -30,10 +31,16 @@ final class Progress implements RunListener, AutoCloseable {
   private long started;
   private boolean closed;
 
-  @SuppressWarnings("FutureReturnValueIgnored") // Progress that cannot be shown harms nothing.
   Progress(Terminal terminal) {
+    this(terminal, false);
+  }
+
+  /** Takes whether the run is one of many, so that only a long one is worth showing. */
+  @SuppressWarnings("FutureReturnValueIgnored") // Progress that cannot be shown harms nothing.
+  Progress(Terminal terminal, boolean isRound) {
     this.terminal = terminal;
-    long period = (terminal.interactive() ? REDRAW_EVERY : PRINT_EVERY).toMillis();
+    this.isRound = isRound;
+    long period = ((terminal.interactive() && !isRound) ? REDRAW_EVERY : PRINT_EVERY).toMillis();
     timer.scheduleAtFixedRate(this::show, period, period, TimeUnit.MILLISECONDS);
   }
 
@@ -45,7 +52,9 @@ final class Progress implements RunListener, AutoCloseable {
     finishedRanges = 0;
     started = System.nanoTime();
     String tables = Formats.count(plan.tables().size(), "table");
-    say("Reading " + tables + " in " + Formats.count(ranges, "range") + ".");
+    if (!isRound) {
+      say("Reading " + tables + " in " + Formats.count(ranges, "range") + ".");
+    }
   }
 
   @Override

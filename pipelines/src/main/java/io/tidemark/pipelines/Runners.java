@@ -3,6 +3,7 @@ package io.tidemark.pipelines;
 import static java.util.Objects.requireNonNullElseGet;
 
 import io.tidemark.options.BadOptionException;
+import io.tidemark.options.ExtractOptions;
 import io.tidemark.options.Launch;
 import io.tidemark.options.Locations;
 import io.tidemark.options.OptionText;
@@ -55,6 +56,11 @@ final class Runners {
   }
 
   static Launch launchOf(PipelineOptions options) {
+    return launchOn(options)
+        .repeating(options instanceof ExtractOptions given && Rounds.isAskedFor(given));
+  }
+
+  private static Launch launchOn(PipelineOptions options) {
     return switch (options.getRunner().getSimpleName()) {
       case "LocalRunner", "DirectRunner" -> Launch.LOCAL;
       case "SparkRunner" -> {
@@ -111,6 +117,11 @@ final class Runners {
         // bin/tidemark uses the same flags. A user's spark.executor.extraJavaOptions follow them.
         String flags = Resources.text("compiler.args").strip().replaceAll("\\s+", " ");
         spark.putIfAbsent("spark.executor.defaultJavaOptions", flags);
+        if (launchOf(options).repeats()) {
+          // Otherwise Beam would stop the executors after each round. The name of the property is
+          // Beam's.
+          spark.putIfAbsent("beam.spark.test.reuseSparkContext", "true");
+        }
         // Spark has its own jars, and spark-submit has sent ours.
         stage(options, jars, Runners::submittedJars, /* always= */ isSubmittedToSpark());
       }

@@ -2,13 +2,19 @@ package io.tidemark.pipelines;
 
 import io.tidemark.transforms.plan.TableReport;
 import java.io.PrintStream;
+import java.util.function.Predicate;
 
 /**
  * Where a command writes: results to {@code out}, progress and errors to {@code err}.
  *
  * @param interactive whether a person is watching, so that a line can be redrawn
+ * @param showsNote decides whether a line goes to {@code err}
  */
-public record Terminal(PrintStream out, PrintStream err, boolean interactive) {
+public record Terminal(
+    PrintStream out, PrintStream err, boolean interactive, Predicate<String> showsNote) {
+  public Terminal(PrintStream out, PrintStream err, boolean interactive) {
+    this(out, err, interactive, note -> true);
+  }
 
   @SuppressWarnings("SystemConsoleNull") // Null off a terminal, except on Java 22 to 24.
   static Terminal ofProcess() {
@@ -26,7 +32,9 @@ public record Terminal(PrintStream out, PrintStream err, boolean interactive) {
   }
 
   void note(String text) {
-    err.println(printable(text));
+    if (showsNote.test(text)) {
+      err.println(printable(text));
+    }
   }
 
   void error(String message) {

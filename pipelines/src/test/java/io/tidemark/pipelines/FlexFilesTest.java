@@ -31,7 +31,7 @@ import org.junit.jupiter.api.io.TempDir;
  */
 class FlexFilesTest {
   /** A template launch decides these. */
-  private static final Set<String> FIXED = Set.of("planOn", "consistency");
+  private static final Set<String> FIXED = Set.of("planOn", "consistency", "every");
 
   @TempDir Path temp;
 

@@ -9,6 +9,7 @@ import io.tidemark.testkit.Hdfs;
 import io.tidemark.testkit.IcebergTables;
 import io.tidemark.testkit.Lake;
 import io.tidemark.testkit.Processes;
+import io.tidemark.testkit.RestCatalog;
 import io.tidemark.testkit.S3Server;
 import io.tidemark.testkit.SparkCluster;
 import io.tidemark.testkit.google.GoogleStandIn;
@@ -353,6 +354,37 @@ class SparkIT extends DatabaseTest {
     assertThat(submit(Map.of(), List.of(), extracting("--writeMode=merge")).expect(0))
         .contains("removed 30 deleted rows");
 
+    assertThat(files(ROWS.formatted("{t}"))).isEqualTo(source(ROWS.formatted("t")));
+  }
+
+  @Test
+  void theDriverRepeatsMergesIntoACatalogueOnTheSameExecutors() throws Exception {
+    lake = IcebergTables.inRestCatalog(temp);
+    Path secrets =
+        Files.writeString(temp.resolve("catalog.properties"), "token=" + RestCatalog.TOKEN);
+    Program driver =
+        submit(
+            Map.of(),
+            List.of(),
+            extracting(
+                "--catalogProperties=uri=" + RestCatalog.shared().uri(),
+                "--catalogPropertiesFile=" + secrets,
+                "--writeMode=merge",
+                "--partitionBy=id:bucket(2)",
+                "--icebergFormat=3",
+                "--every=1s"));
+    Await.until(() -> !driver.isAlive() || driver.printed().contains("stored 30,000 rows"));
+
+    for (int deleted : List.of(2, 3)) {
+      sql("DELETE FROM t WHERE id IN (SELECT id FROM t LIMIT %s)".formatted(deleted));
+      Await.until(
+          () ->
+              !driver.isAlive()
+                  || driver.printed().contains("removed " + deleted + " deleted rows"));
+    }
+
+    driver.terminate();
+    assertThat(driver.expect(0)).containsOnlyOnce("Running Spark version");
     assertThat(files(ROWS.formatted("{t}"))).isEqualTo(source(ROWS.formatted("t")));
   }
 }

@@ -26,9 +26,11 @@ public final class ModelKeys {
   static final Set<String> MEASURING =
       Set.of("where", "columns", "primaryKeys", "groupBy", "condition");
 
+  /** The options of {@code extract} that only the command line can give. */
+  static final Set<String> OF_THE_PROCESS = Set.of("report", "every");
+
   private static final Set<String> ENGINE = Set.of("engine", "engineDataset");
-  private static final Set<String> EXTRACT =
-      without(options(ExtractOptions.class), Set.of("report"));
+  private static final Set<String> EXTRACT = without(options(ExtractOptions.class), OF_THE_PROCESS);
   private static final Set<String> STEP =
       union(ON_FAILURE, Set.of("name", "entity", "step", "sequence", "mode", "enabled"));
   private static final Set<String> RESULT = Set.of("memoryTable", "loadInMemory", "store");

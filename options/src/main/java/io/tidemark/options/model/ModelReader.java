@@ -48,7 +48,7 @@ public final class ModelReader {
         OptionSet.valuesOf(options, ExtractOptions.class).entrySet()) {
       if (ModelKeys.MODEL.contains(given.getKey())) {
         top = top.with(given.getKey(), given.getValue());
-      } else if (!given.getKey().equals("report")) {
+      } else if (!ModelKeys.OF_THE_PROCESS.contains(given.getKey())) {
         throw new BadOptionException(
             "--%s belongs in a step of the model, not beside --model.".formatted(given.getKey()));
       }

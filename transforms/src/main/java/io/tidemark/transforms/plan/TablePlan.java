@@ -34,6 +34,7 @@ public record TablePlan(
    *
    * @param replaces whether they take the place of all that is stored for this source
    * @param redefines whether the stored table becomes a copy of something else
+   * @param folds whether a folder's small files are folded as runs add them
    * @param schemaChanges how the source's columns changed since the last run, for the report
    */
   public record Storing(
@@ -42,18 +43,24 @@ public record TablePlan(
       boolean detectsDeletes,
       @Nullable DeleteLimit deleteLimit,
       boolean coalesces,
+      boolean folds,
       Retention retention,
       List<String> schemaChanges,
       @Nullable String firstLabel,
       @Nullable Entity entity)
       implements Serializable {
     public static final Storing REPLACE =
-        new Storing(true, false, false, null, false, Retention.NONE, List.of(), null, null);
+        new Storing(true, false, false, null, false, false, Retention.NONE, List.of(), null, null);
   }
 
   /** Returns a plan that reads only the key, into the given schema. */
   public TablePlan keysOnly(TableSchema schema) {
-    return of(spec.withColumns(spec.key()::contains), selection, schema, extractedAt, storing);
+    return of(
+        spec.withColumns(spec.key()::contains).withoutCursor(),
+        selection,
+        schema,
+        extractedAt,
+        storing);
   }
 
   /** Whether the source's keys are compared with the target's once the changes are read. */
@@ -61,7 +68,16 @@ public record TablePlan(
     // Even with deletes left alone, a declared key must be found unique.
     return spec.merges()
         && selection.filter() != null
+        && !selection.isBetweenGuardScans()
         && (storing.detectsDeletes() || !spec.keyEnforced());
+  }
+
+  /**
+   * Whether a count of the source's rows shows how many were deleted, so that the scan for changes
+   * should count them too.
+   */
+  public boolean needsCount() {
+    return needsKeyCheck() && spec.keyEnforced() && selection.missesNoRow();
   }
 
   /** Plans to read a table into the given schema. */

@@ -3,6 +3,7 @@ package io.tidemark.transforms.run;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.Termination;
 import io.tidemark.transforms.plan.RunPlan;
+import java.util.Comparator;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -16,6 +17,9 @@ import org.jspecify.annotations.Nullable;
  */
 public final class LiveRun {
   private static final Map<String, LiveRun> RUNS = new ConcurrentHashMap<>();
+
+  /** Nobody tells a cluster's worker that a run has ended, so it forgets the oldest. */
+  private static final int KEPT_ON_WORKERS = 64;
 
   private final Set<Integer> failedTables = ConcurrentHashMap.newKeySet();
   private final AtomicReference<Failure> snapshotLost = new AtomicReference<>();
@@ -31,7 +35,19 @@ public final class LiveRun {
   public volatile Runnable release = () -> {};
 
   static LiveRun of(String runId) {
+    if (!RUNS.containsKey(runId) && RUNS.size() > KEPT_ON_WORKERS) {
+      RUNS.entrySet().stream()
+          .filter(run -> run.getValue().isOnWorker())
+          .map(Map.Entry::getKey)
+          .sorted(Comparator.reverseOrder())
+          .skip(KEPT_ON_WORKERS)
+          .forEach(LiveRun::remove);
+    }
     return RUNS.computeIfAbsent(runId, id -> new LiveRun());
+  }
+
+  private boolean isOnWorker() {
+    return launched == null && listener.equals(RunListener.NONE);
   }
 
   public static void remove(String runId) {

@@ -215,7 +215,7 @@ final class ColumnChanges {
     return !replaces() && (!spec.merges() || !settings.detectDeletes());
   }
 
-  TablePlan.Storing storing(@Nullable Entity entity) {
+  TablePlan.Storing storing(@Nullable Entity entity, boolean repeats) {
     Retention earlier =
         (stored != null && stored.mode() == WriteMode.APPEND && spec.mode() == WriteMode.APPEND)
             ? stored.retention()
@@ -234,6 +234,7 @@ final class ColumnChanges {
         settings.detectDeletes(),
         deleteLimit,
         settings.coalesce(),
+        /* folds= */ repeats,
         retention,
         notes,
         stored == null ? null : stored.firstLabel(),

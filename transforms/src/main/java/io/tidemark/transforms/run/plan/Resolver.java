@@ -138,7 +138,12 @@ final class Resolver {
             : tracker.select(table.readSince(), probe);
     // The extraction time orders versions, so it must rise even if the clock falls.
     long extractedAt = Math.max(snapshot.clock(), stored == null ? 0 : stored.extractedAt() + 1);
-    return TablePlan.of(spec, selection, schema, extractedAt, table.storing(settings.entity()));
+    return TablePlan.of(
+        spec,
+        selection,
+        schema,
+        extractedAt,
+        table.storing(settings.entity(), settings.launch().repeats()));
   }
 
   /** A locked table lacks its extra columns, so options that name them cannot be checked yet. */

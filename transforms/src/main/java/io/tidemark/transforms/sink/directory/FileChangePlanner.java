@@ -6,6 +6,7 @@ import io.tidemark.transforms.merge.FileRowSet;
 import io.tidemark.transforms.merge.RowSet;
 import io.tidemark.transforms.merge.files.DroppedRows;
 import io.tidemark.transforms.merge.files.FileRows;
+import io.tidemark.transforms.merge.files.Folding;
 import io.tidemark.transforms.merge.files.Rewrite;
 import io.tidemark.transforms.merge.files.StagingArea;
 import io.tidemark.transforms.parquet.Concatenation;
@@ -22,6 +23,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 
 /** Turns the result of a merge into the files that a folder gains, loses and rewrites. */
@@ -61,7 +63,16 @@ final class FileChangePlanner implements TargetWriter {
       if (rows.isReplaced()) {
         removed.addAll(stored.files());
       } else {
-        keep(stored, rows.dropped(), table.spec().storedKey());
+        FileRows small =
+            table.storing().folds()
+                ? stored.only(Set.copyOf(Folding.smallFiles(stored.files()))::contains)
+                : stored.only(file -> false);
+        removed.addAll(small.files());
+        rows.dropped().rewrite(small, staging, table.spec().storedKey()).ifPresent(rewrites::add);
+        keep(
+            stored.only(file -> !small.files().contains(file)),
+            rows.dropped(),
+            table.spec().storedKey());
       }
       boolean onlyAppends = !stored.files().isEmpty() && removed.size() == removedBefore;
       add(rows, table, onlyAppends);
