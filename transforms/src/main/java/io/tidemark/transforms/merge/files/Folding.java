@@ -11,7 +11,8 @@ import java.util.List;
 public final class Folding {
   private static final long SMALL_BYTES = 32L << 20;
   private static final long MAX_FOLDED_BYTES = 128L << 20;
-  private static final int MIN_SIMILAR_FILES = 8;
+  private static final int MIN_SIMILAR_RUNS = 6;
+  private static final int SIMILAR_FACTOR = 4;
 
   /** Writing this much takes no longer than the rest of a commit. */
   private static final long TINY_BYTES = 1L << 20;
@@ -30,8 +31,8 @@ public final class Folding {
    * Returns the smallest files of a partition, if they are worth folding into one.
    *
    * <ul>
-   *   <li>Many are, if the largest is at most half of the result. A row is then written again only
-   *       a few times, however many runs follow.
+   *   <li>They are if six runs have left files of about the size of the largest. A row is then
+   *       written again only a few times, however many runs follow.
    *   <li>A few are, if together they are tiny, also beside the partition.
    * </ul>
    */
@@ -43,12 +44,21 @@ public final class Folding {
             .toList();
     long tinyBytes = Math.min(TINY_BYTES, files.stream().mapToLong(DataFile::bytes).sum() / 10);
     int count = 0;
+    int firstSimilar = 0;
     long bytes = 0;
     for (int n = 1; n <= small.size() && bytes < MAX_FOLDED_BYTES; n++) {
       long largest = small.get(n - 1).bytes();
       bytes += largest;
-      if ((n >= MIN_SIMILAR_FILES && 2 * largest <= bytes)
-          || (n >= MIN_TINY_FILES && bytes <= tinyBytes)) {
+      while (small.get(firstSimilar).bytes() * SIMILAR_FACTOR < largest) {
+        firstSimilar++;
+      }
+      long runs =
+          small.subList(firstSimilar, n).stream()
+              .mapToLong(DataFile::run)
+              .distinct()
+              .limit(MIN_SIMILAR_RUNS)
+              .count();
+      if (runs == MIN_SIMILAR_RUNS || (n >= MIN_TINY_FILES && bytes <= tinyBytes)) {
         count = n;
       }
     }

@@ -1,5 +1,8 @@
 package io.tidemark.transforms.sink.iceberg;
 
+import com.google.common.cache.Cache;
+import com.google.common.cache.CacheBuilder;
+import com.google.common.collect.ImmutableList;
 import io.tidemark.transforms.engine.DuckDb;
 import io.tidemark.transforms.engine.DuckSql;
 import io.tidemark.transforms.engine.SqlEngine;
@@ -15,6 +18,7 @@ import io.tidemark.transforms.store.Stores;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -22,6 +26,8 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.apache.iceberg.ContentFile;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.FileContent;
@@ -37,6 +43,22 @@ import org.jspecify.annotations.Nullable;
 
 /** The data files of a table's current snapshot, each with the delete files that apply to it. */
 final class LiveFiles {
+  private static final int REMEMBERED_FILES = 20_000;
+
+  /**
+   * The files of the snapshots in use. A snapshot never changes, and each step of a run asks for
+   * them.
+   */
+  private static final Cache<List<Object>, List<FileScanTask>> PLANNED =
+      CacheBuilder.newBuilder()
+          .concurrencyLevel(1)
+          .expireAfterAccess(Duration.ofSeconds(30))
+          .maximumWeight(REMEMBERED_FILES)
+          .weigher((List<Object> key, List<FileScanTask> files) -> 20 + files.size())
+          .build();
+
+  private static final Pattern OWN_FOLDER = Pattern.compile("data/(\\d{1,12})-\\d{8}T[^/]*/");
+
   /** By the path within the table's folder. */
   final Map<String, FileScanTask> tasks = new TreeMap<>();
 
@@ -47,27 +69,42 @@ final class LiveFiles {
 
   LiveFiles(Table table, String folder) {
     this.table = table;
-    try (CloseableIterable<FileScanTask> planned =
-        table.newScan().includeColumnStats().planFiles()) {
-      for (FileScanTask task : planned) {
-        String location = StoreFileIO.normalized(task.file().location());
-        boolean usable =
-            location.startsWith(folder + "/")
-                && isParquet(task.file())
-                && task.deletes().stream()
-                    .allMatch(
-                        deletes ->
-                            (isParquet(deletes) || ContentFileUtil.isDV(deletes))
-                                && deletes.content() == FileContent.POSITION_DELETES);
-        if (usable) {
-          tasks.put(location.substring(folder.length() + 1), task);
-        } else {
-          unusable.add(
-              location
-                  + " (it lies outside the table's folder, is not Parquet, or has equality"
-                  + " deletes)");
-        }
+    for (FileScanTask task : planned(table)) {
+      String location = StoreFileIO.normalized(task.file().location());
+      boolean usable =
+          location.startsWith(folder + "/")
+              && isParquet(task.file())
+              && task.deletes().stream()
+                  .allMatch(
+                      deletes ->
+                          (isParquet(deletes) || ContentFileUtil.isDV(deletes))
+                              && deletes.content() == FileContent.POSITION_DELETES);
+      if (usable) {
+        tasks.put(location.substring(folder.length() + 1), task);
+      } else {
+        unusable.add(
+            location
+                + " (it lies outside the table's folder, is not Parquet, or has equality"
+                + " deletes)");
       }
+    }
+  }
+
+  private static List<FileScanTask> planned(Table table) {
+    if (table.currentSnapshot() == null) {
+      return List.of();
+    }
+    // A file's partition is read as the current schema types it.
+    List<Object> key =
+        List.of(table.currentSnapshot().manifestListLocation(), table.schema().schemaId());
+    List<FileScanTask> known = PLANNED.getIfPresent(key);
+    if (known != null) {
+      return known;
+    }
+    try (CloseableIterable<FileScanTask> files = table.newScan().includeColumnStats().planFiles()) {
+      List<FileScanTask> all = ImmutableList.copyOf(files);
+      PLANNED.put(key, all);
+      return all;
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -129,7 +166,7 @@ final class LiveFiles {
                 new DataFile(
                     path,
                     source,
-                    0,
+                    runOf(path),
                     task.file().recordCount() - deletedCount(task, engine),
                     task.file().fileSizeInBytes(),
                     first == null ? null : bounds(task, first, schema.fieldId(first)),
@@ -138,6 +175,12 @@ final class LiveFiles {
           });
     }
     return files;
+  }
+
+  /** Returns the commit that added a file, which its folder names, or 0 for another engine's. */
+  private static long runOf(String path) {
+    Matcher folder = OWN_FOLDER.matcher(path);
+    return folder.lookingAt() ? Long.parseLong(folder.group(1)) : 0;
   }
 
   private static String sourceOf(FileScanTask task, TableSchema schema) {
