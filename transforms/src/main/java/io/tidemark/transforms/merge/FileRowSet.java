@@ -77,10 +77,11 @@ public final class FileRowSet implements RowSet {
 
   @Override
   public void addChanged(FileRows rows) {
-    if (trustsStored) {
+    if (!spec.merges()) {
       new Comparison(dropped, spec, rows).dropUnchanged(stored);
-    }
-    if (spec.merges()) {
+    } else if (trustsStored) {
+      new Comparison(dropped, spec, rows).dropUnchangedAndReplaced(stored);
+    } else {
       keys.dropShared(stored, rows);
     }
     addAll(rows);

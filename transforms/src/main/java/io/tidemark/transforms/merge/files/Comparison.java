@@ -8,11 +8,11 @@ import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.Cursor;
 import io.tidemark.transforms.schema.LatestVersion;
 import io.tidemark.transforms.schema.TableSpec;
-import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Compares the rows that a run has read with those already stored. */
 public final class Comparison {
@@ -78,23 +78,68 @@ public final class Comparison {
   }
 
   /**
-   * Returns the stored files that share a key and a last-updated value with a row read. A changed
-   * row usually has a new last-updated value, so its other columns need no comparison.
+   * Drops the rows read that equal the stored row of their key, and the stored rows that the others
+   * replace. One scan of the stored keys serves both.
    */
-  private FileRows mayHaveEqualRows(FileRows stored) {
-    Cursor cursor = spec.cursor();
-    List<Column> telling = new ArrayList<>(sql.key);
-    for (Column column : copied) {
-      if (cursor != null && cursor.column().equals(column.source()) && !telling.contains(column)) {
-        telling.add(column);
-      }
+  public void dropUnchangedAndReplaced(FileRows allStored) {
+    FileRows stored = allStored.mayShareKeysWith(read);
+    if (stored.files().isEmpty()) {
+      return;
     }
+    List<Column> first = spec.cursor() == null ? copied : telling();
+    engine.execute("CREATE OR REPLACE TEMP TABLE pairs AS " + pairs(stored, first));
+    if (first.size() < copied.size()) {
+      Set<DataFile> alike = filesOf(stored, "SELECT DISTINCT stored_file FROM pairs WHERE equal");
+      if (!alike.isEmpty()) {
+        dropUnchanged(stored.only(alike::contains));
+      }
+    } else {
+      dropped.add(read, "SELECT DISTINCT file, position FROM pairs WHERE equal");
+    }
+    String replacing = dropped.count(read) == 0 ? "pairs" : dropped.remaining(read, "pairs");
+    dropped.add(
+        stored,
+        "SELECT DISTINCT stored_file AS file, stored_position AS position FROM " + replacing);
+    engine.execute("DROP TABLE pairs");
+  }
+
+  /**
+   * Selects each row read with the stored row of its key, and whether some of their columns are
+   * equal.
+   */
+  private String pairs(FileRows stored, List<Column> compared) {
+    return "SELECT b.file, b.position, a.file AS stored_file, a.position AS stored_position, %s AS equal FROM %s a JOIN %s b ON %s"
+        .formatted(
+            sql.same(compared),
+            dropped.remaining(stored, compared),
+            dropped.remaining(read, compared),
+            sql.sameKey());
+  }
+
+  /** Returns the stored files that share a key and a last-updated value with a row read. */
+  private FileRows mayHaveEqualRows(FileRows stored) {
+    List<Column> telling = telling();
     String query =
         "SELECT DISTINCT file FROM %s a SEMI JOIN %s b ON %s"
             .formatted(stored.sql(engine, telling), read.sql(engine, telling), sql.same(telling));
-    Set<DataFile> files = new HashSet<>();
-    engine.query(query).forEach(row -> files.add(stored.files().get(Integer.parseInt(row.get(0)))));
-    return stored.only(files::contains);
+    return stored.only(filesOf(stored, query)::contains);
+  }
+
+  /**
+   * Returns the key and the last-updated column. A changed row usually has a new last-updated
+   * value, so its other columns need no comparison.
+   */
+  private List<Column> telling() {
+    Cursor cursor = spec.cursor();
+    Stream<Column> updated =
+        copied.stream().filter(column -> cursor != null && cursor.column().equals(column.source()));
+    return Stream.concat(sql.key.stream(), updated).distinct().toList();
+  }
+
+  private Set<DataFile> filesOf(FileRows rows, String numbers) {
+    return engine.query(numbers).stream()
+        .map(row -> rows.files().get(Integer.parseInt(row.get(0))))
+        .collect(Collectors.toSet());
   }
 
   private String equalToLatest(FileRows stored, FileRows alike) {

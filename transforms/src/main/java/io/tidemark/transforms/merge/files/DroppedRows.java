@@ -80,9 +80,20 @@ public final class DroppedRows {
     return count(rows) == 0 ? all : without(rows, all, table);
   }
 
+  /**
+   * Returns those rows of a relation, with the files' {@code file} and {@code position}, that stay.
+   */
+  String remaining(FileRows rows, String relation) {
+    return without(rows, relation, table);
+  }
+
+  /**
+   * The planner might turn an anti-join round, and then hold all rows in memory. It cannot do that
+   * to NOT IN.
+   */
   static String without(FileRows rows, String all, String dropped) {
-    return "(SELECT * FROM %s ANTI JOIN (SELECT file, position FROM %s JOIN %s USING (name)) USING (file, position))"
-        .formatted(all, dropped, rows.names());
+    return "(SELECT * FROM %1$s WHERE %2$s NOT IN (SELECT %2$s FROM %3$s JOIN %4$s USING (name)))"
+        .formatted(all, "(file::BIGINT << 40) + position", dropped, rows.names());
   }
 
   /** Returns a rewrite, for any worker, of the rows that stay. Returns nothing if none stay. */

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Compares the keys of the rows that have not been dropped. It reads no other column. */
 public final class KeyComparison {
-  /** Fewer keys are joined at once. */
+  /** Fewer keys, or few beside the other side's, are joined at once. */
   private static final long DIGESTS_FROM_ROWS = 1000;
 
   private final SqlEngine engine;
@@ -63,7 +63,7 @@ public final class KeyComparison {
 
   /** Drops the rows whose key is in none of the given files. */
   public void dropAbsent(FileRows rows, FileRows keys) {
-    if (Math.min(rows.rows(), keys.rows()) < DIGESTS_FROM_ROWS) {
+    if (rows.rows() < Math.max(DIGESTS_FROM_ROWS, keys.rows() / 4)) {
       dropAbsent(rows, keysOf(keys), "true");
       return;
     }
