@@ -265,4 +265,32 @@ class MaintenanceTest extends DatabaseTest {
         .isEqualTo(source("SELECT * FROM z ORDER BY id"));
     run("extract", "--tables=z", "--compression=gzip").failed(2, "snappy", "zstd");
   }
+
+  @Test
+  void aMergeOfAFewRowsCopiesTheOtherRowGroupsAsTheyAre() throws Exception {
+    sql(
+        "CREATE TABLE large (id int PRIMARY KEY, small int2, wide numeric(30, 2), tags text[], f"
+            + " float8, at timestamptz)",
+        "INSERT INTO large SELECT g, g % 7, g / 4.0, ARRAY[g % 3, NULL], g % 5,"
+            + " 'epoch'::timestamptz + g * interval '1 s' FROM generate_series(1, 400000) g");
+    String[] merge = {"--tables=large", "--writeMode=merge", "--maxRowsPerPartition=400000"};
+    String sums =
+        "SELECT count(*), sum(id), sum(small), sum(wide), sum(tags[1]::int), count(tags[2]),"
+            + " sum(f)::int FROM %s WHERE id > 5";
+    extract(merge);
+
+    for (int id : List.of(131_073, 131_072, 131_074)) {
+      sql("DELETE FROM large WHERE id = " + id);
+      extract(merge);
+      assertThat(files(sums.formatted("{large}"))).isEqualTo(source(sums.formatted("large")));
+    }
+
+    String groups =
+        "SELECT count(*) FROM parquet_metadata('%s/large/*.parquet') WHERE column_id = 0 AND"
+            + " row_group_num_rows = 122880";
+    assertThat(files(groups.formatted(output)))
+        .as("whole groups, which a rewrite would have filled up")
+        .containsExactly("2");
+    run("verify", merge).succeeded();
+  }
 }

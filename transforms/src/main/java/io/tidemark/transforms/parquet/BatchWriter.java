@@ -24,7 +24,12 @@ public final class BatchWriter {
   public static final Map.Entry<String, String> CALENDAR_METADATA =
       Map.entry("org.apache.spark.version", "3.1.0");
 
-  private static final int MAX_ROW_GROUP_ROWS = 1 << 20;
+  /**
+   * A merge into a folder writes a whole row group again for one changed row. DuckDB's groups have
+   * this size too.
+   */
+  private static final int MAX_ROW_GROUP_ROWS = 122_880;
+
   private static final int STATISTICS_BYTES = 64;
 
   private final MessageType schema;

@@ -1,33 +1,23 @@
 package io.tidemark.transforms.parquet;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.tidemark.transforms.store.Store;
 import java.io.ByteArrayInputStream;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.SequenceInputStream;
-import java.io.UncheckedIOException;
-import java.nio.ByteBuffer;
-import java.nio.ByteOrder;
 import java.util.Enumeration;
 import java.util.List;
-import org.apache.parquet.format.ColumnChunk;
-import org.apache.parquet.format.ColumnMetaData;
 import org.apache.parquet.format.FileMetaData;
-import org.apache.parquet.format.RowGroup;
-import org.apache.parquet.format.Util;
 
 /**
  * Joins Parquet files of one schema without decoding them. The result is every file in full,
  * followed by a new footer that lists all their row groups.
  */
 public final class Concatenation {
-  private static final byte[] MAGIC = "PAR1".getBytes(UTF_8);
 
   private final Store store;
   private final List<String> paths;
@@ -43,7 +33,7 @@ public final class Concatenation {
       try {
         long size = requireNonNullElse(store.size(path), 0L);
         FileMetaData its = Footers.read(store, path, size);
-        its.getRow_groups().forEach(this::shift);
+        its.getRow_groups().forEach(group -> RowGroups.shift(group, filesBytes));
         filesBytes += size;
         if (all == null) {
           all = its;
@@ -55,40 +45,7 @@ public final class Concatenation {
         throw store.failure(path, e);
       }
     }
-    this.footer = serialize(requireNonNull(all));
-  }
-
-  private void shift(RowGroup group) {
-    group.unsetOrdinal();
-    group.setFile_offset(group.getFile_offset() + filesBytes);
-    for (ColumnChunk chunk : group.getColumns()) {
-      ColumnMetaData column = chunk.getMeta_data();
-      column.setData_page_offset(column.getData_page_offset() + filesBytes);
-      if (column.isSetDictionary_page_offset()) {
-        column.setDictionary_page_offset(column.getDictionary_page_offset() + filesBytes);
-      }
-      // The page indexes are dropped, because the offsets inside them are not shifted.
-      chunk.unsetColumn_index_offset();
-      chunk.unsetColumn_index_length();
-      chunk.unsetOffset_index_offset();
-      chunk.unsetOffset_index_length();
-    }
-  }
-
-  private static byte[] serialize(FileMetaData metadata) {
-    ByteArrayOutputStream out = new ByteArrayOutputStream();
-    try {
-      Util.writeFileMetaData(metadata, out);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
-    out.writeBytes(
-        ByteBuffer.allocate(Integer.BYTES)
-            .order(ByteOrder.LITTLE_ENDIAN)
-            .putInt(out.size())
-            .array());
-    out.writeBytes(MAGIC);
-    return out.toByteArray();
+    this.footer = Footers.serialize(requireNonNull(all));
   }
 
   public long bytes() {

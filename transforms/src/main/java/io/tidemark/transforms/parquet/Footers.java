@@ -1,9 +1,13 @@
 package io.tidemark.transforms.parquet;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.tidemark.transforms.store.Store;
 import java.io.BufferedInputStream;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import org.apache.parquet.format.FileMetaData;
@@ -47,5 +51,26 @@ public final class Footers {
     } catch (IOException e) {
       throw store.failure(path, e);
     }
+  }
+
+  /** Returns the end of a file with the given metadata. */
+  static byte[] serialize(FileMetaData metadata) {
+    ByteArrayOutputStream out = new ByteArrayOutputStream();
+    try {
+      Util.writeFileMetaData(metadata, out);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    out.writeBytes(
+        ByteBuffer.allocate(Integer.BYTES)
+            .order(ByteOrder.LITTLE_ENDIAN)
+            .putInt(out.size())
+            .array());
+    out.writeBytes(magic());
+    return out.toByteArray();
+  }
+
+  static byte[] magic() {
+    return "PAR1".getBytes(UTF_8);
   }
 }

@@ -1,5 +1,7 @@
 package io.tidemark.transforms.merge.files;
 
+import static java.util.Objects.requireNonNull;
+
 import io.tidemark.transforms.engine.DuckSql;
 import io.tidemark.transforms.engine.SqlEngine;
 import io.tidemark.transforms.plan.DataFile;
@@ -35,10 +37,13 @@ public record Rewrite(
     try {
       RewriteOutput output = new RewriteOutput(staging, input, boundsColumn);
       String known = partitioning == null ? null : partitioning.knownFor(input);
-      return (partitioning == null || known != null)
-          ? List.of(
-              output.write(remaining(engine, input.schema().columns()), rows).inPartition(known))
-          : new PartitionSort(engine, partitioning).write(this, output);
+      if (partitioning != null && known == null) {
+        return new PartitionSort(engine, partitioning).write(this, output);
+      }
+      return List.of(
+          Patch.write(this, staging, output)
+              .orElseGet(() -> output.write(remaining(engine, input.schema().columns()), rows))
+              .inPartition(known));
     } finally {
       engine.releaseFiles();
     }
@@ -47,9 +52,10 @@ public record Rewrite(
   /** Returns a relation of some columns of the rows that stay. */
   String remaining(SqlEngine engine, List<Column> columns) {
     String all = input.sql(engine, columns);
-    return dropped == null
-        ? all
-        : DroppedRows.without(
-            input, all, DuckSql.readParquet(List.of(engine.readable(dropped, null))));
+    return dropped == null ? all : DroppedRows.without(input, all, droppedRows(engine));
+  }
+
+  String droppedRows(SqlEngine engine) {
+    return DuckSql.readParquet(List.of(engine.readable(requireNonNull(dropped), null)));
   }
 }
