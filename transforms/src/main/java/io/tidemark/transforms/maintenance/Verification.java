@@ -7,6 +7,7 @@ import io.tidemark.options.WriteMode;
 import io.tidemark.transforms.engine.DuckDb;
 import io.tidemark.transforms.engine.SqlEngine;
 import io.tidemark.transforms.fault.Failure;
+import io.tidemark.transforms.fault.Parallel;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.incremental.ChangeState;
 import io.tidemark.transforms.incremental.Filter;
@@ -45,6 +46,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -54,6 +56,8 @@ import org.jspecify.annotations.Nullable;
  * {@code count(*)}.
  */
 public final class Verification {
+
+  private record Compared(TablePlan table, @Nullable Verdict verdict, @Nullable Failure failure) {}
 
   private final Output output;
   private final RunPlan plan;
@@ -124,7 +128,7 @@ public final class Verification {
    * Returns a finding if the copy and the count disagree. With no snapshot, the count is trusted
    * only if it is the same before and after the copy.
    */
-  private Optional<Verdict.Wrong> miscount(TablePlan table, long copied) {
+  private synchronized Optional<Verdict.Wrong> miscount(TablePlan table, long copied) {
     if (uncounted.containsKey(table.label())) {
       throw uncounted.get(table.label());
     }
@@ -174,25 +178,42 @@ public final class Verification {
     List<TableReport> reports = new ArrayList<>(plan.refused());
     Set<String> contested = new TreeSet<>(copied.contested());
     contested.addAll(plan.contested().keySet());
-    for (int i = 0; i < plan.tables().size(); i++) {
-      TablePlan table = plan.tables().get(i);
-      String target = table.spec().target();
-      try (SqlEngine engine = new DuckDb(output.stores())) {
-        for (TableReport report : copied.tables()) {
-          if (report.source().equals(table.label()) && report.status() != COMMITTED) {
-            throw new TidemarkException(report.message());
-          }
-        }
-        onVerdict.accept(compare(table, i, engine));
-        reports.add(TableReport.of(table.label(), target, COMMITTED, "compared", 0, 0, null));
-      } catch (TidemarkException e) {
-        if (e.failure().kind() == Failure.Kind.CONTESTED) {
+    Map<String, String> notCopied = new HashMap<>();
+    copied
+        .uncommitted()
+        .forEach(report -> notCopied.putIfAbsent(report.source(), report.message()));
+    List<Integer> indexes = IntStream.range(0, plan.tables().size()).boxed().toList();
+    // The engine gives a small table only one thread. A table may ask the source, so the readers
+    // are the limit.
+    for (Compared each :
+        Parallel.map(indexes, plan.readers(), index -> compare(index, notCopied))) {
+      TablePlan table = each.table();
+      Failure failure = each.failure();
+      if (failure == null) {
+        onVerdict.accept(requireNonNull(each.verdict()));
+        reports.add(
+            TableReport.of(table.label(), table.target(), COMMITTED, "compared", 0, 0, null));
+      } else {
+        reports.add(table.failed(failure));
+        if (failure.kind() == Failure.Kind.CONTESTED) {
           contested.add(table.label());
         }
-        reports.add(TableReport.failed(table.label(), target, e.failure()));
       }
     }
     return new RunResult(plan.runId(), copied.oneSnapshot(), reports, null, contested, Map.of());
+  }
+
+  private Compared compare(int index, Map<String, String> notCopied) {
+    TablePlan table = plan.tables().get(index);
+    try (SqlEngine engine = new DuckDb(output.stores())) {
+      String cause = notCopied.get(table.label());
+      if (cause != null) {
+        throw new TidemarkException(cause);
+      }
+      return new Compared(table, compare(table, index, engine), null);
+    } catch (TidemarkException e) {
+      return new Compared(table, null, e.failure());
+    }
   }
 
   private Verdict compare(TablePlan table, int index, SqlEngine engine) {
@@ -202,7 +223,7 @@ public final class Verification {
     TargetState state = target.state().renaming(planned.drift().renamedSources());
     requireUnchanged(state, planned);
     SourceState stored = requireNonNull(state.sources().get(table.label()));
-    StagingArea scratch = new StagingArea(copy.run().output().store(), "_stored", engine);
+    StagingArea scratch = new StagingArea(copy.run().output().store(), "_stored/" + index, engine);
     TargetReader.Visible visible =
         target.reader().visibleRows(state, table.label(), planned.drift(), scratch);
     requireUnchanged(target.state(), planned);

@@ -82,13 +82,24 @@ record PostgresReader(PostgresSource source, PartTransactions transactions, Thro
   @Override
   public Long countPlainly(TablePlan table, @Nullable Filter filter) {
     TableSql sql = source.sql(table.spec());
-    String setUp =
-        table.spec().table().writes() == SourceTable.Writes.UNKNOWN
-            ? ""
-            : "; SET LOCAL enable_indexscan = off; SET LOCAL enable_bitmapscan = off";
+    boolean isTable = table.spec().table().writes() != SourceTable.Writes.UNKNOWN;
+    // The checks of the catalogue that follow need their indexes, or each would read all of it.
+    String statements =
+        isTable
+            ? "SET LOCAL enable_indexscan = off; SET LOCAL enable_bitmapscan = off; %s; SET LOCAL"
+                + " enable_indexscan = DEFAULT; SET LOCAL enable_bitmapscan = DEFAULT"
+            : "%s";
     long rows = 0;
     for (SourceTable.Part part : table.spec().table().plainParts()) {
-      rows += transactions.on(table, part, setUp, open -> open.queryLong(sql.count(part, filter)));
+      rows +=
+          transactions.on(
+              table,
+              part,
+              "",
+              open ->
+                  open.queryLast(
+                          statements.formatted(sql.count(part, filter)), row -> row.getLong(1))
+                      .get(0));
     }
     return rows;
   }
