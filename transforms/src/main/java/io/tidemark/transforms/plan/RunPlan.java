@@ -79,9 +79,10 @@ public record RunPlan(
     return names.size();
   }
 
-  /** Whether any table reads changes, and the source may have written some. */
-  public boolean mayReadChanges() {
+  /** Whether any large table reads changes, and the source may have written some. */
+  public boolean mayScanLongForChanges() {
     return tables.stream()
+        .filter(table -> table.spec().table().isLarge())
         .map(table -> table.selection().filter())
         .anyMatch(
             filter ->

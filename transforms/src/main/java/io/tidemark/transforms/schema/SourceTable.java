@@ -42,6 +42,8 @@ public record SourceTable(
     @Nullable Query query,
     Assurances assurances)
     implements Serializable {
+  /** A scan of less than this ends before a second connection has started. */
+  public static final long LARGE_BYTES = 128L << 20;
 
   /**
    * What a copy of the table can rely on, and how the copy can be checked.
@@ -124,6 +126,11 @@ public record SourceTable(
    */
   public List<Part> plainParts() {
     return assurances.plain() == null ? parts : List.of(assurances.plain());
+  }
+
+  /** Whether a scan takes long enough for other work to be done beside it. */
+  public boolean isLarge() {
+    return parts.stream().mapToLong(Part::bytes).sum() >= LARGE_BYTES;
   }
 
   /** Returns the ids of every partition or table that is read. */

@@ -90,7 +90,7 @@ public record ResolvedRun(Run run, RunPlan plan) {
         throw cause == null ? e : new TidemarkException(cause);
       }
       if (run.purpose() == Purpose.EXTRACT) {
-        if (run.settings().launch().isInProcess() && plan.mayReadChanges()) {
+        if (run.settings().launch().isInProcess() && plan.mayScanLongForChanges()) {
           DuckDb.loadInBackground();
         }
         live.onTermination(() -> Conclusion.recordTermination(run, plan));

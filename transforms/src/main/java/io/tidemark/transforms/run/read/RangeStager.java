@@ -14,7 +14,6 @@ import io.tidemark.transforms.plan.TablePlan;
 import io.tidemark.transforms.plan.TargetPlan;
 import io.tidemark.transforms.run.Run;
 import io.tidemark.transforms.run.SourceAccess;
-import io.tidemark.transforms.schema.SourceTable;
 import io.tidemark.transforms.schema.TableSchema;
 import io.tidemark.transforms.sink.Output;
 import io.tidemark.transforms.source.RangeReader;
@@ -34,7 +33,6 @@ import org.jspecify.annotations.Nullable;
 /** One connection to the source, which drains ranges into staged files. */
 public final class RangeStager implements SourceLookup, AutoCloseable {
   private static final long MAX_ROW_GROUP_BYTES = 64L << 20;
-  private static final long SHARED_FROM_BYTES = 128L << 20;
 
   private final Run run;
   private final RunPlan plan;
@@ -174,8 +172,7 @@ public final class RangeStager implements SourceLookup, AutoCloseable {
 
   /** Spreads a query of a large table over the connections that no other lane can be using. */
   private <T> List<T> inShares(TablePlan table, BiFunction<RangeReader, Share, T> query) {
-    long bytes = table.spec().table().parts().stream().mapToLong(SourceTable.Part::bytes).sum();
-    boolean large = isOneInstant(table) && bytes >= SHARED_FROM_BYTES;
+    boolean large = isOneInstant(table) && table.spec().table().isLarge();
     int count = large ? Math.max(1, plan.readers() / plan.targetsThatAskAgain()) : 1;
     List<Share> shares = IntStream.range(0, count).mapToObj(i -> new Share(i, count)).toList();
     return Parallel.map(

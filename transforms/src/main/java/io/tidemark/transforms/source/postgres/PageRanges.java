@@ -24,10 +24,7 @@ final class PageRanges {
           /* fine= */ false,
           null);
 
-  /** A scan of less than this ends before a second connection has started. */
-  private static final long SHARED_FROM_PAGES = 16_384;
-
-  static final long SHARED_FROM_BYTES = SHARED_FROM_PAGES * 8192;
+  private static final long SHARED_FROM_PAGES = SourceTable.LARGE_BYTES / 8192;
 
   private static final int FIRST_WITH_PAGE_SCANS = 14;
 

@@ -219,12 +219,12 @@ final class PostgresSplitter {
     }
     if (requireNonNull(table.selection().filter()).writtenSince() == null) {
       Estimate planned = estimates.explain(part, filter);
-      if (planned.bytes() >= PageRanges.SHARED_FROM_BYTES || !estimates.avoidsScan(part, filter)) {
+      if (planned.bytes() >= SourceTable.LARGE_BYTES || !estimates.avoidsScan(part, filter)) {
         return false;
       }
       ranges.addWhole(index, filter, planned.rows(), planned.bytes(), planned::rows);
       return true;
-    } else if (part.bytes() < PageRanges.SHARED_FROM_BYTES) {
+    } else if (part.bytes() < SourceTable.LARGE_BYTES) {
       ranges.addWhole(index, filter, 0, part.bytes() / 4, part::rows);
       return true;
     }
