@@ -21,7 +21,7 @@ public final class Benchmark {
         option(
             words,
             "scale",
-            suite.matches("upkeep|cluster|large") ? "5" : suite.equals("sources") ? "2" : "1");
+            suite.matches("upkeep|cluster|large.*") ? "5" : suite.equals("sources") ? "2" : "1");
     try (Lineitem table =
         new Lineitem(work.resolve("postgres-" + scale), Double.parseDouble(scale))) {
       System.out.printf(
@@ -47,6 +47,11 @@ public final class Benchmark {
         case "cluster" -> new ClusterSuite(table, programs, timer, work).run();
         case "bigquery" -> BigQuerySuite.run(table, programs, timer);
         case "iceberg" -> IcebergSuite.run(table, programs, timer);
+        case "merges" -> MergesSuite.run(table, programs, timer);
+        case "large-merges" -> MergesSuite.runOnLarge(table, programs, timer);
+        case "small-tables" -> SmallTablesSuite.run(table, programs, timer);
+        case "fresh" -> new FreshSuite(table, programs).measureDelay();
+        case "rounds" -> new FreshSuite(table, programs).measureRounds();
         case "s3" -> S3Suite.run(programs, timer, work);
         case "sources" -> SourcesSuite.run(table, programs, timer, work);
         default -> throw new IllegalArgumentException("No such suite: " + suite);

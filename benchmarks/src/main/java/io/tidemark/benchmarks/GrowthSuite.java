@@ -42,13 +42,12 @@ final class GrowthSuite {
   }
 
   private void manyTables() throws Exception {
-    database.execute("CREATE SCHEMA small; GRANT USAGE ON SCHEMA small TO reader");
-    for (int i = 0; i < TABLES; i++) {
-      database.execute(
-          "CREATE TABLE small.t%1$s AS SELECT * FROM lineitem WHERE l_orderkey >= %2$s ORDER BY 1, 4 LIMIT %3$s; ALTER TABLE small.t%1$s ADD PRIMARY KEY (l_orderkey, l_linenumber); GRANT SELECT ON small.t%1$s TO reader"
-              .formatted(i, i * ROWS_EACH, ROWS_EACH));
-    }
-    database.settle("");
+    database.createTables(
+        "small",
+        TABLES,
+        "SELECT * FROM lineitem WHERE l_orderkey >= %%s * %1$s ORDER BY 1, 4 LIMIT %1$s"
+            .formatted(ROWS_EACH),
+        "l_orderkey, l_linenumber");
     Timer.Step check =
         () -> {
           String found =

@@ -2,6 +2,7 @@ package io.tidemark.benchmarks;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.tidemark.testkit.Await;
 import io.tidemark.testkit.Folders;
 import io.tidemark.testkit.MariaDb;
 import io.trino.tpch.LineItem;
@@ -43,10 +44,15 @@ final class Lineitem implements AutoCloseable {
         updated_at timestamptz NOT NULL)\
       """;
 
+  /** The position in /proc/PID/stat. The system ticks of the children follow. */
+  private static final int CHILDREN_USER_TICKS = 15;
+
+  private final Path folder;
   private final EmbeddedPostgres server;
   private final Connection connection;
 
   Lineitem(Path folder, double scale) throws IOException, SQLException {
+    this.folder = folder;
     server =
         serverIn(folder)
             .setServerConfig("shared_buffers", "2GB")
@@ -117,6 +123,21 @@ final class Lineitem implements AutoCloseable {
     settle(table);
   }
 
+  /**
+   * Adds a schema with the tables t0, t1 and so on.
+   *
+   * @param query selects a table's rows, and has %s in place of its number
+   */
+  void createTables(String schema, int count, String query, String key) throws SQLException {
+    execute("CREATE SCHEMA %1$s; GRANT USAGE ON SCHEMA %1$s TO reader".formatted(schema));
+    for (int i = 0; i < count; i++) {
+      execute(
+          "CREATE TABLE %1$s AS %2$s; ALTER TABLE %1$s ADD PRIMARY KEY (%3$s); GRANT SELECT ON %1$s TO reader"
+              .formatted(schema + ".t" + i, query.formatted(i), key));
+    }
+    settle("");
+  }
+
   /** Loads the same rows into MariaDB, by way of a file. */
   void copyTo(MariaDb maria, String database, Path file) throws IOException, SQLException {
     try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(file))) {
@@ -155,6 +176,24 @@ final class Lineitem implements AutoCloseable {
 
   long lastKey() throws SQLException {
     return Long.parseLong(ask("max(l_orderkey) FROM lineitem"));
+  }
+
+  /**
+   * Returns the CPU seconds of all sessions that have ended, or 0 where the system does not tell.
+   */
+  double serverCpuSeconds() throws Exception {
+    Await.until(() -> ask("count(*) FROM pg_stat_activity WHERE usename = 'reader'").equals("0"));
+    Path stat =
+        Path.of("/proc", Files.readAllLines(folder.resolve("postmaster.pid")).get(0), "stat");
+    if (!Files.exists(stat)) {
+      return 0;
+    }
+    // A session leaves the view a moment before the server collects its process.
+    Thread.sleep(100);
+    String[] fields = Files.readString(stat).split(" ", -1);
+    return (Long.parseLong(fields[CHILDREN_USER_TICKS])
+            + Long.parseLong(fields[CHILDREN_USER_TICKS + 1]))
+        / 100.0;
   }
 
   String version() throws SQLException {

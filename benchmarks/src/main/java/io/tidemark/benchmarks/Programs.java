@@ -261,12 +261,16 @@ final class Programs {
   }
 
   static String askFiles(Path folder, String expression, String condition) throws SQLException {
+    return ask(
+        "%s FROM read_parquet('%s/**/*.parquet') WHERE %s"
+            .formatted(expression, folder.toString().replace("'", "''"), condition));
+  }
+
+  /** Returns the one value that DuckDB selects. */
+  static String ask(String selected) throws SQLException {
     try (Connection duck = DriverManager.getConnection("jdbc:duckdb:");
         Statement statement = duck.createStatement();
-        ResultSet result =
-            statement.executeQuery(
-                "SELECT %s FROM read_parquet('%s/**/*.parquet') WHERE %s"
-                    .formatted(expression, folder.toString().replace("'", "''"), condition))) {
+        ResultSet result = statement.executeQuery("SELECT " + selected)) {
       result.next();
       return result.getString(1);
     }

@@ -16,23 +16,26 @@ public final class SparkJob {
   /** Takes the output folder, a row condition, and the JDBC source's options as name=value. */
   public static void main(String[] args) {
     try (SparkSession spark = session()) {
-      Map<String, String> options = new HashMap<>();
-      for (String option : List.of(args).subList(2, args.length)) {
-        options.put(
-            option.substring(0, option.indexOf('=')), option.substring(option.indexOf('=') + 1));
-      }
-      String predicates = options.remove("predicates");
-      DataFrameReader reader = spark.read().format("jdbc").options(options);
-      Dataset<Row> rows =
-          predicates == null
-              ? reader.load()
-              : reader.jdbc(
-                  options.get("url"),
-                  options.get("dbtable"),
-                  predicates.split(";", -1),
-                  new Properties());
-      rows.where(args[1]).write().parquet(args[0]);
+      read(spark, List.of(args).subList(2, args.length)).where(args[1]).write().parquet(args[0]);
     }
+  }
+
+  /** Returns the rows of the JDBC source, given its options as name=value. */
+  static Dataset<Row> read(SparkSession spark, List<String> given) {
+    Map<String, String> options = new HashMap<>();
+    for (String option : given) {
+      options.put(
+          option.substring(0, option.indexOf('=')), option.substring(option.indexOf('=') + 1));
+    }
+    String predicates = options.remove("predicates");
+    DataFrameReader reader = spark.read().format("jdbc").options(options);
+    return predicates == null
+        ? reader.load()
+        : reader.jdbc(
+            options.get("url"),
+            options.get("dbtable"),
+            predicates.split(";", -1),
+            new Properties());
   }
 
   static SparkSession session() {

@@ -120,7 +120,7 @@ final class Timer {
     return resident;
   }
 
-  private static long peakResident(Process process) {
+  static long peakResident(Process process) {
     try {
       Matcher peak =
           PEAK_RESIDENT.matcher(
