@@ -20,8 +20,8 @@ import java.util.stream.IntStream;
  * the others are copied.
  */
 final class Patch {
-  /** Fewer rows are one row group, unless they are very wide. */
-  private static final long MIN_ROWS = 100_000;
+  /** Fewer rows are quicker to write whole, unless they are very wide. */
+  private static final long MIN_ROWS = 20_000;
 
   private Patch() {}
 

@@ -40,6 +40,7 @@ final class RewriteOutput {
   private static final long ONE_PAGE_BYTES = 90L << 20;
 
   private static final int MAX_ROW_GROUP_VECTORS = 60;
+  private static final int SMALL_ROW_GROUP_VECTORS = 4;
 
   private final StagingArea staging;
   private final SqlEngine engine;
@@ -140,11 +141,24 @@ final class RewriteOutput {
     return engine.queryLong(doubtfulChunks) == 0;
   }
 
+  /**
+   * A small file of a folder that is rewritten on its own will probably be so again. Small row
+   * groups make each later {@link Patch} cheap.
+   */
+  private boolean isMergedOften() {
+    return input.files().size() == 1
+        && input.schema().fieldIds().isEmpty()
+        && !input.drifts()
+        && input.rows() <= MAX_ROW_GROUP_VECTORS * DuckDb.VECTOR_ROWS;
+  }
+
   /** DuckDB counts a row group in rows, so wide rows need a smaller count. */
   private long rowGroupRows() {
     long bytesPerRow = 1 + input.bytes() / input.rows();
     long vectors = RowFile.ROW_GROUP_BYTES / 2 / bytesPerRow / DuckDb.VECTOR_ROWS;
-    return Math.max(1, Math.min(MAX_ROW_GROUP_VECTORS, vectors)) * DuckDb.VECTOR_ROWS;
+    return Math.max(
+            1, Math.min(isMergedOften() ? SMALL_ROW_GROUP_VECTORS : MAX_ROW_GROUP_VECTORS, vectors))
+        * DuckDb.VECTOR_ROWS;
   }
 
   private long writeBatches(String relation, DataFile file) {
