@@ -7,6 +7,7 @@ import io.tidemark.transforms.sink.FileChanges;
 import io.tidemark.transforms.sink.RowChanges;
 import java.io.Serializable;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -60,6 +61,11 @@ record IcebergChanges(
   @Override
   public List<DataFile> added() {
     return files.added();
+  }
+
+  /** Returns the data and delete files that the commit adds. */
+  List<DataFile> staged() {
+    return Stream.concat(added().stream(), deletes.stream().map(PositionDeletes::staged)).toList();
   }
 
   @Override

@@ -35,6 +35,7 @@ import java.util.OptionalLong;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.iceberg.BaseTable;
 import org.apache.iceberg.ContentFile;
@@ -162,13 +163,7 @@ final class IcebergLog implements CommitLog {
     } else {
       IcebergChanges changes = IcebergChanges.of(commit.rows());
       String folder = stagings().folder(number - 1, runId);
-      stagings()
-          .requireStaged(
-              folder,
-              Stream.concat(
-                      changes.added().stream(),
-                      changes.deletes().stream().map(IcebergChanges.PositionDeletes::staged))
-                  .toList());
+      stagings().requireStaged(folder, changes.staged());
       IcebergChanges.Definition definition = changes.definition();
       TableMetadata start =
           definition == null
@@ -293,7 +288,7 @@ final class IcebergLog implements CommitLog {
     if (state != null
         && state.entry() == number
         && state.snapshotId() == latest.currentSnapshot().snapshotId()) {
-      clearStaging(latest, number, runId);
+      clearStaging(latest, number, runId, commit.rows());
       expireSnapshots(latest);
     }
     check.createIfAbsent();
@@ -308,12 +303,20 @@ final class IcebergLog implements CommitLog {
    * Deletes what the commit's rivals have staged, and what it has staged and not used. Another try
    * of the run may have made the commit, so the table says which files those are.
    */
-  private void clearStaging(TableMetadata latest, long number, String runId) {
+  private void clearStaging(TableMetadata latest, long number, String runId, RowChanges rows) {
     String own = stagings().folder(number - 1, runId);
     stagings().plannedAgainst(number - 1).stream()
         .filter(folder -> !folder.equals(own))
         .forEach(store::delete);
     Set<String> unused = new HashSet<>(store.sizes(own).keySet());
+    if (rows instanceof IcebergChanges changes
+        && !unused.isEmpty()
+        && changes.staged().stream()
+            .map(DataFile::name)
+            .collect(Collectors.toSet())
+            .containsAll(unused)) {
+      return;
+    }
 
     for (Snapshot snapshot : latest.snapshots()) {
       if (runId.equals(snapshot.summary().get(Snapshots.RUN_ID))) {

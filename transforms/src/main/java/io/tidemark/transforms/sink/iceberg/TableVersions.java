@@ -1,12 +1,17 @@
 package io.tidemark.transforms.sink.iceberg;
 
+import com.google.common.cache.Cache;
+import com.google.common.cache.CacheBuilder;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
 import io.tidemark.transforms.sink.CommitStateUnknownException;
 import io.tidemark.transforms.store.Json;
 import io.tidemark.transforms.store.Store;
 import io.tidemark.transforms.store.Stores;
+import java.io.IOException;
+import java.io.InputStream;
 import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
 import java.util.Collection;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -16,6 +21,7 @@ import org.apache.iceberg.Schema;
 import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableMetadataParser;
 import org.apache.iceberg.TableOperations;
+import org.apache.iceberg.inmemory.InMemoryInputFile;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.LocationProvider;
 import org.jspecify.annotations.Nullable;
@@ -24,6 +30,21 @@ import org.jspecify.annotations.Nullable;
  * The versions of one table's metadata. A subclass knows which is the latest, and commits the next.
  */
 abstract class TableVersions implements TableOperations {
+  private static final long REMEMBERED_BYTES = 16L << 20;
+
+  private record Parsed(ByteBuffer content, TableMetadata metadata) {}
+
+  /**
+   * The version that was last read of each table, by its folder. Each step of a run reads the
+   * latest again.
+   */
+  private static final Cache<String, Parsed> LAST_PARSED =
+      CacheBuilder.newBuilder()
+          .concurrencyLevel(1)
+          .maximumWeight(REMEMBERED_BYTES)
+          .weigher((String folder, Parsed parsed) -> parsed.content.capacity())
+          .build();
+
   final Store store;
   private final FileIO io;
 
@@ -47,9 +68,21 @@ abstract class TableVersions implements TableOperations {
   abstract Stream<TableMetadata> newestFirst();
 
   final TableMetadata read(String location) {
-    try {
-      return TableMetadataParser.read(io, location);
-    } catch (UncheckedIOException | IllegalArgumentException e) {
+    try (InputStream in = io.newInputFile(location).newStream()) {
+      String folder = location.substring(0, location.lastIndexOf('/'));
+      byte[] content = in.readAllBytes();
+      Parsed last = LAST_PARSED.getIfPresent(folder);
+      if (last == null
+          || !last.content.equals(ByteBuffer.wrap(content))
+          || !last.metadata.metadataFileLocation().equals(location)) {
+        last =
+            new Parsed(
+                ByteBuffer.wrap(content),
+                TableMetadataParser.read(new InMemoryInputFile(location, content)));
+        LAST_PARSED.put(folder, last);
+      }
+      return last.metadata;
+    } catch (IOException | UncheckedIOException | IllegalArgumentException e) {
       throw Json.damaged(location, Failure.innermostLine(e), e);
     }
   }
