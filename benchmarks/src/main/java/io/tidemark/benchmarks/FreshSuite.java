@@ -9,6 +9,7 @@ import java.nio.file.Path;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
@@ -33,8 +34,8 @@ final class FreshSuite {
   private static final int TABLES = 50;
   private static final int ROWS_EACH = 100_000;
   private static final Duration WRITE_EVERY = Duration.ofMillis(20);
-  private static final Duration WARM_UP = Duration.ofSeconds(20);
-  private static final Duration MEASURED = Duration.ofSeconds(30);
+  private static final Duration WARM_UP = Duration.ofSeconds(25);
+  private static final Duration MEASURED = Duration.ofSeconds(20);
   private static final int ROUNDS = 5000;
   private static final String ROWS =
       "SELECT n AS id, md5((n + %%s)::text) AS name, 0::int8 AS version FROM generate_series(1, %s)"
@@ -116,29 +117,44 @@ final class FreshSuite {
   void measureDelay() throws Exception {
     database.createTables("live", TABLES, ROWS.formatted(ROWS_EACH), "id");
     for (String scheme : List.of("", "iceberg:")) {
-      List<Double> delays = new ArrayList<>();
-      try (Session session =
-          new Session("live", TABLES, ROWS_EACH, scheme + programs.output, "1s")) {
-        long from = System.nanoTime() + WARM_UP.toNanos();
-        while (System.nanoTime() < from + MEASURED.toNanos()) {
-          Map<Long, Long> seen = session.commits.headMap(newestVersion(!scheme.isEmpty()), true);
-          seen.values().stream()
-              .filter(at -> at > from)
-              .forEach(at -> delays.add((System.nanoTime() - at) / 1e9));
-          seen.clear();
-          Thread.sleep(50);
-        }
-        delays.sort(null);
-        System.out.printf(
-            Locale.ROOT,
-            "%nFrom commit to readable, to %s: median %.1f s, slowest %.1f s, of %d rows; %d MB"
-                + " resident%n",
-            scheme.isEmpty() ? "a folder" : "Iceberg",
-            delays.get(delays.size() / 2),
-            Collections.max(delays),
-            delays.size(),
-            Timer.peakResident(session.process) / 1_000_000);
+      for (int written : List.of(TABLES, TABLES / 10)) {
+        measureDelay(scheme, written);
       }
+    }
+  }
+
+  /** The writer changes some of the tables, and the rounds look at all. */
+  private void measureDelay(String scheme, int written) throws Exception {
+    List<Double> delays = new ArrayList<>();
+    try (Session session =
+        new Session("live", written, ROWS_EACH, scheme + programs.output, "1s")) {
+      Path table = programs.output.resolve("live_t0");
+      String lastRead = "";
+      long from = System.nanoTime() + WARM_UP.toNanos();
+      while (System.nanoTime() < from + MEASURED.toNanos()) {
+        // A query takes time from the process, so it is made only if the files have changed.
+        String listing =
+            Arrays.toString(table.resolve(scheme.isEmpty() ? "" : "metadata").toFile().list());
+        long newest = listing.equals(lastRead) ? 0 : newestVersion(table, !scheme.isEmpty());
+        lastRead = newest > 0 && session.commits.floorKey(newest) != null ? listing : lastRead;
+        Map<Long, Long> seen = session.commits.headMap(newest, true);
+        seen.values().stream()
+            .filter(at -> at > from)
+            .forEach(at -> delays.add((System.nanoTime() - at) / 1e9));
+        seen.clear();
+        Thread.sleep(50);
+      }
+      delays.sort(null);
+      System.out.printf(
+          Locale.ROOT,
+          "%nFrom commit to readable, to %s, with %d tables written: median %.1f s, slowest %.1f s,"
+              + " of %d rows; %d MB resident%n",
+          scheme.isEmpty() ? "a folder" : "Iceberg",
+          written,
+          delays.get(delays.size() / 2),
+          Collections.max(delays),
+          delays.size(),
+          Timer.peakResident(session.process) / 1_000_000);
     }
   }
 
@@ -146,8 +162,7 @@ final class FreshSuite {
    * Returns the newest version in the first table's committed files, or 0 if a commit is in the
    * way.
    */
-  private long newestVersion(boolean iceberg) {
-    Path table = programs.output.resolve("live_t0");
+  private static long newestVersion(Path table, boolean iceberg) {
     try {
       // The metadata's version is the number of the commit for as long as no snapshot has expired.
       String files =
