@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.tidemark.options.ExtractOptions;
 import io.tidemark.options.OptionSet;
+import io.tidemark.testkit.Await;
 import io.tidemark.testkit.Folders;
 import io.tidemark.testkit.google.BigQuery;
 import io.tidemark.testkit.google.GoogleStandIn;
@@ -63,11 +64,16 @@ class DocsIT extends DatabaseTest {
             Program.LAUNCHER.getParent() + ":" + System.getenv("PATH"),
             "JAVA_OPTS",
             "-XX:TieredStopAtLevel=1");
-    new Program(
+    Program program =
+        new Program(
             temp,
             environment,
-            new ProcessBuilder("sh", "-exc", here(script)).directory(temp.toFile()))
-        .expect(0);
+            new ProcessBuilder("sh", "-exc", "exec " + here(script)).directory(temp.toFile()));
+    if (script.contains("--every=")) {
+      Await.until(() -> !program.isAlive() || program.printed().contains(": stored "));
+      program.terminate();
+    }
+    program.expect(0);
   }
 
   @Test
