@@ -128,7 +128,7 @@ public final class Verification {
    * Returns a finding if the copy and the count disagree. With no snapshot, the count is trusted
    * only if it is the same before and after the copy.
    */
-  private synchronized Optional<Verdict.Wrong> miscount(TablePlan table, long copied) {
+  private Optional<Verdict.Wrong> miscount(TablePlan table, long copied) {
     if (uncounted.containsKey(table.label())) {
       throw uncounted.get(table.label());
     }
@@ -183,10 +183,13 @@ public final class Verification {
         .uncommitted()
         .forEach(report -> notCopied.putIfAbsent(report.source(), report.message()));
     List<Integer> indexes = IntStream.range(0, plan.tables().size()).boxed().toList();
-    // The engine gives a small table only one thread. A table may ask the source, so the readers
-    // are the limit.
+    // The engine gives a small table only one thread. A table may ask the source, which with no
+    // snapshot takes two connections.
     for (Compared each :
-        Parallel.map(indexes, plan.readers(), index -> compare(index, notCopied))) {
+        Parallel.map(
+            indexes,
+            plan.isOneInstant() ? plan.readers() : 1,
+            index -> compare(index, notCopied))) {
       TablePlan table = each.table();
       Failure failure = each.failure();
       if (failure == null) {
