@@ -24,9 +24,13 @@ import java.util.List;
 import java.util.stream.Collectors;
 import org.apache.beam.sdk.util.SerializableUtils;
 import org.apache.iceberg.DataFiles;
+import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.RewriteFiles;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.deletes.BaseDVFileWriter;
+import org.apache.iceberg.deletes.DVFileWriter;
 import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.jdbc.JdbcCatalog;
 import org.apache.iceberg.types.Types;
@@ -313,5 +317,41 @@ class IcebergCatalogTest extends DatabaseTest {
 
     assertThat(files(ROWS.formatted("{t}"))).isEqualTo(all);
     assertThat(extract(keeping).number("rowsRead")).isZero();
+  }
+
+  @Test
+  void anotherEnginesFileOfSeveralVectorsOutlivesTheExpiryOfOne() throws Exception {
+    use(Kind.REST);
+    extract(with(MERGE, "--icebergFormat=3"));
+    sql("DELETE FROM t WHERE id IN (1, 51)");
+    extract(MERGE);
+    Table table = RestCatalog.shared().tables.loadTable(inRest("t"));
+    RewriteFiles rewrite =
+        table.newRewrite().validateFromSnapshot(table.currentSnapshot().snapshotId());
+    DVFileWriter shared =
+        new BaseDVFileWriter(
+            () -> table.io().newOutputFile(table.location() + "/data/theirs.puffin"),
+            earlier -> null);
+    try (shared) {
+      for (FileScanTask task : table.newScan().planFiles()) {
+        shared.delete(task.file().location(), 0, task.spec(), null);
+        rewrite.deleteFile(task.deletes().get(0));
+      }
+    }
+    shared
+        .result()
+        .deleteFiles()
+        .forEach(vector -> rewrite.addFile(vector, table.currentSnapshot().sequenceNumber()));
+    rewrite.commit();
+    table.updateProperties().set("history.expire.max-snapshot-age-ms", "1").commit();
+
+    for (int id = 2; id <= 7; id++) {
+      sql("DELETE FROM t WHERE id = " + id);
+      assertThat(extract(MERGE).number("rowsStored")).isZero();
+    }
+
+    table.refresh();
+    assertThat(table.snapshots()).hasSize(3);
+    assertEqualToSource();
   }
 }

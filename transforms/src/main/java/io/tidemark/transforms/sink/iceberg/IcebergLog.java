@@ -352,12 +352,23 @@ final class IcebergLog implements CommitLog {
         .expireSnapshots()
         .expireOlderThan(before.getAsLong())
         .retainLast(retention.fewest())
+        .deleteWith(this::deleteExpired)
         .commit();
     versions.publish();
     if (store instanceof FolderStore folders) {
       stagings()
           .upTo(requireNonNull(StoredState.of(latest)).entry())
           .forEach(folders::deleteIfEmpty);
+    }
+  }
+
+  /**
+   * Another engine may keep several deletion vectors in one Puffin file, which Iceberg gives up as
+   * soon as one of them has expired.
+   */
+  private void deleteExpired(String location) {
+    if (!location.endsWith(".puffin") || StoredDeletes.isOurs(location)) {
+      versions.io().deleteFile(location);
     }
   }
 

@@ -6,6 +6,7 @@ import io.tidemark.transforms.engine.SqlEngine;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.merge.files.StagingArea;
 import io.tidemark.transforms.parquet.RowFile;
+import io.tidemark.transforms.plan.DataFile;
 import io.tidemark.transforms.plan.HiddenRows;
 import io.tidemark.transforms.schema.Column;
 import io.tidemark.transforms.schema.ColumnType;
@@ -41,6 +42,7 @@ import org.jspecify.annotations.Nullable;
  */
 record StoredDeletes(String location, long bytes, long count, @Nullable Vector vector)
     implements HiddenRows {
+  private static final String PREFIX = "deletes-";
   private static final TableSchema COLUMNS =
       new TableSchema(
           List.of(
@@ -54,6 +56,10 @@ record StoredDeletes(String location, long bytes, long count, @Nullable Vector v
 
   /** Where a vector lies in its file, and the data file that it applies to. */
   record Vector(long offset, int length, String dataFile) implements Serializable {}
+
+  static boolean isOurs(String location) {
+    return DataFile.nameOf(location).startsWith(PREFIX);
+  }
 
   static StoredDeletes of(DeleteFile file) {
     Vector vector =
@@ -82,9 +88,12 @@ record StoredDeletes(String location, long bytes, long count, @Nullable Vector v
         staging
             .store()
             .locate(
-                "%s/deletes-%s.%s"
+                "%s/%s%s.%s"
                     .formatted(
-                        staging.staging(), UUID.randomUUID(), asVector ? "puffin" : "parquet"));
+                        staging.staging(),
+                        PREFIX,
+                        UUID.randomUUID(),
+                        asVector ? "puffin" : "parquet"));
     Stores stores = staging.engine().stores();
     if (!asVector) {
       return writeParquet(stores.at(location), dataFile, positions);
