@@ -80,10 +80,20 @@ final class CatalogVersions extends TableVersions {
    */
   private String freeFolder() {
     String folder = identifier.name();
-    for (int suffix = 2; holdsOtherFiles(folder); suffix++) {
+    for (int suffix = 2; isTaken(folder); suffix++) {
       folder = identifier.name() + "~" + suffix;
     }
     return folder;
+  }
+
+  /**
+   * A catalogue may keep the metadata files elsewhere, so a snapshot's list of manifests counts
+   * too.
+   */
+  private boolean isTaken(String folder) {
+    return holdsOtherFiles(folder)
+        || store.list(folder + "/metadata").stream()
+            .anyMatch(item -> item.name().startsWith("snap-"));
   }
 
   @Override
