@@ -42,7 +42,7 @@ public record CatalogSettings(
           "With a catalogue, --output must name a namespace, such as iceberg:sales. Where its files"
               + " lie is the catalogue's property warehouse.");
     }
-    Map<String, String> properties = parse(OPTION, text);
+    Map<String, String> properties = parse(OPTION, text, ";");
     Map<String, String> secrets = new TreeMap<>(properties);
     secrets.keySet().removeIf(name -> !isSecret(name));
     properties.keySet().removeAll(secrets.keySet());
@@ -63,11 +63,11 @@ public record CatalogSettings(
     return settings;
   }
 
-  private static Map<String, String> parse(String option, @Nullable String text) {
+  private static Map<String, String> parse(String option, @Nullable String text, String separator) {
     Map<String, String> properties = new TreeMap<>();
     String pairs =
-        requireNonNullElse(text, "").replaceAll("(?m)^\\s*#.*", "").replaceAll("\\R", ";");
-    ConnectionSettings.addPairs(option, pairs, ";", String::strip, properties);
+        requireNonNullElse(text, "").replaceAll("(?m)^\\s*#.*", "").replaceAll("\\R", separator);
+    ConnectionSettings.addPairs(option, pairs, separator, String::strip, properties);
     if (properties.getOrDefault("uri", "").matches("(?s).*//[^/]*:[^/]*@.*")) {
       throw new BadOptionException(
           "--%s has a password inside its uri. Give it as jdbc.password, credential or token."
@@ -79,7 +79,8 @@ public record CatalogSettings(
   /** Whether the value of a property must never be shown or stored. */
   public static boolean isSecret(String name) {
     return ConnectionSettings.mentionsPassword(name)
-        || name.matches("(?i)credential|.*secret.*|header\\.(.*authorization|.*key|cookie)");
+        || name.matches(
+            "(?i)credential|.*secret.*|.*:token-type:.*|header\\.(.*authorization|.*key|cookie)");
   }
 
   /**
@@ -88,7 +89,7 @@ public record CatalogSettings(
    * @param fileText what {@link #file} holds, or null if there is no file
    */
   public Map<String, String> allProperties(@Nullable String fileText) {
-    Map<String, String> all = parse("catalogPropertiesFile", fileText);
+    Map<String, String> all = parse("catalogPropertiesFile", fileText, "\n");
     all.putAll(properties);
     all.putAll(secrets.here());
     String type = typeOf(all.remove("catalog-impl"), all);

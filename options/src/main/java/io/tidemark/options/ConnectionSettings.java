@@ -183,6 +183,7 @@ public record ConnectionSettings(
       String separator,
       UnaryOperator<String> decoder,
       Map<String, String> properties) {
+    String shown = separator.equals("\n") ? "line breaks" : "'" + separator + "'";
     for (String pair : requireNonNullElse(text, "").split(separator, -1)) {
       String[] nameAndValue = pair.split("=", 2);
       if (nameAndValue.length == 2
@@ -191,15 +192,15 @@ public record ConnectionSettings(
           && nameAndValue[1].contains("=")) {
         // The driver or the server would quote it as part of the other value.
         throw new BadOptionException(
-            "--%s has a password inside another parameter. Separate parameters with '%s'."
-                .formatted(option, separator));
+            "--%s has a password inside another parameter. Separate parameters with %s."
+                .formatted(option, shown));
       }
       if (nameAndValue.length == 2) {
         properties.put(nameAndValue[0].strip(), decoder.apply(nameAndValue[1]));
       } else if (!pair.isBlank()) {
         throw new BadOptionException(
-            "--%s has a parameter with no value. Write name=value pairs, separated by '%s'."
-                .formatted(option, separator));
+            "--%s has a parameter with no value. Write name=value pairs, separated by %s."
+                .formatted(option, shown));
       }
     }
   }

@@ -150,7 +150,12 @@ final class CatalogClient {
     String reason = Failure.innermostLine(thrown);
     for (Map.Entry<String, String> property : properties.entrySet()) {
       if (CatalogSettings.isSecret(property.getKey()) && !property.getValue().isEmpty()) {
-        reason = reason.replace(property.getValue(), "***");
+        // A credential is ID:SECRET and a header is "Bearer TOKEN", of which a server may quote the
+        // end alone.
+        reason =
+            reason
+                .replace(property.getValue(), "***")
+                .replace(property.getValue().replaceFirst("^[^: ]*[: ]+(?=.)", ""), "***");
       }
     }
     return new TidemarkException(
