@@ -95,4 +95,14 @@ class SourceWorkTest extends DatabaseTest {
     assertThat(extract(with(MERGE, "--guardEvery=1ms")).number("rowsDeleted")).isOne();
     assertEqualToSource();
   }
+
+  @Test
+  void betweenGuardScansADeclaredKeyMustStillBeUnique() throws Exception {
+    String[] options = {"--guardEvery=24h", "--primaryKeys=n"};
+    sql("CREATE TABLE t AS SELECT g AS n, g AS changed FROM generate_series(1, 10) g");
+    extract(with(MERGE, options));
+    sql("INSERT INTO t VALUES (7, 11)");
+
+    run("extract", with(MERGE, options)).failed(1, "not unique", "n=7");
+  }
 }

@@ -65,10 +65,10 @@ public record TablePlan(
 
   /** Whether the source's keys are compared with the target's once the changes are read. */
   public boolean needsKeyCheck() {
-    // Even with deletes left alone, a declared key must be found unique.
+    // Even between guard scans, or with deletes left alone, a declared key must be found unique.
     return spec.merges()
         && selection.filter() != null
-        && !selection.isBetweenGuardScans()
+        && !(selection.isBetweenGuardScans() && spec.keyEnforced())
         && (storing.detectsDeletes() || !spec.keyEnforced());
   }
 
