@@ -3,7 +3,6 @@ package io.tidemark.pipelines;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import io.tidemark.testkit.Await;
 import io.tidemark.testkit.Folders;
 import io.tidemark.testkit.IcebergTables;
@@ -69,7 +68,7 @@ class UnchangedTableTest extends DatabaseTest {
     assertThat(Folders.tree(stored)).isEqualTo(before);
     assertThat(commits()).isOne();
     assertThat(onOutput("status").out()).contains("no changes");
-    JsonNode status = new ObjectMapper().readTree(temp.resolve("report.json").toFile());
+    JsonNode status = onOutput("status").report();
     assertThat(Instant.parse(status.findPath("committedAt").asText())).isBefore(started);
     assertThat(Instant.parse(status.findPath("checkedAt").asText())).isAfter(started);
     Duration sinceCommit =
@@ -128,5 +127,24 @@ class UnchangedTableTest extends DatabaseTest {
     extract(with(MERGE, "--icebergFormat=3", "--partitionBy=v:identity"));
 
     assertThat(commits()).isEqualTo(4);
+  }
+
+  @Test
+  void aCheckThatBigQueryHasNoRoomForIsCommitted() throws Exception {
+    use("bigquery");
+
+    String name = "many_%s_with_a_long_name_that_takes_much_room_in_each_check";
+    sql(
+        "DO $$ BEGIN FOR i IN 1..36 LOOP EXECUTE format('CREATE TABLE "
+            + name
+            + " (LIKE t INCLUDING ALL)', i); END LOOP; END $$");
+    String[] many = with(MERGE, "--tables=many*", "--targetNames=many*:all");
+    extract(many);
+    Instant started = Instant.now();
+
+    extract(many);
+
+    assertThat(Instant.parse(onOutput("status").report().findPath("checkedAt").asText()))
+        .isAfter(started);
   }
 }

@@ -55,6 +55,11 @@ public interface CommitLog {
   /** Removes what a run that will never commit has staged outside its folder. */
   default void discard(String runId) {}
 
+  /** Whether {@link #recordCheck} has room for some states. If not, the run commits them. */
+  default boolean canRecordCheck(Map<String, SourceState> sources) {
+    return true;
+  }
+
   /** Stores the progress of a run that found nothing to commit. */
   void recordCheck(Map<String, SourceState> sources);
 

@@ -204,7 +204,11 @@ public final class MergeSteps {
         if (merged.isEmpty()) {
           return null;
         }
-        boolean commits = changes || writer.changesLayout(merged) || transaction.hasRivals();
+        boolean commits =
+            changes
+                || writer.changesLayout(merged)
+                || transaction.hasRivals()
+                || !transaction.target().log().canRecordCheck(checked);
         RowChanges rows = commits ? writer.finish(merged) : new NoChanges();
         double seconds = (System.nanoTime() - started) / 1e9;
         reports.replaceAll(report -> report.written(0, 0, seconds));

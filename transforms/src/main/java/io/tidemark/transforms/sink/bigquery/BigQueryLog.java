@@ -153,6 +153,11 @@ final class BigQueryLog implements CommitLog {
   }
 
   @Override
+  public boolean canRecordCheck(Map<String, SourceState> sources) {
+    return states.descriptionWith(sources).length() <= TableDefinition.MAX_TABLE_DESCRIPTION;
+  }
+
+  @Override
   public void recordCheck(Map<String, SourceState> sources) {
     states.recordCheck(sources);
   }

@@ -87,19 +87,18 @@ final class StateTable {
     return "Where Tidemark's copy of " + target + " stands. To start over, run tidemark reset.";
   }
 
-  /**
-   * The description holds the check, because changing it takes no job. One that is too long is left
-   * out.
-   */
+  /** The description holds the check, because changing it takes no job. */
   void recordCheck(Map<String, SourceState> sources) {
-    String text =
-        description()
-            + BEFORE_CHECK
-            + new String(StoredCheck.write(sources), UTF_8).replaceAll("\\n *", "");
     Table table = api.table(state);
-    if (table != null && text.length() <= TableDefinition.MAX_TABLE_DESCRIPTION) {
-      api.patch(table, new Table().setDescription(text));
+    if (table != null) {
+      api.patch(table, new Table().setDescription(descriptionWith(sources)));
     }
+  }
+
+  String descriptionWith(Map<String, SourceState> checked) {
+    return description()
+        + BEFORE_CHECK
+        + new String(StoredCheck.write(checked), UTF_8).replaceAll("\\n *", "");
   }
 
   /** Returns committed states with the progress of the last check. */
