@@ -58,8 +58,14 @@ final class ModelCommand {
     } finally {
       run.forget();
     }
-    if (run.launch().repeats() && report.succeeded()) {
-      report.steps().forEach(step -> Rounds.print(step.tables(), terminal));
+    if (run.launch().repeats()) {
+      Rounds.print(
+          report.steps().stream()
+              .flatMap(step -> step.tables().stream())
+              .filter(table -> !table.status().isError())
+              .toList(),
+          terminal);
+      report.failures().forEach(terminal::error);
     } else {
       print(report, terminal);
     }

@@ -8,6 +8,7 @@ import io.tidemark.options.OptionText;
 import io.tidemark.transforms.fault.BestEffort;
 import io.tidemark.transforms.fault.Failure;
 import io.tidemark.transforms.fault.TidemarkException;
+import io.tidemark.transforms.incremental.Selection;
 import io.tidemark.transforms.plan.TableReport;
 import io.tidemark.transforms.run.Refusal;
 import java.time.Duration;
@@ -27,19 +28,14 @@ import org.jspecify.annotations.Nullable;
 final class Rounds {
   private static final Duration SHORTEST = Duration.ofMillis(100);
 
-  private final ExtractOptions options;
   private final Terminal terminal;
   private final ReportFile report;
   private final Function<Terminal, ExitCode> round;
   private Set<String> lastNotes = Set.of();
   private @Nullable ExitCode lastResult;
 
-  private Rounds(
-      ExtractOptions options,
-      Terminal terminal,
-      ReportFile report,
-      Function<Terminal, ExitCode> round) {
-    this.options = options;
+  private Rounds(Terminal terminal, ReportFile report, Function<Terminal, ExitCode> round) {
+
     this.terminal = terminal;
     this.report = report;
     this.round = round;
@@ -66,12 +62,22 @@ final class Rounds {
           "--every needs a process that stays, which a template launch is not. Launch the template"
               + " on a schedule.");
     }
-    Rounds rounds = new Rounds(options, terminal, report, round);
+    Rounds rounds = new Rounds(terminal, report, round);
     try (StopRequest stop = new StopRequest()) {
       long started;
       do {
         started = System.nanoTime();
-        rounds.next();
+        ExitCode result = rounds.next();
+        if (Boolean.TRUE.equals(options.getForceFullLoad())
+            || Boolean.TRUE.equals(options.getRedefine())) {
+          // These are meant for one run. To keep --redefine would turn off the protection from
+          // slips.
+          if (result != ExitCode.DONE) {
+            return result;
+          }
+          options.setForceFullLoad(false);
+          options.setRedefine(false);
+        }
       } while (!stop.comesWithin(period.minusNanos(System.nanoTime() - started)));
     }
     terminal.note("Stopped between two rounds.");
@@ -79,7 +85,7 @@ final class Rounds {
   }
 
   /** Makes a round. An error or a warning is shown only if the round before did not have it. */
-  private void next() {
+  private ExitCode next() {
     Set<String> earlier = lastNotes;
     Set<String> notes = ConcurrentHashMap.newKeySet();
     Terminal own =
@@ -99,16 +105,12 @@ final class Rounds {
       own.error(Failure.of(e).message());
       BestEffort.run("write the report", () -> report.write(Refusal.of(e)));
     }
-    if (result == ExitCode.DONE) {
-      // These are meant for one run. To keep --redefine would turn off the protection from slips.
-      options.setForceFullLoad(false);
-      options.setRedefine(false);
-      if (lastResult != null && lastResult != ExitCode.DONE) {
-        terminal.note(now() + " The rounds succeed again.");
-      }
+    if (result == ExitCode.DONE && lastResult != null && lastResult != ExitCode.DONE) {
+      terminal.note(now() + " The rounds succeed again.");
     }
     lastNotes = notes;
     lastResult = result;
+    return result;
   }
 
   private static String now() {
@@ -121,13 +123,19 @@ final class Rounds {
    */
   static void print(List<TableReport> tables, Terminal terminal) {
     for (TableReport table : tables) {
+      List<String> parts =
+          new ArrayList<>(List.of("stored " + Formats.count(table.rowsStored(), "row")));
+      parts.addAll(ExtractCommand.remarks(table));
+      String line = table.source() + ": " + String.join("; ", parts);
+      boolean isEmptyCopy =
+          table.rowsRead() == 0 && table.message().startsWith(Selection.EVERY_ROW);
       if (table.status().isError()) {
         terminal.tableError(table);
       } else if (table.rowsStored() + table.rowsDeleted() > 0) {
-        List<String> parts =
-            new ArrayList<>(List.of("stored " + Formats.count(table.rowsStored(), "row")));
-        parts.addAll(ExtractCommand.remarks(table));
-        terminal.print("%s %s: %s".formatted(now(), table.source(), String.join("; ", parts)));
+        terminal.print(now() + " " + line);
+      } else if (isEmptyCopy || !table.schemaChanges().isEmpty()) {
+        // Every round may say the same, and a note is shown only once.
+        terminal.note(line);
       }
     }
   }

@@ -102,6 +102,8 @@ class EveryIT extends DatabaseTest {
   @Test
   void aMistakeEndsTheFirstRound() throws Exception {
     run("extract", "--every=1s", "--tables=missing").failed(2, "missing");
+    sql("ALTER TABLE t ADD price numeric(3, 1) DEFAULT 'NaN'");
+    run("extract", "--every=1s", "--forceFullLoad").failed(1, "NaN");
     run("extract", "--every=0s").failed(2, "at least 100ms");
     run("extract", "--every=often").failed(2, "not a duration");
     run("run", model("{every: 1s, steps: [{tables: t}]}")).failed(2, "every");
