@@ -24,7 +24,7 @@ class BigQueryGuardTest extends GuardTest {
       extract(BY_CHANGED);
     }
     assertThat(files("SELECT _tidemark_run, v FROM {t} ORDER BY 1"))
-        .containsExactly("1|0.0", "3|null", "4|0.0");
+        .containsExactly("1|0.0", "2|null", "3|0.0");
     run("verify", BY_CHANGED).succeeded();
   }
 }

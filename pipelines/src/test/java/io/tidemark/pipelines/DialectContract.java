@@ -350,7 +350,8 @@ abstract class DialectContract extends DatabaseTest {
         "CREATE TABLE t (region varchar(9) NOT NULL, id int NOT NULL, v int, changed int, PRIMARY"
             + " KEY (region, id))");
     insert("t", 900, i -> "'it''s', %s, 1, %s".formatted(i, i));
-    String[] options = table("--writeMode=merge", BY_CHANGED, "--guardEvery=24h");
+    String[] options =
+        table("--writeMode=merge", BY_CHANGED, "--guardEvery=never", "--lastUpdatedOffset=1");
     extract(options);
     sql("INSERT INTO t VALUES ('it''s', 0, 2, 0)");
     Result result = extract(options);
