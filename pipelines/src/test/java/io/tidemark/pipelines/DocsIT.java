@@ -91,6 +91,8 @@ class DocsIT extends DatabaseTest {
               .lines()
               .filter(each -> each.startsWith("tidemark "))
               .toList()) {
+        // An example of rollback needs commits to undo, and only a change makes one.
+        sql("UPDATE orders SET total = total + 1 WHERE id = 1");
         shell(line);
         commands++;
       }

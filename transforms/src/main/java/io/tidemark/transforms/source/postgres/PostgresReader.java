@@ -135,21 +135,10 @@ record PostgresReader(PostgresSource source, PartTransactions transactions, Thro
         table,
         part,
         avoidsScan ? "; SET LOCAL enable_seqscan = off" : "",
-        open -> {
-          // The server would refuse the first text that is not UTF-8, and name neither its column
-          // nor its row.
-          if (unchecked) {
-            open.execute("SET LOCAL client_encoding = 'SQL_ASCII'");
-          }
-          Summary summary =
-              isCounted(table, range)
-                  ? countAndCopy(open, table, range, decoder)
-                  : copy(open, describe(table, range), decoder);
-          if (unchecked) {
-            open.execute("SET LOCAL client_encoding = 'UTF8'");
-          }
-          return summary;
-        });
+        open ->
+            isCounted(table, range)
+                ? countAndCopy(open, table, range, decoder)
+                : copy(open, describe(table, range), decoder));
   }
 
   private boolean isCounted(TablePlan table, Range range) {
@@ -194,7 +183,22 @@ record PostgresReader(PostgresSource source, PartTransactions transactions, Thro
     return copy(open, describe(table, listed), decoder).counting(scan.rows);
   }
 
+  /**
+   * The server would refuse the first text that is not UTF-8, and name neither its column nor its
+   * row. So the encoding is off during a COPY, and only then, since the driver would spell other
+   * queries wrongly.
+   */
   private Summary copy(Database open, String query, CopyDecoder decoder) {
+    if (!transactions.connected().holdsUncheckedText()) {
+      return drain(open, query, decoder);
+    }
+    open.execute("SET LOCAL client_encoding = 'SQL_ASCII'");
+    Summary summary = drain(open, query, decoder);
+    open.execute("SET LOCAL client_encoding = 'UTF8'");
+    return summary;
+  }
+
+  private Summary drain(Database open, String query, CopyDecoder decoder) {
     String statement = "COPY (" + query + ") TO STDOUT (FORMAT binary)";
     return open.with(
         connection -> {
