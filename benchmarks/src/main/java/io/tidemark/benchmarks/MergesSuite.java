@@ -216,7 +216,7 @@ final class MergesSuite {
             .formatted(byIsDeletes.get(false));
     if (!requireNonNull(byIsDeletes.get(true)).isEmpty()) {
       rows +=
-          " ANTI JOIN read_parquet(%s) ON file_row_number = pos AND parse_filename(stored.filename) = parse_filename(file_path)"
+          " ANTI JOIN read_parquet(%s) ON stored.file_row_number = pos AND parse_filename(stored.filename) = parse_filename(file_path)"
               .formatted(byIsDeletes.get(true));
     }
     String actual = Programs.ask(shape.checksum() + " FROM " + rows);
