@@ -82,12 +82,13 @@ final class Digests {
     } else if (type.isFloat()) {
       return "%1$s, signbit(%1$s)".formatted(value);
     } else if (type.isHeldAsBytes()) {
-      return (type.kind() == ColumnType.Kind.DECIMAL
-              ? "%1$s, %1$s::DOUBLE"
-              : type.kind() == ColumnType.Kind.TEXT
-                  ? "%1$s, '....' || %1$s"
-                  : "%1$s, '....'::BLOB || %1$s")
-          .formatted(value);
+      String second =
+          switch (type.kind()) {
+            case DECIMAL -> value + "::DOUBLE";
+            case TEXT -> "'....' || " + value;
+            default -> "'....'::BLOB || " + value;
+          };
+      return value + ", " + second;
     }
     return value;
   }
