@@ -63,16 +63,12 @@ final class FileChangePlanner implements TargetWriter {
       if (rows.isReplaced()) {
         removed.addAll(stored.files());
       } else {
-        FileRows small =
-            table.storing().folds()
-                ? stored.only(Set.copyOf(Folding.smallFiles(stored.files()))::contains)
-                : stored.only(file -> false);
+        Set<DataFile> folded =
+            table.storing().folds() ? Set.copyOf(Folding.smallFiles(stored.files())) : Set.of();
+        FileRows small = stored.only(folded::contains);
         removed.addAll(small.files());
         rows.dropped().rewrite(small, staging, table.spec().storedKey()).ifPresent(rewrites::add);
-        keep(
-            stored.only(file -> !small.files().contains(file)),
-            rows.dropped(),
-            table.spec().storedKey());
+        keep(stored.only(file -> !folded.contains(file)), rows.dropped(), table.spec().storedKey());
       }
       boolean onlyAppends = !stored.files().isEmpty() && removed.size() == removedBefore;
       add(rows, table, onlyAppends);
